@@ -14,6 +14,7 @@ from geinfer import __version__
 from geinfer.errors import InputError
 from geinfer.records.base import FORMAT_VERSION, Record, adapter
 from geinfer.records.files import PathLike
+from geinfer.reporting.formats import migrated, saved_fields
 from geinfer.reporting.kinds import KINDS, record_type
 
 R = TypeVar("R", bound=Record)
@@ -27,6 +28,8 @@ def load(path: PathLike, kind: type[R]) -> R: ...
 def load(path: PathLike, kind: None = None) -> Any: ...
 def load(path: PathLike, kind: type[Record] | None = None) -> Record:
     """Load a record that was saved as JSON, after checking its schema and internal consistency.
+
+    A record from an earlier release opens whole. Fields added since then take their defaults.
 
     Args:
         path: A file written by ``record.save("name.json")``, ``to_json()`` or ``--json``.
@@ -47,18 +50,19 @@ def load(path: PathLike, kind: type[Record] | None = None) -> Record:
 def read_record(path: PathLike, kind: type[R]) -> R:
     """A saved record that fits its schema, though it may contradict itself."""
     content = _read_object(path)
-    _check_version(path, content.pop("format_version", None))
+    version = _checked_version(path, content.pop("format_version", None))
     found = _type_named(path, content.pop("kind", None))
     if not issubclass(found, kind):
         raise InputError(f"{path} holds a saved {found.__name__}, not a {kind.__name__}.")
 
     _refuse(path, list(_non_finite(content, "")))
+    content = migrated(found.kind, content, version)
     try:
         record: R = adapter(found).validate_json(json.dumps(content), strict=True)
     except ValidationError as error:
         _refuse(path, [_in_words(problem) for problem in error.errors()])
         raise
-    _refuse(path, list(_wrong_fields(content, record, "")))
+    _refuse(path, list(_wrong_fields(content, record, "", version)))
     return record
 
 
@@ -86,7 +90,7 @@ def _read_object(path: PathLike) -> dict[str, Any]:
     return content
 
 
-def _check_version(path: PathLike, version: object) -> None:
+def _checked_version(path: PathLike, version: object) -> int:
     if version is None:
         raise InputError(f"{path} is not a geinfer record: it has no format_version.")
     if type(version) is not int or version < 1:
@@ -96,6 +100,7 @@ def _check_version(path: PathLike, version: object) -> None:
             f"{path} has format_version {version}, which is newer than the {FORMAT_VERSION} that "
             f"geinfer {__version__} reads. Upgrade geinfer to load it."
         )
+    return version
 
 
 def _type_named(path: PathLike, kind: object) -> type[Record]:
@@ -144,16 +149,16 @@ def _non_finite(content: object, place: str) -> Iterator[str]:
             yield from _non_finite(part, place_of(place, step))
 
 
-def _wrong_fields(content: object, loaded: object, place: str) -> Iterator[str]:
-    """pydantic passes over unknown fields and fills in defaults; a saved record needs neither."""
+def _wrong_fields(content: object, loaded: object, place: str, version: int) -> Iterator[str]:
+    """pydantic passes over unknown fields and fills in any default; a file has its format's own."""
     saved, expected = parts_of(content), parts_of(loaded)
     if is_dataclass(loaded):
-        for name in sorted(saved.keys() ^ expected.keys()):
+        for name in sorted(saved.keys() ^ saved_fields(loaded, version)):
             fault = "unknown" if name in saved else "missing"
             yield f"the field {place_of(place, name)} is {fault}"
     for step, part in saved.items():
         if step in expected and isinstance(part, dict | list):
-            yield from _wrong_fields(part, expected[step], place_of(place, step))
+            yield from _wrong_fields(part, expected[step], place_of(place, step), version)
 
 
 def contradictions(value: object, place: str = "") -> Iterator[str]:

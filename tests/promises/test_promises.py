@@ -1,5 +1,6 @@
 """What programs and saved files rely on. Add to the pinned files here; never take from them."""
 
+import dataclasses
 import json
 import re
 import runpy
@@ -39,6 +40,28 @@ def test_a_saved_record_opens_whole(file):
     del saved["format_version"]
     assert holds(json.loads(record.to_json()), saved)
     assert str(record)
+
+
+def fields_of(part, saved):
+    """One place in the JSON for each field of each class of part."""
+    if dataclasses.is_dataclass(part):
+        for name in saved.keys() - {"kind", "format_version"}:
+            yield (type(part), name), saved
+            yield from fields_of(getattr(part, name), saved[name])
+    elif isinstance(saved, dict | list):
+        for step in saved if isinstance(saved, dict) else range(len(saved)):
+            yield from fields_of(part[step], saved[step])
+
+
+@pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_a_saved_record_that_lost_any_field_is_refused(file, tmp_path):
+    saved = json.loads(file.read_text())
+    for (_, name), holder in dict(fields_of(gi.load(file), saved)).items():
+        value = holder.pop(name)
+        (tmp_path / "damaged.json").write_text(json.dumps(saved))
+        holder[name] = value
+        with pytest.raises(gi.InputError, match=f"{name} is missing"):
+            gi.load(tmp_path / "damaged.json")
 
 
 def test_every_kind_of_record_is_pinned():

@@ -108,7 +108,7 @@ def test_flagged_rows_are_saved_once_and_shared_again(tmp_path):
         (["n"], "100", "n is '100'.*integer"),
         (["point"], True, "point is True.*number"),
         (["independence", "status"], "fine", "independence.status is 'fine'"),
-        (["format_version"], 2, "newer.*Upgrade geinfer"),
+        (["format_version"], 99, "newer.*Upgrade geinfer"),
         (["format_version"], "1", "format_version must be"),
         (["format_version"], REMOVED, "not a geinfer record"),
         (["kind"], "os:system", "kind must be one of"),
