@@ -16,7 +16,7 @@ from geinfer.frames.outcomes import observe
 from geinfer.frames.pairing import Pairing, count_differences, pair_by_id, pair_by_position
 from geinfer.frames.problems import Problems
 from geinfer.frames.roles import DESIGN_ROLES, Roles, is_name
-from geinfer.frames.rules import CLASS, LABELLED, SCORED, SOME_WEIGHT
+from geinfer.frames.rules import CLASS, LABELLED, SCORED, SOME_WEIGHT, SUM_TO_ONE
 from geinfer.frames.sources import Data
 from geinfer.frames.tables import find_field, origin_of
 from geinfer.frames.times import encode_times
@@ -49,7 +49,8 @@ def align(
         *problems_in(
             [*assignment.fields.values(), *assignment.predicted, *ids],
             classes=assignment.need not in ("numbers", "values"),
-            waived=_WAIVED[missing],
+            # Scores only rank, so they need not sum to anything.
+            waived=(*_WAIVED[missing], *[SUM_TO_ONE] * (assignment.need == "scores")),
         )
     )
     valid = not problems
@@ -135,6 +136,8 @@ def _has_real_classes(
     assignment: Assignment, y_true: Vector | None, predicted: list[Vector]
 ) -> bool:
     """Whether faults among the classes are worth adding to those already found."""
+    if assignment.predicted[0].verbatim:
+        return False
     if y_true is None or assignment.need == "numbers" or CLASS.broken(y_true).any():
         return False
     if assignment.predicted[0].role == "y_pred":

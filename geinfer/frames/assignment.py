@@ -1,16 +1,16 @@
 """Choosing, for what a metric needs, the column or array that takes each role."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from geinfer.errors import InputError
 from geinfer.frames.columns import nearest_hint
-from geinfer.frames.inputs import Inputs
-from geinfer.frames.observations import Need
+from geinfer.frames.inputs import Inputs, column_without_role
+from geinfer.frames.observations import FunctionNeed, Need
 from geinfer.frames.problems import Problems
 from geinfer.frames.roles import DESIGN_ROLES, PREDICTION_ROLES, is_name
 from geinfer.frames.sources import as_frame, is_table
@@ -31,6 +31,9 @@ SERVED_BY: Mapping[Need, tuple[str, ...]] = {
     "probabilities": ("y_prob",),
     "scores": ("y_score", "y_prob"),
     "values": ("value",),
+    "y_pred": ("y_pred", "y_prob"),
+    "y_prob": ("y_prob",),
+    "y_score": ("y_score", "y_prob"),
     "anything": PREDICTION_ROLES,
 }
 _NEED_OF_ROLE: Mapping[str, Need] = {
@@ -53,7 +56,7 @@ class Assignment:
 
     need: Need
     predicted: Sequence[Field]
-    """One field, or one for each column of `y_prob`."""
+    """One field, or one for each column of `y_prob` or `y_score`."""
     probability_classes: Sequence[Hashable] | None
     probability_name: Hashable | None
     """What a single column of `y_prob` is called, which may give its class away."""
@@ -63,6 +66,8 @@ class Assignment:
     """The other side of the join, if there is one."""
     positive: Hashable | None
     notes: tuple[str, ...]
+    for_function: bool = False
+    """Whether a user's function reads the values, which must then be kept as they were given."""
 
     @property
     def columns(self) -> dict[str, str]:
@@ -77,7 +82,13 @@ class Assignment:
 def assign(inputs: Inputs, need: Need) -> Assignment:
     """Find every field. Raises one `InputError` for all that can't be found."""
     problems, sources = Problems(), inputs.sources
-    role = _prediction_role(inputs, need)
+    role = prediction_role(inputs, need)
+    kinds = [kind for kind in inputs.prediction_roles if kind != "value"]
+    if need == "anything" and role != "value" and len(kinds) > 1:
+        problems.add(
+            f"The data has {' and '.join(kinds)}, and your function doesn't say which it reads. "
+            f"Say so, as in SetMetric(f, needs={kinds[1]!r}) or RowMetric(f, needs={kinds[1]!r})."
+        )
     fields: dict[str, Field] = {}
     labelled = need != "values" and role != "value"
     if labelled and "y_true" not in sources:
@@ -100,9 +111,13 @@ def assign(inputs: Inputs, need: Need) -> Assignment:
         prediction_ids = ids[1] if len(ids) == 2 else None
     problems.raise_if_any()
 
-    notes += _passed_over(inputs, role)
-    if need == "anything":
-        need = _need_met_by(predicted[0], fields.get("y_true"))
+    notes += _weight_notes(inputs)
+    for_function = need in get_args(FunctionNeed)
+    if for_function:
+        need = _need_met_by(predicted, fields.get("y_true"), need)
+        if need == "classes" and role == "y_pred":
+            fields["y_true"] = replace(fields["y_true"], verbatim=True)
+            predicted = [replace(predicted[0], verbatim=True)]
     truth = fields.get("y_true")
     if (
         truth
@@ -119,14 +134,15 @@ def assign(inputs: Inputs, need: Need) -> Assignment:
         prediction_ids=prediction_ids,
         positive=sources.get("positive"),
         notes=tuple(notes),
+        for_function=for_function,
     )
 
 
 def prediction_fields(
     role: str, source: Any, table: Table
 ) -> tuple[list[Field], list[Hashable] | None]:
-    """The fields of a prediction role, and the class of each where `y_prob` names them."""
-    if role != "y_prob" or is_name(source):
+    """The fields of a prediction role, and the class of each where its columns name them."""
+    if role not in ("y_prob", "y_score") or is_name(source):
         return [find_field(role, source, (table,))], None
     classes: list[Hashable] | None = None
     if isinstance(source, Mapping):
@@ -146,7 +162,7 @@ def prediction_fields(
     else:
         columns = [source if index_of(source) is not None else array]
     if not columns:
-        raise InputError("y_prob has no columns.")
+        raise InputError(f"{role} has no columns.")
     return [find_field(role, column, (table,)) for column in columns], classes
 
 
@@ -155,37 +171,51 @@ def _own_name(source: object) -> Hashable | None:
 
 
 def _class_in(label: Hashable) -> Hashable:
-    return label.removeprefix("y_prob_") if isinstance(label, str) else label
+    return (
+        label.removeprefix("y_prob_").removeprefix("y_score_") if isinstance(label, str) else label
+    )
 
 
-def _prediction_role(inputs: Inputs, need: Need) -> str | None:
-    available = [role for role in SERVED_BY[need] if role in inputs.sources]
-    if need != "classes":
-        available = [role for role in available if role in inputs.given] or available
+def prediction_role(inputs: Inputs, need: Need) -> str | None:
+    """The role that meets the need, if any does."""
+    available = [role for role in SERVED_BY[need] if role in inputs.prediction_roles]
     if need == "anything" and "y_true" not in inputs.sources and "value" in available:
         return "value"
-    if need == "scores" and len(available) == 2:
-        columns, _ = prediction_fields("y_prob", inputs.sources["y_prob"], inputs.predictions)
-        return "y_prob" if len(columns) > 2 else "y_score"
+    if available == ["y_score", "y_prob"]:
+        scores, probabilities = (
+            prediction_fields(role, inputs.sources[role], inputs.predictions)[0]
+            for role in available
+        )
+        return "y_prob" if len(probabilities) > 2 and len(scores) == 1 else "y_score"
     return available[0] if available else None
 
 
-def _passed_over(inputs: Inputs, role: str | None) -> list[str]:
-    """The predictions that the caller named may be another model's than those that were found."""
-    named = [other for other in PREDICTION_ROLES if other in inputs.given]
-    if not named or role in named:
-        return []
+def _weight_notes(inputs: Inputs) -> list[str]:
+    """A column called "weight" is as likely to be a patient's as a sampling weight."""
+    if "weight" in inputs.sources:
+        by_name = "weight" not in inputs.given and inputs.sources["weight"] == "sample_weight"
+        return ["Rows are weighted by the column 'sample_weight'."] if by_name else []
     return [
-        f"Where a metric reads {role}, it was found by its name; the {named[0]} that you gave was "
-        "not used. Check that both are the same model's."
+        f"Column {name!r} was not used. If it holds sampling weights, pass weight={name!r}."
+        for name in ("weight", "weights", "sample_weights")
+        if column_without_role(inputs.labels, inputs.predictions, inputs.sources, name)
     ]
 
 
-def _need_met_by(predicted: Field, y_true: Field | None) -> Need:
-    if predicted.role != "y_pred" or y_true is None:
-        return _NEED_OF_ROLE[predicted.role]
-    text = not_numbers(y_true.values).any() or not_numbers(predicted.values).any()
-    return "classes" if text else "numbers"
+def _need_met_by(predicted: Sequence[Field], y_true: Field | None, asked: Need) -> Need:
+    """What the predictions that a user's function reads amount to."""
+    role = predicted[0].role
+    if y_true is None:
+        return "values"
+    text = not_numbers(y_true.values).any()
+    if role == "y_pred":
+        return "classes" if text or not_numbers(predicted[0].values).any() else "numbers"
+    if asked == "y_pred":
+        return "classes"
+    if role == "y_score" and len(predicted) == 1 and not text:
+        graded = pd.Series(as_numbers(y_true.values)).nunique() > 2
+        return "numbers" if graded else "scores"
+    return "scores" if asked == "y_score" else _NEED_OF_ROLE[role]
 
 
 def _ids(inputs: Inputs) -> tuple[list[Field], list[str]]:
@@ -218,7 +248,14 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[Table, ...]) 
         if role in inputs.layout.questions:
             return inputs.layout.questions[role]
     needed = f"This metric needs {' or '.join(_IN_WORDS[role] for role in roles)}."
-    if "y_pred" not in roles and "y_prob" in roles and "y_pred" in inputs.sources:
+    if found := next((role for role in roles if role in inputs.sources), None):
+        source = inputs.sources[found]
+        return (
+            f"{needed} You named {inputs.prediction_roles[0]}, and the {found} in "
+            f"{inputs.predictions.name} may be another model's. If it is the same model's, name "
+            f"it too: {found}={source!r} (--{found.replace('_', '-')})."
+        )
+    if "y_pred" not in roles and "y_prob" in roles and "y_pred" in inputs.prediction_roles:
         needed += f" If y_pred holds them, pass it as {roles[0]}."
     if tables[0].frame is None:
         return f"{needed} Give {roles[0]} as an array."

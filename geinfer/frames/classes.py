@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import IntArray
+from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.errors import InputError
 from geinfer.frames.keys import encode, find_key
 from geinfer.frames.spelling import exact, letters_only, loose, order
@@ -56,6 +56,33 @@ def find_classes(y_true: Vector, other: Vector | None, positive: Hashable | None
         return classes.including(_plain(positive, as_text=as_text))
     partner = _partner(names[0])
     return classes if partner is None else classes.including(partner)
+
+
+def classes_as_given(y_true: AnyArray, y_pred: AnyArray) -> Classes:
+    """Every distinct value as a class of its own, for a user's function to compare as it likes."""
+    cells = [
+        c if isinstance(c, Hashable) else repr(c) for c in (*y_true.tolist(), *y_pred.tolist())
+    ]
+    labelled, predicted = set(cells[: len(y_true)]), set(cells[len(y_true) :])
+    notes: tuple[str, ...] = ()
+    if labelled.isdisjoint(predicted):
+        if not set(map(exact, labelled)).isdisjoint(map(exact, predicted)):
+            raise InputError(
+                f"The labels, such as {shown(cells[0])}, and the predictions, such as "
+                f"{shown(cells[-1])}, store the same values as different types, and your function "
+                "gets them as they are. Store both as text, or both as numbers."
+            )
+        notes = ("No prediction equals any label. Your function got both as they are.",)
+    names = sorted(labelled | predicted, key=order)
+    code_of = {name: code for code, name in enumerate(names)}
+    ours, theirs = np.split(np.array([code_of[cell] for cell in cells]), [len(y_true)])
+    return Classes(names=tuple(names), y_true=ours, other=theirs, notes=notes)
+
+
+def fits_far_better(hits: BoolArray, usual_hits: BoolArray) -> bool:
+    """Whether another reading gets more rows right than the usual one, by 3 standard errors."""
+    gained, lost = np.count_nonzero(hits & ~usual_hits), np.count_nonzero(usual_hits & ~hits)
+    return bool(gained - lost > 3 * np.sqrt(gained + lost))
 
 
 def positive_code(names: Sequence[Hashable], positive: Hashable | None) -> int | None:

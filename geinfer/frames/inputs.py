@@ -27,7 +27,13 @@ from geinfer.frames.tables import Table, index_of
 from geinfer.frames.vectors import as_array, refuse_dask, shown
 
 _NO_LABEL = re.compile(r"pred|prob|(^|[\W_])(y?hat|fit|fitted|id|idx|index|row)$")
-_ROLE_OF_BARE_ARRAY = {"probabilities": "y_prob", "scores": "y_score", "values": "value"}
+_ROLE_OF_BARE_ARRAY = {
+    "probabilities": "y_prob",
+    "y_prob": "y_prob",
+    "scores": "y_score",
+    "y_score": "y_score",
+    "values": "value",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +53,12 @@ class Inputs:
     def tables(self) -> tuple[Table, ...]:
         """The labels, then the predictions if they are apart."""
         return tuple(dict.fromkeys((self.labels, self.predictions)))
+
+    @property
+    def prediction_roles(self) -> list[str]:
+        """Those that were named, else those that were found: the two may be different models'."""
+        named = [role for role in PREDICTION_ROLES if role in self.given]
+        return named or [role for role in PREDICTION_ROLES if role in self.sources]
 
 
 def gather(predictions: Data | None, labels: Data | None, roles: Roles, need: Need) -> Inputs:
@@ -155,7 +167,7 @@ def _claim(data: Any, name: str, given: dict[str, Any], need: Need) -> None:
     if name == "labels":
         role = "y_true"
     elif array.ndim == 2 and array.shape[-1] > 1:
-        role = "y_prob"
+        role = "y_score" if need in ("scores", "y_score") else "y_prob"
     else:
         role = _ROLE_OF_BARE_ARRAY.get(need, "y_pred")
     given[role] = data if isinstance(data, pd.Series | pd.DataFrame) else array
@@ -200,7 +212,18 @@ def by_default_name(predictions: Table, labels: Table, given: Mapping[str, Any])
             found[role] = role
     if "y_prob" not in found and (columns := prefixed_columns(predictions, "y_prob_")):
         found["y_prob"] = columns
+    if "weight" not in given and column_without_role(labels, predictions, given, "sample_weight"):
+        found["weight"] = "sample_weight"
     return found
+
+
+def column_without_role(
+    labels: Table, predictions: Table, sources: Mapping[str, Any], name: str
+) -> bool:
+    """Whether a frame has a column of this name, which `sources` gives no part to play."""
+    taken = {header_key(source) for source in sources.values() if isinstance(source, str)}
+    present = {header_key(label) for table in (labels, predictions) for label in table.columns}
+    return name in present - taken
 
 
 def _id_names_units(labels: Table, given: Mapping[str, Any]) -> bool:

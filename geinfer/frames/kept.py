@@ -9,7 +9,7 @@ from geinfer.arrays import BoolArray, IntArray
 from geinfer.frames.assignment import Assignment
 from geinfer.frames.pairing import Pairing
 from geinfer.frames.tables import Field, Table
-from geinfer.frames.vectors import Vector, absent, take, take_or_missing
+from geinfer.frames.vectors import Vector, take, take_or_missing
 from geinfer.options import Missing
 from geinfer.records.display.numbers import counted
 from geinfer.records.rows import RowCounts
@@ -58,13 +58,13 @@ class KeptRows:
 def keep(labels: Table, assignment: Assignment, pairing: Pairing, missing: Missing) -> KeptRows:
     """Apply `missing`. Under "raise" the incomplete rows are set aside, to check the others."""
     partner = pairing.partner
-    unscored = reduce(np.logical_or, (absent(field.values) for field in assignment.predicted))
+    unscored = reduce(np.logical_or, (f.absent(f.values) for f in assignment.predicted))
     if partner is not None:
         unscored = unscored[partner] | (partner < 0)
     dropped = np.zeros(labels.n, dtype=np.bool_) if missing == "worst" else unscored
     if truth := assignment.fields.get("y_true"):
         beside = truth.values if truth.table is labels else take_or_missing(truth.values, partner)
-        dropped = dropped | absent(beside)
+        dropped = dropped | truth.absent(beside)
 
     label_rows = np.flatnonzero(~dropped) if dropped.any() else None
     if label_rows is not None:

@@ -9,7 +9,8 @@ import numpy as np
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.errors import InputError
 
-Need: TypeAlias = Literal["numbers", "classes", "probabilities", "scores", "values", "anything"]
+FunctionNeed: TypeAlias = Literal["y_pred", "y_prob", "y_score", "anything"]
+Need: TypeAlias = Literal["numbers", "classes", "probabilities", "scores", "values", FunctionNeed]
 """What a metric reads.
 
 - numbers: `y_true` and `y_pred` as finite floats
@@ -17,11 +18,14 @@ Need: TypeAlias = Literal["numbers", "classes", "probabilities", "scores", "valu
 - probabilities: `y_true` as codes, and `y_prob`
 - scores: `y_true` as codes, and `y_score` or else `y_prob`
 - values: `value`
-- anything: for a user's function, the first of the above that the data offers
+- y_pred, y_prob, y_score: for a user's function, that kind of prediction in `given_pred` and the
+  labels in `given_true`, beside whichever of the above they amount to
+- anything: the same, for the first kind that the data offers
 """
 
 _Role = TypeVar("_Role")
 _MEASURED = ("y_true", "y_pred", "y_prob", "y_score", "value", "weight", "unscored")
+_GIVEN = ("given_true", "given_pred")
 _CODED = ("group", "strata", "time")
 
 
@@ -33,10 +37,17 @@ class Observations:
     y_true: AnyArray | None = None
     y_pred: AnyArray | None = None
     y_prob: FloatArray | None = None
-    """Rows by classes, in the order of `classes`; two columns for a binary task."""
+    """Rows by classes, in the order of `classes`; two columns for a binary task.
+
+    For a metric of scores these only rank, and need not be probabilities.
+    """
     y_score: FloatArray | None = None
     """Higher for the positive class."""
     value: FloatArray | None = None
+    given_true: AnyArray | None = None
+    """For a user's function, the labels as given: text as objects, numbers in 64 bits."""
+    given_pred: AnyArray | None = None
+    """The same for the predictions. Of two probabilities, it holds the positive class's."""
     classes: tuple[Hashable, ...] | None = None
     """The classes as the caller wrote them, as Python scalars; None unless the task has classes."""
     positive: int | None = None
@@ -54,7 +65,7 @@ class Observations:
         """A subset of the rows, by position or mask. The classes stay as they are."""
         taken = {
             role: column[rows]
-            for role in _MEASURED + _CODED
+            for role in _MEASURED + _GIVEN + _CODED
             if (column := getattr(self, role)) is not None
         }
         for role in taken.keys() & _CODED:

@@ -2,20 +2,25 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from geinfer.arrays import AnyArray
 from geinfer.frames.align import align
-from geinfer.frames.assignment import SERVED_BY, assign
+from geinfer.frames.assignment import SERVED_BY, assign, prediction_role
 from geinfer.frames.inputs import gather
-from geinfer.frames.observations import Need
+from geinfer.frames.observations import FunctionNeed, Need
 from geinfer.frames.roles import Roles
 from geinfer.frames.sources import Data, as_frame
 
 Task: TypeAlias = Literal["regression", "classification", "values"]
 
+_NEED_TO_READ: dict[str | None, Need] = {
+    "y_pred": "y_pred",
+    "y_prob": "y_prob",
+    "y_score": "scores",
+}
 _FEW_CLASSES = 10
 _EXACT_HITS_OF_A_CLASSIFIER = 0.2
 
@@ -39,13 +44,14 @@ def offered(predictions: Data | None, labels: Data | None, roles: Roles) -> Offe
         for data, name in ((predictions, "predictions"), (labels, "labels"))
     )
     inputs = gather(predictions, labels, roles, "anything")
-    first = assign(inputs, "anything").need
+    role = prediction_role(inputs, "anything")
+    first = assign(inputs, _NEED_TO_READ.get(role, "anything")).need
     if first == "values":
         return Offer(("values",), "values")
     needs = [
         need
         for need, served_by in SERVED_BY.items()
-        if need != "anything" and any(role in inputs.sources for role in served_by)
+        if need not in get_args(FunctionNeed) and set(served_by) & set(inputs.prediction_roles)
     ]
     if first != "numbers":
         return Offer(tuple(need for need in needs if need != "numbers"), "classification")

@@ -12,19 +12,41 @@ from geinfer.frames import probabilities
 from geinfer.frames.assignment import Assignment
 from geinfer.frames.classes import (
     Classes,
+    classes_as_given,
     compare_vocabularies,
     declared_classes,
     find_classes,
     positive_code,
 )
-from geinfer.frames.observations import Observations
-from geinfer.frames.vectors import Vector, as_matrix, as_numbers, shown
+from geinfer.frames.observations import Observations, present
+from geinfer.frames.vectors import Vector, as_given, as_matrix, as_numbers, shown
 
 
 def observe(
     assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
 ) -> tuple[Observations, list[str]]:
     """The observations, without their design, and notes on what was decided."""
+    data, notes = _observe(assignment, y_true, predicted)
+    if not assignment.for_function or y_true is None:
+        return data, notes
+    labels, role = as_given(y_true), assignment.predicted[0].role
+    if role == "y_prob" and assignment.need == "classes":
+        # Classes that were derived from probabilities are spelled as the labels spell them.
+        spelled = dict(enumerate(present(data.classes)))
+        spelled.update(zip(present(data.y_true).tolist(), labels, strict=True))
+        given = as_given(np.array(list(spelled.values()), dtype=object))[present(data.y_pred)]
+    elif data.y_prob is None or (len(predicted) == 1 and data.positive is None):
+        given = as_given(predicted[0])
+    elif data.y_prob.shape[1] == 2 and data.positive is not None:
+        given = data.y_prob[:, data.positive]
+    else:
+        given = data.y_prob
+    return replace(data, given_true=labels, given_pred=given), notes
+
+
+def _observe(
+    assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+) -> tuple[Observations, list[str]]:
     n = len(predicted[0])
     if y_true is None:
         return Observations(n=n, value=as_numbers(predicted[0])), []
@@ -32,21 +54,28 @@ def observe(
         return Observations(n=n, y_true=as_numbers(y_true), y_pred=as_numbers(predicted[0])), []
 
     positive, role = assignment.positive, assignment.predicted[0].role
+    if assignment.predicted[0].verbatim:
+        classes = classes_as_given(as_given(y_true), as_given(predicted[0]))
+        return _classified(classes, positive, y_pred=classes.other), [*classes.notes]
     if role == "y_pred":
         classes = find_classes(y_true, predicted[0], positive)
-        names = assignment.fields["y_true"].name, assignment.predicted[0].name
-        notes = compare_vocabularies(classes, *names)
+        called = assignment.fields["y_true"].name, assignment.predicted[0].name
+        notes = compare_vocabularies(classes, *called)
         return _classified(classes, positive, y_pred=classes.other), [*classes.notes, *notes]
-    if role == "y_score":
+    if role == "y_score" and len(predicted) == 1 and assignment.probability_classes is None:
         classes = probabilities.two_classes(find_classes(y_true, None, positive), positive, role)
         return _classified(classes, positive, y_score=as_numbers(predicted[0])), [*classes.notes]
 
-    classes, matrix = _probabilities(y_true, predicted, assignment.probability_classes, positive)
+    names = assignment.probability_classes
+    classes, matrix = _probabilities(y_true, predicted, names, positive, role)
+    if role == "y_score" and len(predicted) == 2:
+        # Two logits mean something only against each other.
+        matrix = matrix - matrix[:, ::-1]
     observations = _classified(classes, positive, y_prob=matrix)
     if len(predicted) == 1 and assignment.probability_classes is None and positive is None:
         probabilities.refuse_other_class(assignment.probability_name, classes.names)
     notes = list(classes.notes)
-    if len(predicted) > 1:
+    if len(predicted) > 1 and assignment.need != "scores":
         notes += probabilities.rounding_notes(matrix)
     if assignment.need != "classes":
         return observations, notes
@@ -65,13 +94,16 @@ def _probabilities(
     columns: Sequence[Vector],
     names: Sequence[Hashable] | None,
     positive: Hashable | None,
+    role: str,
 ) -> tuple[Classes, FloatArray]:
     if names is not None:
         classes = find_classes(y_true, _as_categories(names), positive)
-        return probabilities.by_name(classes, as_matrix(columns))
+        return probabilities.by_name(classes, as_matrix(columns), role)
     classes = find_classes(y_true, None, positive)
     if len(columns) > 1:
-        return probabilities.by_position(classes, as_matrix(columns), declared_classes(y_true))
+        return probabilities.by_position(
+            classes, as_matrix(columns), declared_classes(y_true), role
+        )
     classes = probabilities.two_classes(classes, positive, "y_prob")
     code = positive_code(classes.names, positive) or 0
     return classes, probabilities.binary_matrix(as_numbers(columns[0]), code)

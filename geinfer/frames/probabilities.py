@@ -8,15 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geinfer.arrays import FloatArray, IntArray
+from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.errors import InputError
-from geinfer.frames.classes import Classes, positive_code
+from geinfer.frames.classes import Classes, fits_far_better, positive_code
 from geinfer.frames.keys import find_key
 from geinfer.frames.rules import SUM_TOLERANCE
+from geinfer.frames.spelling import loose, order
 from geinfer.frames.vectors import listed, shown
 from geinfer.records.display.numbers import counted
 
-_CLASS_PREFIX = re.compile(r"^(?:y_prob_|\.pred_|prob[._])", re.IGNORECASE)
+_CLASS_PREFIX = re.compile(
+    r"^(?:(?:y_)?prob(?:a|ability)?[._ ]?|\.pred_|p[._]|p(?=\d))", re.IGNORECASE
+)
 
 
 def two_classes(classes: Classes, positive: Hashable | None, role: str) -> Classes:
@@ -24,7 +27,7 @@ def two_classes(classes: Classes, positive: Hashable | None, role: str) -> Class
     if len(classes.names) > 2:
         raise InputError(
             f"{role} is a single column, but there are {len(classes.names):,} classes: "
-            f"{listed(classes.names)}. Give y_prob one column for each class."
+            f"{listed(classes.names)}. Give {role} one column for each class."
         )
     if positive_code(classes.names, positive) is None:
         raise InputError(
@@ -56,20 +59,22 @@ def binary_matrix(probability: FloatArray, code: int) -> FloatArray:
     return matrix
 
 
-def by_name(classes: Classes, matrix: FloatArray) -> tuple[Classes, FloatArray]:
+def by_name(classes: Classes, matrix: FloatArray, role: str) -> tuple[Classes, FloatArray]:
     """Put named columns, whose codes are `classes.other`, into the order of the classes."""
     if matrix.shape[1] == 1:
         classes = _with_a_second_class(classes)
     assert classes.other is not None
     codes = classes.other.tolist()
     if len(codes) == 1 and len(classes.names) == 2:
+        if role == "y_score":
+            return classes, matrix * np.where(np.arange(2) == codes[0], 1, -1)
         return classes, binary_matrix(matrix[:, 0], codes[0])
     if twice := sorted({code for code in codes if codes.count(code) > 1}):
         names = [classes.names[code] for code in twice]
-        raise InputError(f"y_prob has more than one column for {listed(names)}.")
+        raise InputError(f"{role} has more than one column for {listed(names)}.")
     if lacking := sorted(set(range(len(classes.names))) - set(codes)):
         raise InputError(
-            f"y_prob has no column for {listed([classes.names[code] for code in lacking])}, which "
+            f"{role} has no column for {listed([classes.names[code] for code in lacking])}, which "
             f"the labels have. It has columns for {listed([classes.names[c] for c in codes])}. "
             "Give one for each class, named as the labels are."
         )
@@ -77,20 +82,39 @@ def by_name(classes: Classes, matrix: FloatArray) -> tuple[Classes, FloatArray]:
 
 
 def by_position(
-    classes: Classes, matrix: FloatArray, declared: list[Hashable]
+    classes: Classes, matrix: FloatArray, declared: list[Hashable], role: str
 ) -> tuple[Classes, FloatArray]:
     """Take unnamed columns in sorted order, as scikit-learn's `predict_proba` writes them."""
     if len(classes.names) < len(declared) == matrix.shape[1]:
         classes = classes.including(*(c for c in declared if find_key(classes.names, c) is None))
     names = list(classes.names)
+    remedy = f"Name the columns, as in {role}=dict(zip(model.classes_, predicted.T))."
     if len(names) != matrix.shape[1]:
         raise InputError(
-            f"y_prob has {matrix.shape[1]:,} unnamed columns, but the labels have "
-            f"{counted(len(names), 'class', 'classes')}: {listed(names)}. Name the columns, as in "
-            "y_prob=pd.DataFrame(probabilities, columns=model.classes_)."
+            f"{role} has {matrix.shape[1]:,} unnamed columns, but the labels have "
+            f"{counted(len(names), 'class', 'classes')}: {listed(names)}. {remedy}"
         )
-    columns = sorted(names, key=str) if all(isinstance(name, str) for name in names) else names
-    note = f"The columns of y_prob were taken in sorted class order: {listed(columns)}."
+    as_text = sorted(names, key=str)
+    columns = as_text if all(isinstance(name, str) for name in names) else names
+    # A file doesn't keep whether the model's classes were text, numbers or categories.
+    rivals = {
+        "sorted as text": as_text,
+        "sorted as numbers": sorted(names, key=lambda name: order(loose(name, fold_case=False))),
+        "in the order of their categories": [name for name in declared if name in names],
+    }
+
+    def hits(ordered: list[Hashable]) -> BoolArray:
+        codes = np.array([names.index(name) for name in ordered])
+        return np.asarray(codes[matrix.argmax(axis=1)] == classes.y_true)
+
+    for how, rival in rivals.items():
+        differs = rival != columns and len(rival) == len(columns)
+        if differs and fits_far_better(hits(rival), hits(columns)):
+            raise InputError(
+                f"The columns of {role} have no names, and fit the labels far better with the "
+                f"classes {how} ({listed(rival)}) than as {listed(columns)}. {remedy}"
+            )
+    note = f"The columns of {role} were taken in sorted class order: {listed(columns)}."
     if columns != names:
         matrix = matrix[:, [columns.index(name) for name in names]]
     return replace(classes, notes=(*classes.notes, note)), matrix

@@ -14,7 +14,7 @@ from geinfer.frames.columns import column_list, match_column, nearest_hint
 from geinfer.frames.reading.doubts import require_settled
 from geinfer.frames.roles import is_name
 from geinfer.frames.sources import Data, as_frame, path_of
-from geinfer.frames.vectors import Vector, as_vector, take
+from geinfer.frames.vectors import Vector, absent, as_vector, is_null, take
 from geinfer.records.display.numbers import counted
 
 _GLANCE = 100
@@ -87,11 +87,17 @@ class Field:
     whole: Vector
     label: Hashable | None = None
     """The column's label; None for an array."""
+    verbatim: bool = False
+    """Whether it goes to a user's function as it is, so that blank text is a value."""
 
     @cached_property
     def values(self) -> Vector:
         """The values in the table's rows in use."""
         return take(self.whole, self.table.selected)
+
+    def absent(self, values: Vector) -> BoolArray:
+        """Which of these, some of the field's values, are missing."""
+        return is_null(values) if self.verbatim else absent(values)
 
     @property
     def name(self) -> str:

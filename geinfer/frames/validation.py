@@ -1,13 +1,14 @@
 """Holding the fields to their rules, and putting each failure into words."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from geinfer.arrays import BoolArray
-from geinfer.frames.rules import LABELLED, PRESENT, SCORED, SUM_TO_ONE, Rule, rules_for
+from geinfer.frames.rules import CLASS, PRESENT, SUM_TO_ONE, Rule, rules_for
 from geinfer.frames.tables import Field
-from geinfer.frames.vectors import Vector, as_matrix, shown
+from geinfer.frames.vectors import Vector, as_matrix, is_null, shown
 from geinfer.records.display.numbers import counted
 
 _EXAMPLES = 3
@@ -22,10 +23,11 @@ def problems_in(fields: Sequence[Field], *, classes: bool, waived: Collection[Ru
         own = {str(i): field for i, field in enumerate(fields) if field.table is table}
         columns = {name: field.values for name, field in own.items()}
         rules = {
-            name: [rule for rule in rules_for(field.role, classes=classes) if rule not in waived]
-            for name, field in own.items()
+            name: _rules_of(field, classes=classes, waived=waived) for name, field in own.items()
         }
         summed = [name for name, field in own.items() if field.role == "y_prob"]
+        if SUM_TO_ONE in waived:
+            summed = []
         if table.frame is None:
             failed = _failures(columns, rules, summed)
         else:
@@ -37,12 +39,19 @@ def problems_in(fields: Sequence[Field], *, classes: bool, waived: Collection[Ru
     return problems
 
 
+def _rules_of(field: Field, *, classes: bool, waived: Collection[Rule]) -> list[Rule]:
+    rules = [rule for rule in rules_for(field.role, classes=classes) if rule not in waived]
+    if field.verbatim:
+        return [replace(rule, broken=is_null) for rule in rules if rule is not CLASS]
+    return rules
+
+
 def complaint(
     name: str, rule: Rule, rows: BoolArray, field: Field, values: Vector, count: int | None = None
 ) -> str:
     """A problem that says where `rule` is broken. Give `count` if `rows` marks only the first."""
     extent = counted(count or int(np.count_nonzero(rows)), "row")
-    quoted = None if rule in (PRESENT, SCORED, LABELLED) else values
+    quoted = None if rule.name == PRESENT.name else values
     return f"{name} {rule.complaint} in {extent}: {examples(rows, field, quoted)}. {rule.remedy}"
 
 
@@ -86,7 +95,9 @@ def _in_words(
         field = fields[names[0]]
         problem = complaint(field.name, rule, failed[names[0], rule.name], field, field.values)
         if len(names) > 1:
-            problem += f" The same goes for {counted(len(names) - 1, 'more column')} of y_prob."
+            problem += (
+                f" The same goes for {counted(len(names) - 1, 'more column')} of {field.role}."
+            )
         problems.append(problem)
     if (rows := failed.get((None, SUM_TO_ONE.name))) is not None:
         field = fields[summed[0]]

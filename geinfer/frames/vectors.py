@@ -98,10 +98,12 @@ def absent(values: Vector) -> BoolArray:
     if isinstance(values, np.ndarray) and values.dtype.kind == "U":
         return np.asarray(np.strings.isspace(values) | (values == ""))
     if _has_text_type(values):
-        return as_series(values).str.strip().eq("").to_numpy(np.bool_, na_value=True) | _na(values)
+        return as_series(values).str.strip().eq("").to_numpy(np.bool_, na_value=True) | is_null(
+            values
+        )
     if isinstance(values, np.ndarray) and values.dtype.kind in "OT":
         return _absent_objects(values.astype(object, copy=False))
-    return _na(values)
+    return is_null(values)
 
 
 def _by_category(
@@ -111,7 +113,8 @@ def _by_category(
     return np.asarray(marks[values.codes])
 
 
-def _na(values: Vector) -> BoolArray:
+def is_null(values: Vector) -> BoolArray:
+    """Which cells are None, NaN, NA or NaT."""
     return np.asarray(pd.isna(values), dtype=np.bool_)
 
 
@@ -120,7 +123,7 @@ def _absent_objects(cells: AnyArray) -> BoolArray:
     with suppress(TypeError):
         if all(isinstance(cell, str) and cell.strip() for cell in set(cells)):
             return np.zeros(len(cells), dtype=np.bool_)
-    return _na(cells) | np.fromiter(map(is_blank, cells), dtype=np.bool_, count=len(cells))
+    return is_null(cells) | np.fromiter(map(is_blank, cells), dtype=np.bool_, count=len(cells))
 
 
 def is_blank(cell: object) -> bool:
@@ -173,6 +176,20 @@ def as_numbers(values: Vector) -> FloatArray:
         # Decimal turns an integer beyond the range of floats into infinity.
         numbers[usable] = [float(Decimal(c) if isinstance(c, int) else c) for c in cells]
     return numbers
+
+
+def as_given(values: Vector) -> AnyArray:
+    """The same values in a plain array, with numbers in 64 bits so that arithmetic can't wrap."""
+    cells = np.asarray(values, dtype=object if not has_number_type(values) else None)
+    if cells.dtype == object and not not_numbers(cells).any():
+        cells = np.array(cells.tolist())
+    if cells.dtype.kind in "iu" and cells.max(initial=0) < 2**63:
+        return cells.astype(np.int64, copy=False)
+    return as_numbers(cells) if cells.dtype.kind == "f" or _are_decimals(cells) else cells
+
+
+def _are_decimals(cells: AnyArray) -> bool:
+    return cells.dtype == object and pd.api.types.infer_dtype(cells) == "decimal"
 
 
 def factorize(values: Vector) -> tuple[IntArray, Vector]:

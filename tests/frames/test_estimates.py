@@ -98,12 +98,6 @@ def test_the_only_column_of_the_labels_is_the_label():
         assert gi.estimate(predictions, labels, metric="mae").point == 1
 
 
-def test_a_named_prediction_that_goes_unused_is_noted():
-    frame = pd.DataFrame({"y_true": [0, 1], "y_pred": [0, 1], "new": [0.9, 0.1]})
-    notes = gi.estimate(frame, y_prob="new", metric="error").notes
-    assert any("the y_prob that you gave was not used" in note for note in notes)
-
-
 @pytest.mark.parametrize("scale", [1e-170, 1e170])
 def test_weights_whose_squares_would_be_lost_are_refused(scale):
     with pytest.raises(gi.InputError, match="divide them all by the largest"):
