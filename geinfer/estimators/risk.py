@@ -39,7 +39,7 @@ def estimate_risk(
     if isinstance(metric, PointwiseMetric):
         rows = statistic.rows if isinstance(statistic, Mean) else metric.losses(data)
         losses = loss_distribution(rows, data.weight, is_score=bool(metric.higher_is_better))
-    audit = independence or not_checked(_NO_TRAINING_DATA)
+    audit = not_checked(_NO_TRAINING_DATA) if independence is None else independence
     inference.notes = notes
     return record_of(metric, data, sample, inference, options, audit, losses)
 
