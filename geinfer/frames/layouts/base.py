@@ -44,6 +44,14 @@ class Sight:
         return find_field("y_true", source, (self.labels, self.predictions)).values
 
 
+@dataclass(frozen=True)
+class Folds:
+    """The columns that say which of several fitted models made each prediction."""
+
+    columns: tuple[Hashable, ...]
+    count: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     """How one tool's columns map to roles. The default stands for no tool."""
@@ -60,6 +68,10 @@ class Layout:
     ids_number_rows: bool = False
     """Whether the ids are row numbers of the labels, from 1."""
     has_no_ids: bool = False
+    fold_columns: tuple[Hashable, ...] = ()
+    """Where the tool itself names the fold."""
+    folds: Folds | None = None
+    """Set where the predictions are out-of-fold, and so are no one model's."""
 
 
 def prefixed_columns(table: Table, prefix: str) -> dict[Hashable, Hashable]:

@@ -1,8 +1,10 @@
 """The sample logs of lm-evaluation-harness: `<model>/samples_<task>_<date>.jsonl`."""
 
+import math
 import os
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -13,8 +15,10 @@ from geinfer.errors import InputError
 from geinfer.frames.columns import column_list, find_column
 from geinfer.frames.layouts.base import Layout, Sight, numeric_columns, sole
 from geinfer.frames.reading.options import ReadOptions
+from geinfer.frames.roles import is_name
 from geinfer.frames.selection import require_one
 from geinfer.frames.sources import reading_notes
+from geinfer.frames.tables import Table
 from geinfer.frames.vectors import absent, as_series, listed
 from geinfer.records.display.numbers import counted
 
@@ -22,17 +26,82 @@ _FILE_NAME = re.compile(r"samples_(?P<task>.+?)(?:_(?P<date>\d{4}-\d\d-\d\dT[\d.
 _LOGGED = re.compile(
     r"(?:doc|arguments|target)(?:\..*)?|doc_id|resps|filtered_resps|filter|metrics|\w+_hash|id|task"
 )
+# The harness logs a log-likelihood under these names, and aggregates it afterwards.
+_LOG_OF = {name: f"log_{name}" for name in ("perplexity", "word_perplexity", "byte_perplexity")}
+_LENGTH_OF = {
+    "log_word_perplexity": "n_words",
+    "log_byte_perplexity": "n_bytes",
+    "bits_per_byte": "n_bytes",
+}
+
+
+def _is_log(table: Table) -> bool:
+    marks = ("doc_hash", "filter", "filtered_resps", "resps")
+    return table.find("doc_id") is not None and any(table.find(mark) for mark in marks)
+
+
+def with_implied_columns(table: Table) -> Table:
+    """Number the filters where they have no name, and turn log-likelihoods into losses."""
+    frame = table.frame
+    if frame is None or not _is_log(table):
+        return table
+    added: dict[str, object] = {}
+    if table.find("filter") is None:
+        # Up to 0.4.6 the documents are logged once for each filter, in the task's order.
+        key = [label for label in map(table.find, ("task", "doc_id", "doc_hash")) if label]
+        number = frame[key].astype(str).groupby(key, dropna=False).cumcount().to_numpy() + 1
+        if number.max(initial=1) > 1:
+            added["filter"] = number
+    for name in (*_LOG_OF, "bits_per_byte"):
+        if name not in table.columns:
+            continue
+        loss = _LOG_OF.get(name, name)
+        length = _LENGTH_OF.get(loss)
+        if (logged := _log_likelihoods(frame[name], paired=length is not None)) is None:
+            continue
+        unit = math.log(2) if name == "bits_per_byte" else 1
+        # An empty document has no weight, so its loss is immaterial.
+        added[loss] = -logged[:, 0] / np.maximum(logged[:, 1], 1) / unit
+        if length is not None:
+            added[length] = logged[:, 1]
+    return replace(table, frame=frame.assign(**added)) if added else table
+
+
+def _log_likelihoods(cells: pd.Series, *, paired: bool) -> np.ndarray | None:
+    """Each document's log-likelihood and length, or None if the column holds something else."""
+    logged = np.full((len(cells), 2), np.nan)
+    present = cells.notna().to_numpy()
+    try:
+        numbers = np.array([c if paired else (c, 1) for c in cells[present]], dtype=float)
+    except (TypeError, ValueError):
+        return None
+    if numbers.shape != (present.sum(), 2) or (numbers[:, 0] > 0).any():
+        return None
+    logged[present] = numbers
+    return logged
 
 
 def recognise(sight: Sight) -> Layout | None:
     """A row for each document and filter, with a key for each metric."""
     table = sight.predictions
-    marks = ("doc_hash", "filter", "filtered_resps", "resps")
-    if table.find("doc_id") is None or not any(table.find(mark) for mark in marks):
+    if not _is_log(table):
         return None
-    require_one(table, table.find("filter"), "filters")
+    numbered = table.find("filter") and numeric_columns(table, [table.find("filter")])
+    noun = "filters, numbered in the order of the task's filter_list" if numbered else "filters"
+    require_one(table, table.find("filter"), noun)
     metrics = _metrics(sight)
     scores = numeric_columns(table, metrics)
+    named = sight.settled.get("value")
+    value = sole(scores) if named is None else table.find(named) if is_name(named) else None
+    if (loss := _LOG_OF.get(str(value))) in table.columns:
+        raise InputError(
+            f"Under {value!r}, {table.name} holds log-likelihoods, whose mean is not the "
+            f"perplexity and runs the other way. Use value={loss!r} (--value {loss}): lower is "
+            "better, and exp of its mean and of the interval's ends is the perplexity."
+        )
+    metrics = [table.find(_LOG_OF.get(str(label), label)) or label for label in metrics]
+    scores = numeric_columns(table, metrics)
+    length = _LENGTH_OF.get(str(value))
     question = f"Which metric? Name one with value= (--value): {column_list(scores)}."
     if not scores:
         question = f"No metric in {table.name} has one number for each document."
@@ -47,7 +116,11 @@ def recognise(sight: Sight) -> Layout | None:
         )
     scored = 'These logs hold scores, not predictions. Use metric="mean" (--metric mean).'
     return Layout(
-        roles={"id": table.find("id") or table.find("doc_id"), "value": sole(scores)},
+        roles={
+            "id": table.find("id") or table.find("doc_id"),
+            "value": value,
+            "weight": length if length in table.columns else None,
+        },
         bookkeeping=[c for c in table.columns if not str(c).startswith("doc.") and c != "id"],
         questions={"value": question} | dict.fromkeys(("y_true", "y_pred", "y_prob"), scored),
         notes=tuple(notes),
@@ -57,6 +130,7 @@ def recognise(sight: Sight) -> Layout | None:
 def _metrics(sight: Sight) -> list[Hashable]:
     table = sight.predictions
     keys = [c for c in sight.unclaimed(table, besides=()) if not _LOGGED.fullmatch(str(c))]
+    keys = [key for key in keys if key not in (*_LOG_OF.values(), *_LENGTH_OF.values())]
     if (declared := table.find("metrics")) is not None:
         lists = [names for names in table.cells(declared) if isinstance(names, list | np.ndarray)]
         named = {name for names in lists for name in names}

@@ -29,4 +29,5 @@ def recognise(sight: Sight) -> Layout | None:
         bookkeeping=[table.find("se"), table.find("iteration")],
         notes=tuple(notes),
         ids_number_rows=rows is not None,
+        fold_columns=tuple(filter(None, [table.find("iteration")])),
     )

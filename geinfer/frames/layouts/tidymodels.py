@@ -40,7 +40,13 @@ def recognise(sight: Sight) -> Layout | None:
         )
     if (weights := table.find(".case_weights")) is not None and "weight" not in sight.given:
         notes.append(f"Column {weights!r} was not used. Pass it as weight= if it weights the rows.")
-    return Layout(roles=roles, bookkeeping=own, notes=tuple(notes), ids_number_rows=bool(row))
+    return Layout(
+        roles=roles,
+        bookkeeping=own,
+        notes=tuple(notes),
+        ids_number_rows=bool(row),
+        fold_columns=tuple(folds),
+    )
 
 
 def _names_splits(table: Table, label: Hashable | None) -> bool:
