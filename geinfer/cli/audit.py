@@ -44,8 +44,9 @@ def command(
     audit_options: dict[str, Any],
     read: Reader,
 ) -> None:
-    """Look for leakage between training and test data. Exits 3 on a leak.
+    """Look for leakage between training and test data.
 
+    Exits 0 if none is found, 3 on a leak, and 5 if the audit is suspect or inconclusive.
     Columns called id, y_true, y_pred, y_prob and y_score are found by name.
 
     \b

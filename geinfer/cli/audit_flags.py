@@ -51,6 +51,10 @@ _FLAGS = {
         float | None, _flag("--min-cosine", "NUMBER", "Flag every embedding that is this close.")
     ],
     "embargo": Embargo,
+    "accept": Annotated[
+        list[str] | None,
+        _flag("--accept", "NAME", "A check whose suspicion you have looked into. May be repeated."),
+    ],
 }
 
 

@@ -41,6 +41,7 @@ def audit(
     embeddings: Names | PerSet | None = None,
     min_cosine: float | None = None,
     embargo: Embargo | None = None,
+    accept: str | Collection[str] | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -54,7 +55,8 @@ def audit(
         id, y_true, group, time: A column that every set has, or arrays as ``(train, test)``.
             Columns called ``id`` and ``y_true`` are found without being named.
         y_pred, y_prob, y_score: The test rows' predictions, as a column or an array.
-        checks: The names of the checks to run; all by default.
+        checks: The names of the checks to run; all by default. Leaving out one that could find
+            a leak makes the audit inconclusive at best.
         features: The columns to compare; by default every shared column that has no role.
         ignore: Columns to leave out of the features.
         text: The columns that hold prose; by default, long and varied strings.
@@ -63,6 +65,8 @@ def audit(
             above 0.9 that chance does not explain are flagged.
         embargo: The gap that test times must keep after the last training time: a number, or
             a duration such as ``"7D"``.
+        accept: The checks whose `suspect` findings you have looked into, such as
+            ``["target"]``. They stay listed, but don't set the status. A leak always does.
         seed: Seeds the samples from which chance is estimated. Every row is searched.
         n_jobs: Accepted as elsewhere; an audit runs on one core.
         progress: Whether to show a progress bar; by default, for slow work in a terminal.
@@ -70,6 +74,7 @@ def audit(
     Returns:
         An `Audit`. Its `status` is the gravest among its `findings`, and `flagged` lists the
         test rows with their partners. A leak is a result here, so nothing is warned or raised.
+        The audit is true only if its status is ``"none_found"``.
 
     Raises:
         InputError: If the sets have no columns in common, or a named column is absent.
@@ -92,8 +97,12 @@ def audit(
         embeddings=embeddings,
         min_cosine=min_cosine,
         embargo=embargo,
+        accept=accept,
     )
-    result = run_checks(training, held_out, options, seed=common.seed, progress=progress)
+    named = frozenset(() if id is None else ["id"])
+    result = run_checks(
+        training, held_out, options, seed=common.seed, progress=progress, expected_roles=named
+    )
     return replace(result, notes=(*reading_notes(held_out.frame), *result.notes))
 
 

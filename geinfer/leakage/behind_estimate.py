@@ -13,12 +13,14 @@ from geinfer.frames.aligned import Aligned
 from geinfer.frames.roles import Roles
 from geinfer.frames.sources import Data, as_frame
 from geinfer.frames.vectors import Vector, as_vector, listed, take_or_missing
+from geinfer.leakage.checks.repeats import repeats_within
 from geinfer.leakage.datasets import TEST, Dataset, Predictions, training_sets
 from geinfer.leakage.features import encode_feature
 from geinfer.leakage.options import AuditOptions
+from geinfer.leakage.pairing import encoded_features, require_columns
 from geinfer.leakage.running import run_checks
 from geinfer.options import Options
-from geinfer.records.audit import Audit
+from geinfer.records.audit import Audit, Finding
 
 AUDITED_ROLES = ("id", "y_true", "group", "time")
 UNPAIRED = "The flagged rows of test= can't be matched with predictions. Give both an id column."
@@ -34,30 +36,53 @@ def audit_evaluation(
     audit_options: AuditOptions,
 ) -> Audit:
     """Compare `train` with `test`, or else with the joined predictions and labels."""
-    joined = Dataset(TEST, rows.joined())
-    for role, label in rows.joined_roles.items():
-        joined.assign(role, label, required=True)
-    names = role_names(rows, roles)
     training = training_sets(train)
-    held_out = joined if test is None else Dataset(TEST, as_frame(test, TEST))
-    for dataset in [*training, held_out]:
-        for role in AUDITED_ROLES:
-            if role in names and role not in dataset.roles:
-                dataset.assign(role, names[role], required=False)
-        dataset.reserve([*rows.non_features, *rows.joined_roles.values(), *names.values()])
-    paired = test is None or _borrow_roles(held_out, joined, rows)
+    for dataset in training:
+        _assign_roles(dataset, rows, roles)
+    held_out, paired = _held_out(rows, roles, test)
     held_out.predictions = _predictions(rows)
-    named = {role for role in ("group", "time") if isinstance(roles.get(role), str)}
     audit = run_checks(
         training,
         held_out,
         audit_options,
         seed=options.seed,
         progress=options.progress,
-        expected_roles=frozenset(named),
+        expected_roles=named_roles(roles),
         positions=rows.joined_positions if test is None else None,
     )
     return audit if paired else replace(audit, notes=(*audit.notes, UNPAIRED))
+
+
+def repeats_in_evaluation(
+    rows: Aligned, roles: Roles, test: Data | None, *, seed: int, audit_options: AuditOptions
+) -> Finding:
+    """The copies within `test`, or else within the evaluated rows. It needs no training data."""
+    held_out = _held_out(rows, roles, test)[0]
+    require_columns([held_out], audit_options)
+    return repeats_within(held_out, list(encoded_features([held_out], audit_options, {})), seed)
+
+
+def named_roles(roles: Mapping[str, object]) -> frozenset[str]:
+    """The roles that say which rows belong together, of those that the caller gave."""
+    return frozenset(role for role in ("id", "group", "time") if roles.get(role) is not None)
+
+
+def _held_out(rows: Aligned, roles: Roles, test: Data | None) -> tuple[Dataset, bool]:
+    """The test set, and whether its rows can be matched with the predictions."""
+    joined = Dataset(TEST, rows.joined())
+    for role, label in rows.joined_roles.items():
+        joined.assign(role, label, required=True)
+    held_out = joined if test is None else Dataset(TEST, as_frame(test, TEST))
+    _assign_roles(held_out, rows, roles)
+    return held_out, test is None or _borrow_roles(held_out, joined, rows)
+
+
+def _assign_roles(dataset: Dataset, rows: Aligned, roles: Roles) -> None:
+    names = role_names(rows, roles)
+    for role in AUDITED_ROLES:
+        if role in names and role not in dataset.roles:
+            dataset.assign(role, names[role], required=False)
+    dataset.reserve([*rows.non_features, *rows.joined_roles.values(), *names.values()])
 
 
 def flagged_among(audit: Audit, rows: Aligned) -> BoolArray:

@@ -12,11 +12,15 @@ from geinfer.leakage.search.text import text_copies
 from geinfer.leakage.table import Pairs, Table, joined
 
 
-def table_of(data: Data, *, seed: int = 0) -> Table:
-    """One data set whose columns are all features, to be searched against itself."""
+def table_of(data: Data, *, seed: int = 0, incomparable: dict[str, str] | None = None) -> Table:
+    """One data set whose columns are all features, to be searched against itself.
+
+    `incomparable` receives the columns that had to be left out, with the reasons.
+    """
     dataset = Dataset("data", as_frame(data, "data"))
     n = len(dataset)
-    return Table(list(encoded_features([dataset], {}, {})), n, n, 0, seed)
+    features = encoded_features([dataset], {}, {} if incomparable is None else incomparable)
+    return Table(list(features), n, n, 0, seed)
 
 
 def copy_groups(table: Table) -> IntArray:

@@ -29,7 +29,7 @@ _PROBE = 200
 
 
 class IncomparableError(Exception):
-    """The column's cells can't be told equal or unequal. The message says why."""
+    """The column's cells can't be told equal or unequal. The message says why, and quotes none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +163,7 @@ def _keys(name: str, parts: Sequence[Vector]) -> Feature:
         return Feature(name, "category", _from_codes(keys.encode(*parts).codes))
     except InputError as error:
         unhashable = isinstance(error.__cause__, TypeError | NotImplementedError)
-        reason = "its cells are lists or objects" if unhashable else str(error).rstrip(".")
+        reason = "its cells are lists or objects" if unhashable else "its spellings are ambiguous"
         raise IncomparableError(reason) from error
 
 
@@ -171,7 +171,7 @@ def _times(name: str, parts: Sequence[Vector]) -> Feature:
     try:
         return Feature(name, "time", _from_codes(encode_times(*parts, name="it").codes))
     except InputError as error:
-        raise IncomparableError(str(error).rstrip(".")) from error
+        raise IncomparableError("its cells are not all times of one kind") from error
 
 
 def _numbers_and_strings(

@@ -5,7 +5,7 @@ import numpy as np
 from geinfer.arrays import FloatArray
 from geinfer.leakage.features import Feature
 
-_MOST_CLASSES = 20
+MOST_CLASSES = 20
 
 
 def holds_classes(label: Feature) -> bool:
@@ -13,7 +13,7 @@ def holds_classes(label: Feature) -> bool:
     if label.kind != "number":
         return True
     known = label.values[np.isfinite(label.values)]
-    return bool((known == np.round(known)).all()) and len(np.unique(known)) <= _MOST_CLASSES
+    return bool((known == np.round(known)).all()) and len(np.unique(known)) <= MOST_CLASSES
 
 
 def baseline_errors(truth: FloatArray) -> int:

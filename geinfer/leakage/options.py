@@ -26,6 +26,7 @@ class AuditOptions(TypedDict, total=False):
     embeddings: Names | PerSet | None
     min_cosine: float | None
     embargo: Embargo | None
+    accept: str | Collection[str] | None
 
 
 AUDIT_OPTION_NAMES = frozenset(AuditOptions.__annotations__)

@@ -1,5 +1,6 @@
 """The test set beside one training set: all that a check reads."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +12,7 @@ from geinfer.arrays import BoolArray
 from geinfer.errors import InputError
 from geinfer.frames.columns import column_list, find_column, header_key, match_column
 from geinfer.frames.reading import require_settled
-from geinfer.frames.vectors import Vector, listed
+from geinfer.frames.vectors import Vector, has_number_type, listed
 from geinfer.leakage.datasets import Dataset, is_per_set, names_in
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.options import AuditOptions
@@ -20,6 +21,11 @@ from geinfer.leakage.table import Pairs, Table
 NO_FEATURES = (
     "The two sets have no feature columns in common. Give both the same names, and with train= "
     "give the test rows' features as test=."
+)
+LABEL = "the label"
+# What pandas, Dask and R call row numbers that were saved with the data.
+_SAVED_INDEX = re.compile(
+    r"|Unnamed: 0(\.\d+)*|\.\.\.1|index|level_0|__index_level_\d+__|__null_dask_index__"
 )
 
 
@@ -56,7 +62,11 @@ class Pairing:
             self.notes.append(
                 f"Left out, as they only tell {self.train.name} from test: {listed(markers)}."
             )
-        self.notes += self._unshared()
+        for dataset, alone in zip((self.train, self.test), self.unshared, strict=True):
+            if alone:
+                self.notes.append(
+                    f"Not compared, as only {dataset.name} has them: {listed(alone, 10)}."
+                )
         return Table(features, n_train + len(self.test), n_train, n_train, self.seed)
 
     @cached_property
@@ -64,9 +74,9 @@ class Pairing:
         """The label of both sets, training rows first."""
         parts = self.both("y_true")
         try:
-            return None if parts is None else encode_feature("the label", parts, as_text=False)
+            return None if parts is None else encode_feature(LABEL, parts, as_text=False)
         except IncomparableError as error:
-            self.incomparable["the label"] = str(error)
+            self.incomparable[LABEL] = str(error)
             return None
 
     def both(self, role: str) -> tuple[Vector, Vector] | None:
@@ -79,12 +89,15 @@ class Pairing:
         """Pairs of the table's rows, with each row as its position in the test set."""
         return Pairs(pairs.rows - len(self.train), pairs.partners)
 
-    def _unshared(self) -> Iterator[str]:
+    @cached_property
+    def unshared(self) -> list[list[Hashable]]:
+        """The features that only the training set has, and those that only the test set has."""
+        found = []
         for one, other in ((self.train, self.test), (self.test, self.train)):
             theirs = set(map(header_key, other.frame.columns))
-            alone = [c for c in _feature_labels(one, self.options) if header_key(c) not in theirs]
-            if alone:
-                yield f"Not compared, as only {one.name} has them: {listed(alone, 10)}."
+            labels = _feature_labels(one, self.options)
+            found.append([label for label in labels if header_key(label) not in theirs])
+        return found
 
 
 def require_columns(sets: Sequence[Dataset], options: AuditOptions) -> None:
@@ -150,13 +163,21 @@ def shared_labels(sets: Sequence[Dataset], options: AuditOptions) -> Iterator[li
 def _feature_labels(dataset: Dataset, options: AuditOptions) -> dict[Hashable, None]:
     embeddings = options.get("embeddings")
     left_out = names_in(options.get("ignore"))
-    left_out += [] if is_per_set(embeddings) else names_in(embeddings)
+    # A column of vectors has its own check. Several numeric columns are features as well.
+    if not is_per_set(embeddings) and len(names_in(embeddings)) == 1:
+        left_out += names_in(embeddings)
     unwanted = set(map(header_key, left_out))
     labels = [c for c in dataset.frame.columns if c not in dataset.reserved]
     if (chosen := options.get("features")) is not None:
         wanted = set(map(header_key, names_in(chosen) + names_in(options.get("text"))))
         labels = [label for label in labels if header_key(label) in wanted]
+    else:
+        labels = [label for label in labels if not _is_saved_index(dataset, label)]
     return {label: None for label in labels if header_key(label) not in unwanted}
+
+
+def _is_saved_index(dataset: Dataset, label: Hashable) -> bool:
+    return bool(_SAVED_INDEX.fullmatch(str(label))) and has_number_type(dataset.cells(label))
 
 
 def _marks_the_set(feature: Feature, n_train: int) -> bool:

@@ -1,6 +1,6 @@
 """Running the selected checks against each training set, and gathering their findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
@@ -10,14 +10,19 @@ import pandas as pd
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
 from geinfer.frames.sources import reading_notes
+from geinfer.leakage.checks import ids, predictions, target
 from geinfer.leakage.checks.base import skipped
 from geinfer.leakage.checks.registry import BEYOND_FILES, CHECKS
 from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.options import AuditOptions
 from geinfer.leakage.pairing import Pairing, require_columns
+from geinfer.leakage.scope import blind_spots
 from geinfer.options import check_choice
 from geinfer.progress import progress_bar
-from geinfer.records.audit import Audit, Finding, Scalar, audit_of
+from geinfer.records.audit import COPIES_CHECK, Audit, Finding, Scalar, audit_of
+
+_KNOWN = [check.name for check in CHECKS]
+_UNACCEPTABLE = ("leak", "inconclusive")
 
 
 def run_checks(
@@ -39,28 +44,75 @@ def run_checks(
     with progress_bar("Auditing", len(training) * len(CHECKS), progress) as advance:
         for train in training:
             pairing = Pairing(train, test, options, seed, expected_roles)
+            own = []
             for check in CHECKS:
                 if check.name in selected and (check.reads_training or train is training[0]):
                     found = _with_ids(check.run(pairing), pairing, positions)
-                    findings.append(
-                        replace(found, source=train.name if check.reads_training else None)
-                    )
+                    own.append(replace(found, source=train.name if check.reads_training else None))
                 advance(1)
-            findings += incomparable(pairing)
+            findings += settled_by_ids(own, expected_roles)
+            relevant = [f for f in findings if f.source in (None, train.name)]
+            findings += blind_spots(pairing, relevant, selected=selected)
             notes += pairing.notes
     findings += [*unselected(selected), *beyond_files()]
     n_train = {train.name: len(train) for train in training}
-    return audit_of(findings, n_test=len(test), n_train=n_train, notes=dict.fromkeys(notes))
+    return concluded(findings, options, n_test=len(test), n_train=n_train, notes=notes)
+
+
+def concluded(
+    findings: Sequence[Finding],
+    options: AuditOptions,
+    *,
+    n_test: int,
+    n_train: Mapping[str, int],
+    notes: Iterable[str],
+) -> Audit:
+    """The audit of these findings, with the suspicions that `accept` names set aside."""
+    names = _check_names(options.get("accept") or ())
+    accepted = {f.check: None for f in findings if f.check in names and f.status == "suspect"}
+    graver = [f.check for f in findings if f.check in names and f.status in _UNACCEPTABLE]
+    notes = [*notes, *(f"accept= takes only suspect findings, so {c} stands." for c in graver)]
+    if target.NAME in accepted and predictions.NAME not in accepted:
+        findings = [_explained_by_target(finding) for finding in findings]
+    return audit_of(
+        findings, n_test=n_test, n_train=n_train, notes=dict.fromkeys(notes), accepted=accepted
+    )
+
+
+def _explained_by_target(finding: Finding) -> Finding:
+    """Where a legitimate feature gives the label, good predictions are to be expected."""
+    if (finding.check, finding.status) != (predictions.NAME, "suspect"):
+        return finding
+    message = f"{finding.message} The accepted finding of {target.NAME} explains that."
+    return replace(finding, status="none_found", count=0, message=message, remedy=None)
+
+
+def settled_by_ids(findings: Sequence[Finding], named: Collection[str]) -> list[Finding]:
+    """Matches that chance explains are coincidences, if ids that the caller named all differ."""
+    counts = next((f.evidence for f in findings if f.check == ids.NAME), {})
+    if "id" not in named or (counts.get("n_rows"), counts.get("n_missing")) != (0, 0):
+        return list(findings)
+    message = "Some test rows equal a training row, as chance can explain, but their ids differ."
+    return [
+        replace(f, status="none_found", message=message, remedy=None)
+        if (f.check, f.status) == (COPIES_CHECK, "inconclusive")
+        else f
+        for f in findings
+    ]
 
 
 def selected_checks(options: AuditOptions) -> set[str]:
     """The names of the checks to run."""
-    known, wanted = [check.name for check in CHECKS], options.get("checks")
-    names = known if wanted is None else [wanted] if isinstance(wanted, str) else list(wanted)
-    if not names:
-        raise InputError(f"checks is empty. Choose from: {', '.join(known)}.")
+    wanted = options.get("checks")
+    if not (names := _check_names(_KNOWN if wanted is None else wanted)):
+        raise InputError(f"checks is empty. Choose from: {', '.join(_KNOWN)}.")
+    return names
+
+
+def _check_names(given: str | Collection[str]) -> set[str]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for name in names:
-        check_choice("check", name, known)
+        check_choice("check", name, _KNOWN)
     return set(names)
 
 
@@ -75,6 +127,7 @@ def beyond_files() -> list[Finding]:
 
 
 def check_options(options: AuditOptions, test: Dataset) -> None:
+    _check_names(options.get("accept") or ())
     if options.get("embargo") is not None and "time" not in test.roles:
         raise InputError("An embargo needs a time column. Name it with time= (--time).")
     embeddings, cosine = options.get("embeddings"), options.get("min_cosine")
@@ -86,12 +139,6 @@ def check_options(options: AuditOptions, test: Dataset) -> None:
         raise InputError("min_cosine needs embeddings. Give them with embeddings= (--embeddings).")
     if cosine is not None and not (isinstance(cosine, Real) and 0 < cosine <= 1):
         raise InputError(f"min_cosine must be above 0 and at most 1; got {cosine!r}.")
-
-
-def incomparable(pairing: Pairing) -> Iterator[Finding]:
-    for name, reason in pairing.incomparable.items():
-        finding = skipped("columns", f"{name!r} can't be compared: {reason}.")
-        yield replace(finding, count=1, source=pairing.train.name, evidence={"column": name})
 
 
 def _with_ids(finding: Finding, pairing: Pairing, positions: IntArray | None) -> Finding:

@@ -1,6 +1,6 @@
 """The result of looking for leakage."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
@@ -31,6 +31,7 @@ _TONES: dict[str, Tone] = {
     "suspect": "caution",
     "inconclusive": "caution",
     "caution": "caution",
+    "accepted": "caution",
 }
 
 
@@ -61,7 +62,9 @@ class Finding:
 class Audit(Record):
     """The findings of every check, and the rows they flagged.
 
-    `status` is the gravest status among the findings. No status means that independence is proved.
+    `status` is the gravest status among the findings that were not accepted. No status means that
+    independence is proved. An audit is true only if it looked for copies and found no leakage,
+    which is when `geinfer audit` exits with 0.
     """
 
     kind: ClassVar[str] = "audit"
@@ -72,6 +75,11 @@ class Audit(Record):
     n_train: Mapping[str, int] = field(default_factory=dict)
     """The rows of each training or tuning set, by name."""
     notes: tuple[str, ...] = ()
+    accepted: tuple[str, ...] = ()
+    """The checks whose suspect findings the user has looked into, and named in ``accept=``."""
+
+    def __bool__(self) -> bool:
+        return self.status == "none_found" and copies_were_checked(self)
 
     @property
     def flagged(self) -> "pd.DataFrame":
@@ -113,18 +121,33 @@ class Audit(Record):
             blocks.append(Facts([("test", counted(self.n_test, "row")), *sizes]))
         if ran := [f for f in self.findings if f.status != "not_checked"]:
             rows = [
-                (self._label(f), "caution" if f.caution else f.status, f"{f.count:,}", f.message)
+                (self._label(f), self._standing(f), f"{f.count:,}", f.message)
                 for f in sorted(ran, key=_gravity)
             ]
             headers = ("check", "status", "count", "finding")
             blocks.append(Table(headers, rows, numeric=(2,), tones=_TONES, toned=(1,)))
-        if advice := [f"{self._label(f)}: {f.remedy}{_pairs(f)}" for f in ran if f.remedy]:
+        pending = [f for f in ran if f.remedy and not _is_accepted(f, self.accepted)]
+        if advice := [
+            f"{self._label(f)}: {f.remedy}{_pairs(f)}{self._way_out(f)}" for f in pending
+        ]:
             blocks += [Heading("What to do"), Bullets(advice)]
         if (ran or self.n_test is not None) and (unchecked := list(self._unchecked())):
             blocks += [Heading("Not checked"), Bullets(unchecked)]
         if self.notes:
             blocks += [Heading("Notes"), Bullets(self.notes)]
         return Document(f"Leakage audit: {self.status}", blocks)
+
+    def _standing(self, finding: Finding) -> str:
+        if _is_accepted(finding, self.accepted):
+            return "accepted"
+        return "caution" if finding.caution else finding.status
+
+    def _way_out(self, finding: Finding) -> str:
+        # The audit of a resampling plan, which has no one test set, takes no options.
+        if finding.status != "suspect" or self.n_test is None:
+            return ""
+        name = finding.check
+        return f" If it proves harmless, pass accept=[{name!r}] (--accept {name})."
 
     def _label(self, finding: Finding) -> str:
         several = len(self.n_train) > 1 and finding.source is not None
@@ -139,7 +162,7 @@ class Audit(Record):
             yield f"{', '.join(checks)}: {reason}"
 
     def _inconsistencies(self) -> Iterator[str]:
-        if self.status != _gravest(self.findings):
+        if self.status != _gravest(self.findings, self.accepted):
             yield f"the audit's status {self.status!r} is not the gravest of its findings"
         for finding in self.findings:
             n = len(finding.test_rows)
@@ -156,15 +179,17 @@ def audit_of(
     n_test: int | None = None,
     n_train: Mapping[str, int] | None = None,
     notes: Iterable[str] = (),
+    accepted: Collection[str] = (),
 ) -> Audit:
-    """An audit has the gravest status among its findings."""
+    """An audit has the gravest status among its findings, but for the `accepted` suspicions."""
     findings = tuple(findings)
     return Audit(
-        status=_gravest(findings),
+        status=_gravest(findings, accepted),
         findings=findings,
         n_test=n_test,
         n_train=dict(n_train or {}),
         notes=tuple(notes),
+        accepted=tuple(accepted),
     )
 
 
@@ -174,9 +199,14 @@ def not_checked(reason: str) -> Audit:
 
 
 def copies_were_checked(audit: Audit) -> bool:
-    """Whether the check for copies ran against every training and tuning set."""
-    statuses = [finding.status for finding in audit.findings if finding.check == COPIES_CHECK]
-    return bool(statuses) and "not_checked" not in statuses
+    """Whether features or embeddings were searched for copies, in every training set."""
+    searched = {
+        finding.source
+        for finding in audit.findings
+        if finding.check in (COPIES_CHECK, "embeddings") and finding.status != "not_checked"
+    }
+    sources = {finding.source for finding in audit.findings if finding.check == COPIES_CHECK}
+    return bool(searched) and sources <= searched
 
 
 def design_effect_of_copies(audit: Audit, n: int) -> float:
@@ -193,7 +223,11 @@ def design_effect_of_copies(audit: Audit, n: int) -> float:
 
 def verdict_line(audit: Audit) -> Paragraph:
     """What the audit means for an estimate, in a sentence or two."""
-    deciding = [finding for finding in audit.findings if finding.status == audit.status]
+    deciding = [
+        finding
+        for finding in audit.findings
+        if finding.status == audit.status and not _is_accepted(finding, audit.accepted)
+    ]
     checks = ", ".join(dict.fromkeys(finding.check for finding in deciding))
     if audit.status == "leak":
         n = len({row for finding in deciding for row in finding.test_rows})
@@ -216,13 +250,19 @@ def verdict_line(audit: Audit) -> Paragraph:
         text = "No leakage was found by the checks that ran; they can't rule it out."
     if not copies_were_checked(audit):
         text += " Copied rows were not checked."
+    if audit.accepted:
+        text += f" Suspected, but accepted by the user: {', '.join(audit.accepted)}."
     cautions = dict.fromkeys(finding.message for finding in audit.findings if finding.caution)
-    clear = audit.status == "none_found" and copies_were_checked(audit) and not cautions
+    clear = audit and not cautions and not audit.accepted
     return Paragraph(" ".join([text, *cautions]), "good" if clear else "caution")
 
 
-def _gravest(findings: tuple[Finding, ...]) -> Status:
-    found = {finding.status for finding in findings}
+def _is_accepted(finding: Finding, accepted: Collection[str]) -> bool:
+    return finding.status == "suspect" and finding.check in accepted
+
+
+def _gravest(findings: tuple[Finding, ...], accepted: Collection[str]) -> Status:
+    found = {"none_found" if _is_accepted(f, accepted) else f.status for f in findings}
     statuses: tuple[Status, ...] = get_args(Status)
     return next((status for status in statuses if status in found), "not_checked")
 

@@ -34,9 +34,13 @@ def role_absent(pairing: Pairing, check: str, role: str) -> Finding:
         return skipped(check, f"No {role} column was given.")
     lacking = pairing.train if role in pairing.test.roles else pairing.test
     reason = f"There is no {role} column in {lacking.name}."
-    if role not in pairing.expected_roles:
+    # An id may have been named only to join the predictions with the labels.
+    if role == "id" or role not in pairing.expected_roles:
         return skipped(check, reason)
-    remedy = f"Add the {role} column to {lacking.name}, or leave this check out with checks=."
+    remedy = (
+        f"Add the {role} column to {lacking.name}, under the name that it has in the other set; "
+        f"for an array, {role!r}."
+    )
     return Finding(check=check, status="inconclusive", count=0, message=reason, remedy=remedy)
 
 

@@ -12,7 +12,8 @@ from geinfer.records.display.numbers import counted
 _MANY_MATCHES = 0.05
 _FEW_IDENTIFY = 0.5
 _COMPARE_IDS = (
-    "Compare row ids (id=). Don't remove the matching rows: that would bias the estimate."
+    "Name the ids that the rows had at their source, unique across the sets, with id= (--id). "
+    "Don't remove the matching rows: that would bias the estimate."
 )
 
 

@@ -51,7 +51,7 @@ def _run(pairing: Pairing) -> Finding:
         result,
         status="inconclusive",
         message=f"{unlike}, and without them the rows are too alike to show a copy.",
-        remedy="Audit both sets as they were before any encoding or scaling, or compare ids (id=).",
+        remedy="Audit both sets as they were before any encoding or scaling.",
     )
 
 

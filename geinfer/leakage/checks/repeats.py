@@ -5,6 +5,8 @@ import numpy as np
 from geinfer.frames import keys
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.copies import components, copy_pairs
+from geinfer.leakage.datasets import Dataset
+from geinfer.leakage.features import Feature
 from geinfer.leakage.pairing import NO_FEATURES, Pairing
 from geinfer.leakage.table import Table
 from geinfer.records.audit import REPEATS_CHECK, Finding
@@ -28,14 +30,20 @@ def finding(n_test: int, n_repeats: int, **evidence: float) -> Finding:
 
 
 def _run(pairing: Pairing) -> Finding:
-    table, n = pairing.table, len(pairing.test)
-    if not table.features:
-        return skipped(REPEATS_CHECK, NO_FEATURES)
+    table = pairing.table
     features = [feature.take(np.arange(table.first_query, table.n)) for feature in table.features]
-    pairs = copy_pairs(Table(features, n, n, 0, table.seed))
-    if "group" in pairing.test.roles:
+    return repeats_within(pairing.test, features, table.seed)
+
+
+def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding:
+    """Search the test set's own features."""
+    if not features:
+        return skipped(REPEATS_CHECK, NO_FEATURES)
+    n = len(test)
+    pairs = copy_pairs(Table(features, n, n, 0, seed))
+    if "group" in test.roles:
         # A clustered interval already allows for copies within a group.
-        (groups,) = keys.encode(pairing.test.roles["group"], kind="groups").codes
+        (groups,) = keys.encode(test.roles["group"], kind="groups").codes
         pairs = pairs.take(groups[pairs.rows] != groups[pairs.partners])
     sizes = np.bincount(components(n, pairs))
     return finding(

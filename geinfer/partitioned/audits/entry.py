@@ -8,7 +8,7 @@ from geinfer.frames.aligned import Aligned
 from geinfer.frames.columns import header_key
 from geinfer.frames.roles import ROLE_NAMES, Roles
 from geinfer.frames.sources import Data
-from geinfer.leakage.behind_estimate import AUDITED_ROLES, UNPAIRED, role_names
+from geinfer.leakage.behind_estimate import AUDITED_ROLES, UNPAIRED, named_roles, role_names
 from geinfer.leakage.datasets import TEST
 from geinfer.leakage.options import AUDIT_OPTION_NAMES, AuditOptions
 from geinfer.leakage.pairing import require_common_columns
@@ -32,7 +32,9 @@ def audit_in_parts(train: Any, test: Any, **keywords: Any) -> Audit:
     named = {role: given[role] for role in AUDITED_ROLES if role in given}
     with workspace_for(Options(**common)) as workspace:
         held_out = source_of(test, TEST, workspace)
-        columns = Columns(_FOUND_BY_NAME | named, named, reserved=_predictions(held_out, given))
+        columns = Columns(
+            _FOUND_BY_NAME | named, named, named_roles(given), _predictions(held_out, given)
+        )
         sets = partitioned_sets(train, held_out, columns, workspace)
         for each in sets[:-1]:
             require_common_columns(each.outline, sets[-1].outline)
@@ -48,7 +50,7 @@ def audit_plan(
     predicted = [field.label for field in plan.assignment.predicted]
     columns = Columns(
         _FOUND_BY_NAME | {role: fields[role].label for role in AUDITED_ROLES if role in fields},
-        expected=frozenset(fields) & {"group", "time"},
+        expected=named_roles(plan.inputs.given),
         reserved=[*_predictions(held_out, {}), *predicted, *(f.label for f in fields.values())],
     )
     return audit_sets(partitioned_sets(train, held_out, columns, workspace), columns, options)
@@ -67,7 +69,7 @@ def audit_aligned(
     names = role_names(rows, roles)
     columns = Columns(
         {role: names[role] for role in AUDITED_ROLES if role in names},
-        expected=frozenset(r for r in ("group", "time") if isinstance(roles.get(r), str)),
+        expected=named_roles(roles),
         reserved=[*rows.non_features, *rows.joined_roles.values(), *names.values()],
     )
     with workspace_for(options) as workspace:

@@ -15,16 +15,18 @@ from geinfer.leakage.pairing import require_columns
 from geinfer.leakage.running import (
     beyond_files,
     check_options,
+    concluded,
     ids_of,
-    incomparable,
     selected_checks,
+    settled_by_ids,
     unselected,
 )
+from geinfer.leakage.scope import blind_spots
 from geinfer.partitioned.audits.checks import CHECKS, PartitionedPairing
 from geinfer.partitioned.audits.sets import PartitionedSet
 from geinfer.partitioned.parts import Workspace
 from geinfer.partitioned.sources import Source, source_of
-from geinfer.records.audit import Audit, Finding, Scalar, audit_of
+from geinfer.records.audit import Audit, Finding, Scalar
 
 _IN_MEMORY_ONLY = "This check does not run on partitioned data."
 
@@ -36,7 +38,7 @@ class Columns(NamedTuple):
     required: Collection[str] = ()
     """The roles that every set must have."""
     expected: frozenset[str] = frozenset()
-    """Those whose absence makes their check inconclusive."""
+    """Those that the caller named."""
     reserved: Collection[Hashable] = ()
     """Other columns that are no features."""
 
@@ -63,19 +65,22 @@ def audit_sets(sets: list[PartitionedSet], columns: Columns, options: AuditOptio
     findings, notes = [], []
     for train in training:
         pairing = PartitionedPairing(train, test, options, columns.expected)
-        for name, check in CHECKS.items():
-            if name in selected:
-                found = _with_ids(check(pairing), train, test)
-                findings.append(replace(found, source=train.outline.name))
-        findings += incomparable(pairing.sampled)
+        own = [
+            replace(_with_ids(check(pairing), train, test), source=train.outline.name)
+            for name, check in CHECKS.items()
+            if name in selected
+        ]
+        findings += settled_by_ids(own, columns.expected)
+        findings += blind_spots(pairing.sampled, own, selected=selected)
         notes += [*pairing.sampled.notes, *pairing.notes]
     others = [check.name for check in ALL_CHECKS if check.name in selected - CHECKS.keys()]
     findings += [skipped(name, _IN_MEMORY_ONLY) for name in others]
-    return audit_of(
+    return concluded(
         [*findings, *unselected(selected), *beyond_files()],
+        options,
         n_test=len(test),
         n_train={each.outline.name: len(each) for each in training},
-        notes=dict.fromkeys(notes),
+        notes=notes,
     )
 
 
