@@ -20,7 +20,7 @@ from geinfer.frames.sources import as_frame
 _STRETCH_BYTES = 64 << 20
 _STRETCH_ROWS = 500_000
 _CELL_BYTES = 8
-_SAVED_INDEX = re.compile(r"__index_level_\d+__")
+_SAVED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,17}")
 
 
@@ -36,6 +36,8 @@ class Stretch:
     """Roughly what they take in memory."""
     folder_values: dict[str, str | None]
     """From the ``name=value`` folders above the file."""
+    index: str | None
+    """The column in which pandas or Dask saved an index that has no name."""
 
     def read(self, columns: Sequence[Hashable] | None) -> pd.DataFrame:
         """These columns; or, for None, every column and no rows."""
@@ -47,7 +49,7 @@ class Stretch:
             else:
                 wanted = {str(column) for column in columns}
                 wanted |= {name.partition(".")[0] for name in wanted}
-                names = [name for name in schema.names if name.strip() in wanted]
+                names = [name for name in schema.names if name.strip() in {*wanted, self.index}]
                 table, n_rows = file.read_row_groups(self.groups, names), self.n_rows
             cells = {**columnar.plain_columns(context, table.replace_schema_metadata())}
             cells = dict(self._implied(schema, file.metadata.num_rows, n_rows)) | cells
@@ -55,9 +57,13 @@ class Stretch:
             columns = [name for name in cells if not _SAVED_INDEX.fullmatch(name)]
         if absent := [str(column) for column in columns if column not in cells]:
             raise context.error(f"it lacks the columns {listed(absent)}, which other files have.")
-        if not columns:
-            return pd.DataFrame(index=pd.RangeIndex(n_rows))
-        return as_frame(pa.table({str(name): cells[str(name)] for name in columns}), context.name)
+        frame = pd.DataFrame(index=pd.RangeIndex(n_rows))
+        if columns:
+            chosen = {str(name): cells[str(name)] for name in columns}
+            frame = as_frame(pa.table(chosen), context.name)
+        if self.index is None:
+            return frame
+        return frame.set_axis(pd.Index(cells[self.index].to_pandas()).rename(None))
 
     def _implied(self, schema: Any, n_in_file: int, n_rows: int) -> Iterator[tuple[str, Any]]:
         """Columns that are stored once: a named range index, and the folders' values."""
@@ -83,6 +89,7 @@ def stretches_of(path: Path) -> list[Stretch]:
 def _stretches(file: Path, root: Path) -> Iterator[Stretch]:
     with columnar.refusing_damage(_context(file), "Parquet"):
         metadata = pq.read_metadata(file)
+    index = next(filter(_SAVED_INDEX.fullmatch, metadata.schema.names), None)
     folders = [name.split("=", 1) for name in file.relative_to(root).parts[:-1] if "=" in name]
     values = {name: columnar.partition_value(written) for name, written in folders}
     first_group = first_row = n_rows = n_bytes = 0
@@ -93,10 +100,10 @@ def _stretches(file: Path, root: Path) -> Iterator[Stretch]:
         last = number + 1 == metadata.num_row_groups
         if last or n_rows >= _STRETCH_ROWS or n_bytes >= _STRETCH_BYTES:
             groups = tuple(range(first_group, number + 1))
-            yield Stretch(file, groups, first_row, n_rows, n_bytes, values)
+            yield Stretch(file, groups, first_row, n_rows, n_bytes, values, index)
             first_group, first_row, n_rows, n_bytes = number + 1, first_row + n_rows, 0, 0
     if not metadata.num_row_groups:
-        yield Stretch(file, (), 0, 0, 0, values)
+        yield Stretch(file, (), 0, 0, 0, values, index)
 
 
 def _context(path: Path) -> Context:

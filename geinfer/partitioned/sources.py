@@ -13,7 +13,7 @@ import pandas as pd
 from dask.delayed import delayed
 
 from geinfer.errors import InputError
-from geinfer.frames.sources import is_table
+from geinfer.frames.sources import is_table, path_of
 from geinfer.frames.tables import Table
 from geinfer.partitioned.parquet import Stretch, stretches_of
 from geinfer.partitioned.parts import Parts, Workspace, literal
@@ -31,7 +31,8 @@ class Source:
     read: Callable[[Sequence[Hashable]], Parts[pd.DataFrame]]
     """The partitions, with at least these columns."""
     indexed: bool
-    """Whether the index says which row is which, as a file's does not."""
+    """Whether the partitions have an index that could say which row is which."""
+    is_file: bool = False
 
     @property
     def name(self) -> str:
@@ -58,7 +59,7 @@ def source_of(data: Any, name: str, workspace: Workspace) -> Source:
         chosen = frame[list(columns)]
         return Parts(workspace, [literal(chosen.iloc[at : at + _ROWS_PER_PART]) for at in starts])
 
-    return Source(_outline(frame, table.name), read, indexed=table.index is not None)
+    return Source(_outline(frame, table.name), read, table.index is not None, bool(path_of(frame)))
 
 
 def starts_of(lengths: Sequence[int]) -> list[int]:
@@ -112,7 +113,8 @@ def _of_parquet(path: Path, name: str, workspace: Workspace) -> Source:
         parts: Parts[Stretch] = Parts(workspace, [literal(stretch) for stretch in stretches])
         return parts.map(partial(Stretch.read, columns=list(columns)))
 
-    return Source(_outline(stretches[0].read(None), f"{name} ({path})"), read, indexed=False)
+    outline = _outline(stretches[0].read(None), f"{name} ({path})")
+    return Source(outline, read, all(each.index is not None for each in stretches), is_file=True)
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:

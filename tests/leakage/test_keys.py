@@ -36,7 +36,8 @@ def test_equal_ids_with_equal_features_are_a_leak_even_where_rows_do_not_identif
 
 
 def test_ids_near_2_to_the_60_are_told_apart():
-    assert gi.audit(ids([2**60, 2**60 + 2]), ids([2**60 + 1])).status == "none_found"
+    result = gi.audit(ids([2**60, 2**60 + 2]), ids([2**60 + 1]))
+    assert finding(result, "ids").status == "none_found"
 
 
 def test_shared_groups_flag_every_row_of_the_group(train, fresh):

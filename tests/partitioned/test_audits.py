@@ -44,11 +44,12 @@ def test_a_clean_split_and_coincidences(monkeypatch):
     monkeypatch.setattr(sets, "_SAMPLED_ROWS", 500)
     rng = np.random.default_rng(0)
     rows = mixed_rows(rng, 2000).assign(id=np.arange(2000) % 1500)
-    assert gi.audit(parted(rows[:1500]), parted(rows[1500:])).status == "none_found"
+    clean = gi.audit(parted(rows[:1500]), parted(rows[1500:]))
+    assert {finding(clean, check).status for check in ("ids", "exact_copies")} == {"none_found"}
     # Few rows of the sample would match by chance; many of the whole do.
     rows = pd.DataFrame(rng.integers(10, size=(50_000, 6))).add_prefix("x")
     result = gi.audit(parted(rows[:45_000]), parted(rows[45_000:]))
-    assert result.status == "inconclusive"
+    assert finding(result, "exact_copies").status == "inconclusive"
     assert result.flagged.empty
 
 

@@ -18,6 +18,11 @@ from geinfer.options import Missing
 from geinfer.partitioned.keys import address_of
 from geinfer.partitioned.parts import ROW, Parts, exchange
 from geinfer.partitioned.rows.faults import Fault
+from geinfer.partitioned.rows.order import (
+    different_indexes,
+    indexes_must_agree,
+    refuse_shuffled_ids,
+)
 from geinfer.partitioned.rows.plan import GROUP, ID, TRUTH, WEIGHT, Plan, Side, predicted_names
 from geinfer.partitioned.rows.survey import Survey
 from geinfer.partitioned.sources import recut
@@ -135,6 +140,9 @@ def _by_position(plan: Plan, predictions: Side, surveys: Sequence[Survey]) -> Pa
     ]
     pair_by_position(tables[0], tables[1], ())
     predicted = {field.label for field in plan.assignment.predicted}
+    outcomes = [*predicted, *(f.label for f in plan.assignment.fields.values() if f.role == TRUTH)]
+    refuse_shuffled_ids(predictions.source, labels.source, outcomes)
+    refuse_shuffled_ids(labels.source, predictions.source, outcomes)
     shared = [
         (label, other)
         for label in labels.source.table.columns
@@ -145,7 +153,7 @@ def _by_position(plan: Plan, predictions: Side, surveys: Sequence[Survey]) -> Pa
         for i, side in enumerate(plan.sides)
     )
     names = [table.name for table in tables]
-    check = partial(_aligned, names, shared, labels.source.indexed and predictions.source.indexed)
+    check = partial(_aligned, names, shared, indexes_must_agree(labels.source, predictions.source))
     pairs = first.zip(check, recut(second, theirs.lengths, ours.lengths))
     return pairs.map_with(partial(_side_by_side, ours, theirs), ours.places)
 
@@ -158,11 +166,8 @@ def _aligned(
     predictions: pd.DataFrame,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Refuse any sign that the rows are in different orders."""
-    ours, theirs = (
-        Table(name=name, length=len(frame), index=frame.index if indexed else None)
-        for name, frame in zip(names, (labels, predictions), strict=True)
-    )
-    pair_by_position(ours, theirs, ())
+    if indexed and not labels.index.equals(predictions.index):
+        raise different_indexes(*names)
     for label, other in shared:
         if count_differences(as_vector(labels[label], ""), as_vector(predictions[other], "")):
             raise InputError(

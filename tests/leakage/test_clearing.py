@@ -1,0 +1,164 @@
+"""An audit clears only what it compared."""
+
+import json
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+
+import geinfer as gi
+from tests.leakage.helpers import finding
+
+
+@pytest.fixture
+def prompts(rng):
+    """Every test prompt is in training. The number beside it has nothing to do with it."""
+    words = [f"w{number}" for number in range(3000)]
+    texts = [" ".join(rng.choice(words, 12)) for _ in range(300)]
+    return [pd.DataFrame({"text": texts[:n], "score": rng.normal(size=n)}) for n in (300, 100)]
+
+
+@pytest.fixture
+def giveaway(rng, train, fresh):
+    """A feature that is 7 times the label."""
+    labels = [rng.integers(2, size=len(rows)) for rows in (train, fresh)]
+    return [
+        rows.assign(y_true=y, paid=7 * y) for rows, y in zip((train, fresh), labels, strict=True)
+    ]
+
+
+def nested(rows):
+    return rows.assign(text=[[{"role": "user", "content": text}] for text in rows["text"]])
+
+
+def test_only_a_clean_audit_is_true(train, fresh):
+    assert gi.audit(train, fresh)
+    assert not gi.audit(train, train[:50])
+    assert not gi.audit(train, fresh, features="plan")
+
+
+def test_a_nested_column_is_not_cleared_until_it_is_text_or_ignored(prompts):
+    sets = [nested(rows) for rows in prompts]
+    assert gi.audit(*sets).status == "inconclusive"
+    assert gi.audit(*(s.assign(text=s["text"].map(json.dumps)) for s in sets)).status == "leak"
+    assert gi.audit(*sets, ignore="text")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.rename(columns={"text": "review"}),
+        lambda rows: nested(rows).rename(columns={"text": "review"}),
+        lambda rows: rows.drop(columns="text"),
+    ],
+    ids=["renamed", "nested and renamed", "absent"],
+)
+def test_text_that_only_one_set_has_is_not_cleared(prompts, change):
+    train, test = prompts[0], change(prompts[1])
+    result = gi.audit(train, test)
+    assert result.status == "inconclusive"
+    assert "'text'" in finding(result, "columns").message
+    assert gi.audit(train, test, ignore=list({*train, *test} - {"score"}))
+    scored = test.assign(y_true=np.arange(100) % 2, y_pred=0)
+    summary = gi.summarize(scored, train=train, metrics="error", require="no leakage")
+    assert summary.verdict == "inconclusive"
+
+
+def test_renamed_numbers_are_not_cleared_but_a_lone_label_is(rng, train, fresh):
+    rows = pd.DataFrame(rng.normal(size=(300, 3)), columns=["a", "b", "noise"])
+    copies = rows[:100].rename(columns={"a": "x", "b": "y"}).assign(noise=rng.normal(size=100))
+    assert gi.audit(rows, copies).status == "inconclusive"
+    assert gi.audit(train.assign(target=rng.normal(size=1000)), fresh)
+    labelled = train.assign(target=rng.integers(2, size=1000))
+    assert gi.audit(labelled, fresh.assign(guess=rng.random(200)))
+
+
+def test_checks_that_did_not_look_cannot_clear(train, fresh):
+    by_choice = gi.audit(train, fresh, checks="exact_copies")
+    in_parts = gi.audit(*(dd.from_pandas(rows, npartitions=2) for rows in (train, fresh)))
+    for result, remedy in ((by_choice, "checks="), (in_parts, ".compute()")):
+        assert result.status == "inconclusive"
+        assert "near_copies" in str(result)
+        assert remedy in finding(result, "scope").remedy
+
+
+def test_ids_alone_cannot_clear():
+    assert gi.audit(*(pd.DataFrame({"id": ids}) for ids in ([5, 6], [7]))).status == "inconclusive"
+
+
+def test_groups_that_the_training_set_lacks_are_not_cleared(train, fresh):
+    scored = fresh.assign(y_true=np.arange(200) % 2, y_pred=0)
+    keywords = {"metric": "error", "group": np.arange(200) // 4, "n_resamples": 0}
+    assert gi.estimate(scored, train=train, **keywords).independence.status == "inconclusive"
+    grouped = train.assign(group=np.arange(1000) + 100)
+    assert gi.estimate(scored, train=grouped, **keywords).independence
+
+
+@pytest.mark.parametrize(
+    "name", ["__null_dask_index__", "__index_level_0__", "Unnamed: 0", "index"]
+)
+@pytest.mark.parametrize("partitioned", [False, True])
+def test_saved_row_numbers_hide_no_copies(train, name, partitioned):
+    sets = [rows.assign(**{name: np.arange(len(rows)) % 50}) for rows in (train, train[107:207])]
+    if partitioned:
+        sets = [dd.from_pandas(rows, npartitions=2) for rows in sets]
+    assert finding(gi.audit(*sets), "exact_copies").count == 100
+
+
+def test_parquet_written_by_dask_hides_no_copies(train, tmp_path):
+    for name, rows in (("train", train), ("test", train[107:207])):
+        dd.from_pandas(rows, npartitions=4).reset_index(drop=True).to_parquet(tmp_path / name)
+    assert len(gi.audit(tmp_path / "train", tmp_path / "test").flagged) == 100
+
+
+def test_features_named_as_embeddings_are_still_features(rng):
+    rows = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("abc"))
+    assert len(gi.audit(rows[:500], rows[:100], embeddings=list("abc")).flagged) == 100
+    assert gi.audit(rows[:500], rows[500:], embeddings=list("abc"))
+
+
+def test_vectors_alone_clear_only_if_none_are_close(rng):
+    short, long = (pd.DataFrame({"v": list(rng.normal(size=(600, d)))}) for d in (2, 64))
+    assert not gi.audit(short[:500], short[:100], embeddings="v")
+    assert gi.audit(long[:500], long[500:], embeddings="v")
+
+
+def test_named_ids_settle_matches_that_chance_explains(rng):
+    rows = pd.DataFrame(rng.integers(3, size=(600, 3)), columns=list("abc")).assign(id=range(600))
+    assert gi.audit(rows[:500], rows[500:]).status == "inconclusive"
+    assert gi.audit(rows[:500], rows[500:], id="id")
+
+
+def test_a_suspicion_is_accepted_by_name_and_recorded(giveaway, tmp_path):
+    assert gi.audit(*giveaway).status == "suspect"
+    assert not gi.audit(*giveaway, accept="entities")
+    result = gi.audit(*giveaway, accept=["target", "entities"])
+    assert (result.status, result.accepted) == ("none_found", ("target",))
+    assert finding(result, "target").status == "suspect"
+    assert "accepted by the user: target" in " ".join(str(result).split())
+    result.save(tmp_path / "audit.json")
+    assert gi.load(tmp_path / "audit.json") == result
+    with pytest.raises(gi.InputError, match="'target'"):
+        gi.audit(*giveaway, accept="targets")
+
+
+def test_an_accepted_feature_explains_perfect_predictions(giveaway):
+    train, test = giveaway
+    scored = test.assign(y_pred=test["y_true"])
+    assert not gi.estimate(scored, metric="error", train=train, accept="predictions").independence
+    assert gi.estimate(scored, metric="error", train=train, accept="target").independence
+
+
+def test_a_leak_cannot_be_accepted(train):
+    result = gi.audit(train, train[:50], accept="exact_copies")
+    assert (result.status, result.accepted) == ("leak", ())
+
+
+def test_a_saved_audit_quotes_no_cells(train, fresh):
+    people = [["ZED PERSON", "Al"], ["Zed Person", "Bo"]]
+    sets = [
+        rows.assign(who=np.resize(names, len(rows)), seen=seen)
+        for rows, names, seen in zip((train, fresh), people, (pd.Timestamp(0), "Zed"), strict=True)
+    ]
+    assert "zed" not in gi.audit(*sets, group="who").to_json().lower()
