@@ -34,9 +34,25 @@ def test_a_tuning_set_can_leak_too(command):
     assert "exact_copies (dev)" in out
 
 
-def test_strict_fails_what_is_only_inconclusive(command):
+def test_an_inconclusive_audit_does_not_exit_0(command):
     arguments = ("audit", "train.csv", "clean.parquet", "--features", "plan")
-    assert (command(*arguments)[0], command(*arguments, "--strict")[0]) == (0, 5)
+    assert (command(*arguments)[0], command(*arguments, "--strict")[0]) == (5, 5)
+
+
+def test_a_suspect_audit_exits_0_only_once_accepted(command):
+    for name, rows in (("a.csv", gi.read("train.csv")), ("b.csv", gi.read("clean.parquet"))):
+        y = np.arange(len(rows)) % 2
+        rows.assign(y_true=y, paid=7 * y).to_csv(name, index=False)
+    flags = [(), ("--strict",), ("--accept", "target"), ("--accept", "target", "--strict")]
+    assert [command("audit", "a.csv", "b.csv", *each)[0] for each in flags] == [5, 3, 0, 0]
+
+
+def test_a_flagged_id_is_no_formula(command):
+    for name in ("train.csv", "leaky.csv"):
+        rows = gi.read(name)
+        rows.assign(id="=1+" + rows["code"].astype(str)).to_csv(name, index=False)
+    assert command("audit", "train.csv", "leaky.csv", "--flagged", "rows.csv")[0] == 3
+    assert pd.read_csv("rows.csv")["test_id"][0] == "'=1+00290"
 
 
 def test_an_absent_column_is_bad_input(command):

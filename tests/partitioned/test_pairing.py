@@ -1,5 +1,7 @@
 """Partitioned rows pair by position only where nothing shows another order."""
 
+import json
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -29,9 +31,7 @@ def test_a_shuffled_index_saved_in_parquet_is_refused(tmp_path):
     LABELS.to_parquet(paths[1])
     assert "different indexes" in str(CliRunner().invoke(app, arguments).exception)
     LABELS.loc[shuffled.index].to_parquet(paths[1])
-    assert gi.GEEstimate.from_json(CliRunner().invoke(app, arguments).stdout).point == (
-        pytest.approx(0.01)
-    )
+    assert json.loads(CliRunner().invoke(app, arguments).stdout)["point"] == pytest.approx(0.01)
     LABELS.sample(frac=1, random_state=1).to_parquet(paths[1])
     assert "different indexes" in str(CliRunner().invoke(app, arguments).exception)
 
