@@ -45,7 +45,7 @@ def command(
 ) -> None:
     """Estimate a model's risk from its test predictions, with intervals.
 
-    Columns called id, y_true, y_pred, y_prob, y_score and value are found by name.
+    Columns called id, y_true, y_pred, y_prob, y_score, value and sample_weight are found by name.
 
     \b
     geinfer estimate predictions.csv labels.csv --metric error --train train.csv

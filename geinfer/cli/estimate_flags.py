@@ -16,7 +16,7 @@ _FLAGS = {
     "y_true": flags.YTrue,
     "y_pred": flags.YPred,
     "y_prob": flags.YProb,
-    "y_score": flags.YScore,
+    "y_score": flags.YScores,
     "value": flags.Value,
     "positive": flags.Positive,
     "where": flags.Where,
@@ -39,6 +39,7 @@ _FLAGS = {
 }
 _PARSERS: dict[str, Callable[[list[str]], object]] = {
     "y_prob": flags.probability_columns,
+    "y_score": flags.probability_columns,
     "where": flags.conditions,
 }
 

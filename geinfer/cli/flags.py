@@ -25,8 +25,11 @@ YProb: TypeAlias = Annotated[
     _column("The positive class's probability; or CLASS=COLUMN, once for each class."),
 ]
 YScore: TypeAlias = Annotated[str | None, _column("A score that only ranks.")]
+YScores: TypeAlias = Annotated[
+    list[str] | None, _column("A score that only ranks; or CLASS=COLUMN, once for each class.")
+]
 Value: TypeAlias = Annotated[str | None, _column("A per-row loss or score, for --metric mean.")]
-Weight: TypeAlias = Annotated[str | None, _column("Sampling weight.")]
+Weight: TypeAlias = Annotated[str | None, _column("Sampling weight; by default, sample_weight.")]
 Group: TypeAlias = Annotated[str | None, _column("Unit of dependence, such as a patient.")]
 Strata: TypeAlias = Annotated[str | None, _column("Fixed parts that were sampled separately.")]
 Time: TypeAlias = Annotated[str | None, _column("Order in time.")]
@@ -144,12 +147,14 @@ def training_files(entries: list[str] | None) -> dict[str, Path]:
 
 
 def probability_columns(entries: list[str] | None) -> str | dict[str, str] | None:
-    """Parse ``--y-prob`` into the `y_prob` role."""
+    """Parse ``--y-prob`` or ``--y-score`` into its role."""
     if not entries:
         return None
     if len(entries) == 1:
         return entries[0]
-    return _pairs(entries, "Give --y-prob one column, or CLASS=COLUMN once for each class.")
+    return _pairs(
+        entries, "Give --y-prob or --y-score one column, or CLASS=COLUMN once for each class."
+    )
 
 
 def conditions(entries: list[str] | None) -> dict[str, str] | None:

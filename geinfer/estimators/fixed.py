@@ -108,9 +108,9 @@ def estimate(
             or tuning. Without it, independence is not checked.
         test: The test rows' features, if `predictions` and `labels` lack them.
         id, y_true, y_pred, y_prob, y_score, value: Column names or arrays. By default, the
-            columns with these names.
-        group, time, strata, weight: How the rows depend on each other and were sampled. Never
-            found by name.
+            columns with these names. Naming one prediction sets aside those not named.
+        group, time, strata, weight: How the rows depend on each other and were sampled. Only
+            a column called ``sample_weight`` is found by name.
         positive: The positive class.
         where: Keep only the rows whose columns have these values.
         average: ``"binary"``, ``"macro"`` or ``"weighted"``, for metrics of one class.
@@ -126,7 +126,8 @@ def estimate(
         seed, n_jobs, progress: The result depends on the seed, and never on `n_jobs`.
         missing: ``"raise"``, ``"drop"``, or ``"worst"`` for a bounded loss.
         on_leak: ``"warn"`` or ``"raise"``.
-        checks, features, ignore, text, embeddings, min_cosine, embargo: As in `geinfer.audit`.
+        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: As in
+            `geinfer.audit`.
 
     Raises:
         InputError: The data or an option can't be used. It lists every problem.

@@ -12,16 +12,30 @@ from geinfer.frames.inputs import Inputs, gather
 from geinfer.frames.kept import KeptRows, keep
 from geinfer.frames.keys import encode
 from geinfer.frames.observations import Need
-from geinfer.frames.outcomes import observe
-from geinfer.frames.pairing import Pairing, count_differences, pair_by_id, pair_by_position
+from geinfer.frames.outcomes import observe, placeholder_labels
+from geinfer.frames.pairing import (
+    Pairing,
+    are_rearranged,
+    count_differences,
+    pair_by_id,
+    pair_by_position,
+    refuse_shuffled_row_numbers,
+)
 from geinfer.frames.problems import Problems
-from geinfer.frames.roles import DESIGN_ROLES, Roles, is_name
+from geinfer.frames.roles import DESIGN_ROLES, Roles
 from geinfer.frames.rules import CLASS, LABELLED, SCORED, SOME_WEIGHT, SUM_TO_ONE
 from geinfer.frames.sources import Data
-from geinfer.frames.tables import find_field, origin_of
+from geinfer.frames.tables import (
+    Field,
+    are_equal,
+    find_field,
+    index_of,
+    is_default_index,
+    refuse_loose_array,
+)
 from geinfer.frames.times import encode_times
 from geinfer.frames.validation import problems_in
-from geinfer.frames.vectors import Vector, absent, as_numbers, take
+from geinfer.frames.vectors import Vector, absent, as_numbers, listed, take, take_or_missing
 from geinfer.options import Missing
 from geinfer.records.display.numbers import counted
 
@@ -59,6 +73,10 @@ def align(
         pairing = _pair(inputs, assignment, missing)
         problems.add(*pairing.problems)
         kept = keep(inputs.labels, assignment, pairing, missing)
+        dropping_notes = []
+        if valid and missing == "drop" and kept.counts.scored:
+            assignment, dropping_notes = _without_placeholders(assignment, kept)
+            kept = keep(inputs.labels, assignment, pairing, missing) if dropping_notes else kept
         if not kept.counts.scored:
             problems.raise_if_any()
             raise InputError("No row has both a label and a prediction.")
@@ -67,16 +85,17 @@ def align(
         truth = assignment.fields.get("y_true")
         y_true = None if truth is None else kept.of(truth)
         copy_notes = _compare_copy_of_labels(inputs, assignment, kept)
-        copy_notes += _loose_arrays(inputs, pairing)
+        for role in ("y_true", *DESIGN_ROLES):
+            refuse_loose_array(role, inputs.given.get(role), inputs.tables, pairing.partner)
         predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
         if valid or _has_real_classes(assignment, y_true, predicted):
             observations, outcome_notes = observe(assignment, y_true, predicted)
     problems.raise_if_any()
 
-    notes = (*inputs.notes, *assignment.notes, *pairing.notes, *copy_notes, *kept.notes())
+    notes = (*inputs.notes, *assignment.notes, *pairing.notes, *copy_notes, *dropping_notes)
     return Aligned(
         observations=replace(observations, unscored=kept.unscored, **design),
-        notes=tuple(dict.fromkeys((*notes, *outcome_notes, *design_notes))),
+        notes=tuple(dict.fromkeys((*notes, *kept.notes(), *outcome_notes, *design_notes))),
         _inputs=inputs,
         _assignment=assignment,
         _partner=pairing.partner,
@@ -87,10 +106,42 @@ def align(
 def _pair(inputs: Inputs, assignment: Assignment, missing: Missing) -> Pairing:
     if assignment.prediction_ids is not None:
         return pair_by_id(assignment.fields["id"], assignment.prediction_ids, missing)
+    truth, ids = assignment.fields.get("y_true"), assignment.fields.get("id")
     if inputs.labels is inputs.predictions:
+        if ids and truth and inputs.labels_apart and not _follows_frame(inputs, truth):
+            refuse_shuffled_row_numbers(ids, "the labels")
         return Pairing()
-    outcomes = [assignment.fields.get("y_true"), *assignment.predicted]
-    return pair_by_position(inputs.labels, inputs.predictions, {f.label for f in outcomes if f})
+    outcomes = {field.label for field in (truth, *assignment.predicted) if field}
+    pairing = pair_by_position(inputs.labels, inputs.predictions, outcomes)
+    copied = truth and truth.label and all(table.find(truth.label) for table in inputs.tables)
+    if ids and ids.label is not None and not (pairing.confirmed or copied):
+        other = inputs.labels if ids.table is inputs.predictions else inputs.predictions
+        refuse_shuffled_row_numbers(ids, other.name)
+    return pairing
+
+
+def _follows_frame(inputs: Inputs, truth: Field) -> bool:
+    """Whether labels that came as an array show themselves to be in the frame's order."""
+    index, table = index_of(inputs.given["y_true"]), inputs.labels
+    if index is not None and table.index is not None and not is_default_index(index):
+        return True
+    return any(are_equal(truth.whole, table.whole(label)) for label in table.columns)
+
+
+def _without_placeholders(assignment: Assignment, kept: KeptRows) -> tuple[Assignment, list[str]]:
+    """Make missing the labels that only stand for a missing one."""
+    if (truth := assignment.fields.get("y_true")) is None:
+        return assignment, []
+    predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
+    names, marked = placeholder_labels(assignment, kept.of(truth), predicted)
+    if not names:
+        return assignment, []
+    rows = kept.label_rows if truth.table is kept.labels else kept.prediction_rows
+    sources = np.arange(len(truth.whole))
+    sources[truth.table.positions(np.flatnonzero(marked) if rows is None else rows[marked])] = -1
+    blanked = replace(truth, whole=take_or_missing(truth.whole, sources))
+    note = f"The label {listed(names)} is never predicted, and was taken as missing."
+    return replace(assignment, fields={**assignment.fields, "y_true": blanked}), [note]
 
 
 def _compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: KeptRows) -> list[str]:
@@ -101,9 +152,8 @@ def _compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: KeptRo
     label = inputs.predictions.find(truth.label)
     if label is None or any(field.label == label for field in assignment.predicted):
         return []
-    differing = count_differences(
-        kept.of(truth), kept.of(find_field("y_true", label, (inputs.predictions,)))
-    )
+    ours, theirs = kept.of(truth), kept.of(find_field("y_true", label, (inputs.predictions,)))
+    differing = count_differences(ours, theirs)
     if not differing:
         return []
     rows = counted(differing, "row")
@@ -112,24 +162,12 @@ def _compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: KeptRo
         raise InputError(
             f"{fact} The rows may be in different orders: join them with id=, or remove the copy."
         )
+    if are_rearranged(ours, theirs):
+        raise InputError(
+            f"{fact} They hold the same labels on different ids, so the ids seem not to mean the "
+            "same rows in both. Join on another column with id=, or remove the copy."
+        )
     return [f"{fact} The former was used."]
-
-
-def _loose_arrays(inputs: Inputs, pairing: Pairing) -> list[str]:
-    """An array that is no frame's column could be in the order of either."""
-    partner, tables = pairing.partner, inputs.tables
-    if partner is None or len({table.length for table in tables}) > 1:
-        return []
-    if np.array_equal(partner, np.arange(len(partner))):
-        return []
-    return [
-        f"The frames are in different orders, and {role} was taken to follow {inputs.labels.name}. "
-        "To be sure, make it a column of its frame."
-        for role in ("y_true", *DESIGN_ROLES)
-        if role in inputs.given
-        and not is_name(source := inputs.given[role])
-        and origin_of(role, source, tables) is None
-    ]
 
 
 def _has_real_classes(

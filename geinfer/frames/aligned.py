@@ -15,7 +15,7 @@ from geinfer.frames.kept import KeptRows
 from geinfer.frames.observations import Need, Observations
 from geinfer.frames.roles import PREDICTION_ROLES, is_name
 from geinfer.frames.sources import Column
-from geinfer.frames.tables import Field, find_field
+from geinfer.frames.tables import Field, find_field, refuse_loose_array
 from geinfer.frames.vectors import Vector, as_series, take_or_missing
 from geinfer.records.rows import RowCounts
 
@@ -55,6 +55,7 @@ class Aligned:
     def column(self, column: Column, role: str = "by") -> "pd.Series[Any]":
         """A column of either frame, or an array as long as the labels, in the kept rows."""
         field = find_field(role, column, self._inputs.tables)
+        refuse_loose_array(role, column, self._inputs.tables, self._partner)
         name = getattr(column, "name", None) if field.label is None else field.label
         return as_series(self._kept.of(field), name)
 

@@ -142,7 +142,11 @@ def prediction_fields(
     role: str, source: Any, table: Table
 ) -> tuple[list[Field], list[Hashable] | None]:
     """The fields of a prediction role, and the class of each where its columns name them."""
-    if role not in ("y_prob", "y_score") or is_name(source):
+    several = role in ("y_prob", "y_score")
+    if several and isinstance(source, str) and "=" in source and table.find(source) is None:
+        # A lone CLASS=COLUMN from the command line; only the table can tell it from a name.
+        source = dict([source.split("=", 1)])
+    if not several or is_name(source):
         return [find_field(role, source, (table,))], None
     classes: list[Hashable] | None = None
     if isinstance(source, Mapping):
@@ -250,10 +254,13 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[Table, ...]) 
     needed = f"This metric needs {' or '.join(_IN_WORDS[role] for role in roles)}."
     if found := next((role for role in roles if role in inputs.sources), None):
         source = inputs.sources[found]
+        flag = found.replace("_", "-")
+        entries = [f"{k}={v}" for k, v in source.items()] if isinstance(source, dict) else [source]
+        flags = " ".join(f"--{flag} {entry}" for entry in entries)
         return (
             f"{needed} You named {inputs.prediction_roles[0]}, and the {found} in "
             f"{inputs.predictions.name} may be another model's. If it is the same model's, name "
-            f"it too: {found}={source!r} (--{found.replace('_', '-')})."
+            f"it too: {found}={source!r} ({flags})."
         )
     if "y_pred" not in roles and "y_prob" in roles and "y_pred" in inputs.prediction_roles:
         needed += f" If y_pred holds them, pass it as {roles[0]}."

@@ -18,6 +18,7 @@ _PAIRS: tuple[tuple[Hashable, Hashable], ...] = ((0, 1), (-1, 1), ("no", "yes"))
 _OTHER_WORD = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
 _BINARY_CODINGS = ({0, 1}, {-1, 1}, {1, 2})
 _ROWS_PER_CLASS_TO_BE_SURE = 10
+_PLACEHOLDERS = frozenset({-99, -100, -999, -9999, "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +114,7 @@ def compare_vocabularies(classes: Classes, labels_name: str, predictions_name: s
     notes = _look_alike_notes(classes.names, known.intersection(predicted))
     if not unseen:
         return notes
-    if _differently_coded(labelled, predicted, len(classes.y_true)):
+    if _differently_coded(labelled, predicted, len(classes.y_true)) or _off_by_one(classes):
         raise InputError(
             f"The labels and the predictions use different vocabularies. {labels_name} has "
             f"{listed(labelled)}. {predictions_name} has {listed(predicted)}. "
@@ -123,6 +124,15 @@ def compare_vocabularies(classes: Classes, labels_name: str, predictions_name: s
         *notes,
         f"Predicted, but never the label: {listed(unseen)}. Those predictions are wrong.",
     ]
+
+
+def placeholders(labelled: Sequence[Hashable], predicted: Sequence[Hashable]) -> list[Hashable]:
+    """The labels that are usual ways to write "no label", and are never predicted."""
+    ours, theirs = ({loose(exact(name)) for name in names} for names in (labelled, predicted))
+    # -1 marks a missing label among classes that count from 0, but not on the scale -1, 0, 1.
+    signed = 1 in ours and ours | theirs <= {-1, 0, 1}
+    suspects = _PLACEHOLDERS | ({-1} if 0 in theirs and not signed else set())
+    return [name for name in labelled if loose(exact(name)) in suspects - theirs]
 
 
 def declared_classes(y_true: Vector) -> list[Hashable]:
@@ -157,6 +167,17 @@ def _differently_coded(labelled: list[Hashable], predicted: list[Hashable], n: i
     from_zero, from_one = set(range(len(ours))), set(range(1, len(ours) + 1))
     shifted = (ours, theirs) in ((from_zero, from_one), (from_one, from_zero))
     return shifted and n >= _ROWS_PER_CLASS_TO_BE_SURE * len(ours)
+
+
+def _off_by_one(classes: Classes) -> bool:
+    """Whether one side counts its classes from 0 and the other from 1, going by the rows."""
+    numbers = [exact(name) for name in classes.names]
+    if not all(isinstance(number, int) for number in numbers):
+        return False
+    ours, theirs = (np.array(numbers)[codes] for codes in (classes.y_true, classes.other))
+    if {ours.min(), theirs.min()} != {0, 1}:
+        return False
+    return fits_far_better(ours - ours.min() == theirs - theirs.min(), ours == theirs)
 
 
 def _plain(name: Hashable, *, as_text: bool) -> Hashable:

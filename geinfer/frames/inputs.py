@@ -48,6 +48,8 @@ class Inputs:
     """Those, and the roles found by default name or layout: each a name or an array."""
     layout: Layout
     notes: tuple[str, ...]
+    labels_apart: bool = False
+    """Whether the labels were passed as data of their own, if only as a bare array."""
 
     @property
     def tables(self) -> tuple[Table, ...]:
@@ -90,6 +92,7 @@ def gather(predictions: Data | None, labels: Data | None, roles: Roles, need: Ne
         | sources,
         layout=layout,
         notes=(*notes, *layout.notes),
+        labels_apart=labels is not None,
     )
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import FloatArray
+from geinfer.arrays import BoolArray, FloatArray
+from geinfer.errors import InputError
 from geinfer.frames import probabilities
 from geinfer.frames.assignment import Assignment
 from geinfer.frames.classes import (
@@ -16,16 +17,24 @@ from geinfer.frames.classes import (
     compare_vocabularies,
     declared_classes,
     find_classes,
+    placeholders,
     positive_code,
 )
+from geinfer.frames.keys import encode
 from geinfer.frames.observations import Observations, present
-from geinfer.frames.vectors import Vector, as_given, as_matrix, as_numbers, shown
+from geinfer.frames.vectors import Vector, as_given, as_matrix, as_numbers, listed, shown
 
 
 def observe(
     assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
 ) -> tuple[Observations, list[str]]:
     """The observations, without their design, and notes on what was decided."""
+    if stand_ins := placeholder_labels(assignment, y_true, predicted)[0]:
+        raise InputError(
+            f"{assignment.fields['y_true'].name} has {listed(stand_ins)}, which is never predicted "
+            'and usually marks a missing label. Pass missing="drop" to leave those rows out. If it '
+            "is a real class, rename it or give the labels a categorical dtype."
+        )
     data, notes = _observe(assignment, y_true, predicted)
     if not assignment.for_function or y_true is None:
         return data, notes
@@ -42,6 +51,32 @@ def observe(
     else:
         given = data.y_prob
     return replace(data, given_true=labels, given_pred=given), notes
+
+
+def placeholder_labels(
+    assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+) -> tuple[list[Hashable], BoolArray]:
+    """The labels, such as -100 or "NA", that stand for no class, and the rows that have them."""
+    none = np.zeros(len(predicted[0]), dtype=np.bool_)
+    if y_true is None or assignment.need == "numbers" or declared_classes(y_true):
+        return [], none
+    if assignment.predicted[0].verbatim:
+        return [], none
+    keys = encode(y_true, kind="classes")
+    labelled = keys.values.tolist()
+    if not placeholders(labelled, [0, 2]):
+        return [], none
+    if assignment.predicted[0].role == "y_pred":
+        known = encode(predicted[0], kind="classes").values.tolist()
+    elif len(predicted) > 1 and assignment.probability_classes is not None:
+        known = list(assignment.probability_classes)
+    elif len(labelled) > max(len(predicted), 2):
+        # Unnamed columns speak for so many classes, which count from 0 if they are numbers.
+        known = list(range(len(labelled)))
+    else:
+        known = labelled
+    found = placeholders(labelled, [*known, assignment.positive])
+    return found, np.isin(keys.codes[0], [labelled.index(name) for name in found])
 
 
 def _observe(

@@ -14,11 +14,13 @@ from geinfer.frames.rules import UNIQUE
 from geinfer.frames.sources import path_of
 from geinfer.frames.tables import Field, Table, is_default_index
 from geinfer.frames.validation import complaint, examples
+from geinfer.frames.variants import Kind
 from geinfer.frames.vectors import Vector, absent, as_numbers, has_number_type, listed, take
 from geinfer.options import Missing
 from geinfer.records.display.numbers import counted
 
 _HEAD = 1000
+_NEARLY_UNIQUE = 0.8
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Pairing:
     unmatched_predictions: int = 0
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    confirmed: bool = False
+    """Whether a shared column or index bears out a pairing by position."""
 
 
 def pair_by_id(labels: Field, predictions: Field, missing: Missing) -> Pairing:
@@ -71,21 +75,85 @@ def pair_by_position(labels: Table, predictions: Table, outcomes: Collection[Has
         raise InputError(
             f"{predictions.name} and {labels.name} have no id in common and different indexes, so "
             "it is unclear which rows go together. Name a column with id=, give both the same "
-            "index, or call reset_index(drop=True) on both to pair them by position."
+            "index, or call reset_index(drop=True) on both to pair them by position (a file "
+            "must then be saved without its index)."
         )
     _refuse_shuffled_ids(labels, predictions, outcomes)
-    return Pairing(partner)
+    confirmed = _compare_shared_columns(labels, predictions, partner, outcomes)
+    indexed = all(
+        t.index is not None and not is_default_index(t.index) for t in (labels, predictions)
+    )
+    return Pairing(partner, confirmed=confirmed or indexed)
 
 
-def count_differences(ours: Vector, theirs: Vector) -> int:
+def refuse_shuffled_row_numbers(ids: Field, other: str) -> None:
+    """An id that numbers the rows out of order may well refer to the other side's positions."""
+    if not has_number_type(ids.whole):
+        return
+    numbers = as_numbers(ids.whole)
+    in_order = np.arange(len(numbers)) + numbers.min()
+    if (
+        in_order[0] in (0, 1)
+        and (np.sort(numbers) == in_order).all()
+        and (numbers != in_order).any()
+    ):
+        raise InputError(
+            f"{ids.name} holds the row numbers in another order, and there is no id in {other}, "
+            "so it is unclear which rows go together. Sort the rows by it or give both sides the "
+            "id; or remove it to pair the rows as they stand."
+        )
+
+
+def are_rearranged(ours: Vector, theirs: Vector) -> bool:
+    """Whether two columns hold each value equally often."""
+    keys = encode(ours, theirs, ordered=False)
+    first, second = (np.bincount(c + 1, minlength=len(keys.values) + 1) for c in keys.codes)
+    return bool(np.array_equal(first, second))
+
+
+def count_differences(ours: Vector, theirs: Vector, kind: Kind = "classes") -> int:
     """The rows in which both have a value and it differs by more than rounding in a file."""
     known = ~(absent(ours) | absent(theirs))
     if has_number_type(ours) and has_number_type(theirs):
-        same = np.isclose(as_numbers(ours), as_numbers(theirs), rtol=1e-4, atol=0)
-    else:
-        first, second = encode(ours, theirs, kind="classes").codes
-        same = first == second
-    return int(np.count_nonzero(known & ~same))
+        numbers = as_numbers(ours), as_numbers(theirs)
+        # Whole numbers may be ids, of which 100001 is not 100002.
+        if any((np.floor(side) < side).any() for side in numbers):
+            return int(np.count_nonzero(known & ~np.isclose(*numbers, rtol=1e-4, atol=0)))
+    first, second = encode(ours, theirs, kind=kind, ordered=False).codes
+    return int(np.count_nonzero(known & (first != second)))
+
+
+def _compare_shared_columns(
+    labels: Table, predictions: Table, partner: IntArray | None, outcomes: Collection[Hashable]
+) -> bool:
+    """Refuse a shared column that tells against the pairing; say whether one bears it out."""
+    confirmed, skipped = False, {header_key(label) for label in outcomes}
+    ours_by_key = {header_key(label): label for label in labels.columns}
+    for label in predictions.columns:
+        if (key := header_key(label)) in skipped or key not in ours_by_key:
+            continue
+        ours, theirs = labels.cells(ours_by_key[key]), take(predictions.cells(label), partner)
+        try:
+            identifying = _is_nearly_unique(ours) and _is_nearly_unique(theirs)
+            differing = count_differences(ours, theirs, "ids")
+            telling = differing and (identifying or are_rearranged(ours, theirs))
+        except InputError:
+            continue
+        if telling:
+            raise InputError(
+                f"Column {label!r} differs between {predictions.name} ({listed(theirs, 3)}) and "
+                f"{labels.name} ({listed(ours, 3)}) in {counted(differing, 'row')}, so pairing by "
+                "position looks wrong. Give both a column that identifies each row, written the "
+                "same way, and pass it as id=; or remove this one from either to pair the rows "
+                "as they stand."
+            )
+        confirmed |= identifying
+    return confirmed
+
+
+def _is_nearly_unique(cells: Vector) -> bool:
+    keys = encode(cells, ordered=False)
+    return len(keys.values) >= max(2, _NEARLY_UNIQUE * np.count_nonzero(keys.codes[0] >= 0))
 
 
 def _indexes_agree(labels: Table, predictions: Table, partner: IntArray | None) -> bool:

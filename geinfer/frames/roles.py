@@ -17,8 +17,8 @@ class Roles(TypedDict, total=False):
     y_pred: Column | None
     y_prob: Column | Mapping[Any, Column] | None
     """The positive class's probability, or one column for each class."""
-    y_score: Column | None
-    """A score that only ranks; higher for the positive class."""
+    y_score: Column | Mapping[Any, Column] | None
+    """A score that only ranks: higher for the positive class, or one column for each class."""
     value: Column | None
     """A loss or score for each row, computed elsewhere."""
     weight: Column | None

@@ -21,7 +21,6 @@ from geinfer.frames.vectors import (
 _EXTREME = 1e60
 SUM_TOLERANCE = 1e-4
 """Covers single precision, and files saved with six significant digits."""
-_HALF_PRECISION_TOLERANCE = 1e-3
 _MOST_ROUNDING = 0.05
 
 
@@ -95,13 +94,24 @@ def off_sum(probabilities: FloatArray) -> BoolArray:
 
 
 def _rounding_allowance(probabilities: FloatArray) -> float:
-    known = probabilities[(probabilities >= 0) & (probabilities <= 1)]
+    """How far from 1 the coarsest format that holds every value could put a row's sum."""
+    known = probabilities[(probabilities > 0) & (probabilities <= 1)]
     for decimals in range(2, 7):
         if np.allclose(known, known.round(decimals), rtol=2e-7, atol=0):
             allowance = probabilities.shape[1] * 0.5 * 10.0**-decimals
             return float(min(allowance, _MOST_ROUNDING)) + SUM_TOLERANCE
+    # A softmax in 16 bits rounds both its terms and their sum, so it can miss by a whole epsilon.
+    fraction, _ = np.frexp(known)
+    if np.allclose(fraction * 2**8, (fraction * 2**8).round(), rtol=1e-5, atol=0):
+        return 2.0**-7  # bfloat16
+    leading = known / 10 ** np.floor(np.log10(np.maximum(known, 1e-300)))
+    if np.allclose(leading, leading.round(2), rtol=2e-7, atol=0):
+        return 5e-3  # three significant digits
+    # float16 is written to a file with at most four.
     halved = np.array_equal(known, known.astype(np.float16))
-    return _HALF_PRECISION_TOLERANCE if halved else SUM_TOLERANCE
+    if halved or np.allclose(leading, leading.round(3), rtol=2e-7, atol=0):
+        return 2.0**-9
+    return SUM_TOLERANCE
 
 
 PRESENT = Rule("present", "is missing", "Fill them in, or remove those rows.", absent)
@@ -152,13 +162,14 @@ UNIQUE = Rule(
     "unique",
     "has repeated ids",
     "Each row needs its own id. Choose one model's rows with where=; if the column names a unit "
-    "that has several rows, pass it as group=.",
+    "that has several rows, pass it as group= instead of id=.",
     _repeated,
 )
 SUM_TO_ONE = Rule(
     "sum_to_one",
     "does not sum to 1",
-    "Give a column for every class. Probabilities are never rescaled.",
+    "Give a column for every class, or pass scores that only rank as y_score. Probabilities are "
+    "never rescaled.",
     lambda matrix: off_sum(np.asarray(matrix)),
 )
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,14 @@ from numpy.typing import ArrayLike
 from pandas.api.extensions import ExtensionArray
 
 from geinfer.errors import InputError
-from geinfer.frames.vectors import arrow_column, as_array, as_vector, library_of, refuse_dask
+from geinfer.frames.vectors import (
+    arrow_column,
+    as_array,
+    as_vector,
+    library_of,
+    polars_column,
+    refuse_dask,
+)
 
 
 class ArrowStream(Protocol):
@@ -19,10 +26,25 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
+class Convertible(Protocol):
+    """A Hugging Face dataset, or any other table that converts itself to pandas."""
+
+    @property
+    def column_names(self) -> Any: ...
+
+    def to_pandas(self) -> Any: ...
+
+
 Data: TypeAlias = (
-    pd.DataFrame | str | os.PathLike[str] | Mapping[Any, Any] | ArrowStream | ArrayLike
+    pd.DataFrame
+    | str
+    | os.PathLike[str]
+    | Mapping[Any, Any]
+    | ArrowStream
+    | Convertible
+    | ArrayLike
 )
-"""A pandas, Polars or Arrow table, a dict of columns, an array, or the path of a file."""
+"""A pandas, Polars, Arrow or Hugging Face table, a dict of columns, an array, or a path."""
 
 Column: TypeAlias = str | int | ArrayLike | ExtensionArray | ArrowStream
 """A column's name, or its values."""
@@ -48,6 +70,8 @@ def as_frame(data: Data, name: str) -> pd.DataFrame:
         return _from_records(data, name)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return pd.DataFrame(data)
+    if _converts_itself(data):
+        return pd.DataFrame(cast(Convertible, data).to_pandas())
     if is_table(data):
         return _from_arrow(data)
     return _from_array(data, name)
@@ -56,6 +80,8 @@ def as_frame(data: Data, name: str) -> pd.DataFrame:
 def is_table(data: object) -> bool:
     """Whether `data` has named columns, as opposed to being a bare array."""
     if isinstance(data, pd.DataFrame | str | os.PathLike | Mapping) or _is_records(data):
+        return True
+    if _converts_itself(data):
         return True
     if isinstance(data, np.ndarray):
         return bool(data.dtype.names)
@@ -75,6 +101,12 @@ def reading_notes(frame: pd.DataFrame) -> tuple[str, ...]:
     return tuple(frame.attrs.get("geinfer", {}).get("notes", ()))
 
 
+def _converts_itself(data: object) -> bool:
+    """Arrow's stream is preferred, since it keeps large integers beside missing values."""
+    offered = hasattr(data, "column_names") and hasattr(type(data), "to_pandas")
+    return offered and not hasattr(data, "__arrow_c_stream__")
+
+
 def _is_records(data: object) -> bool:
     return isinstance(data, list) and bool(data) and all(isinstance(row, Mapping) for row in data)
 
@@ -85,6 +117,11 @@ def _from_records(rows: Any, name: str) -> pd.DataFrame:
 
 
 def _from_columns(data: Mapping[Hashable, object], name: str) -> pd.DataFrame:
+    if data and all(map(_converts_itself, data.values())):
+        raise InputError(
+            f"{name} holds a data set for each of {list(data)}. Choose one, as in "
+            f"data[{list(data)[-1]!r}]."
+        )
     columns = {label: as_vector(cells, f"{label!r} in {name}") for label, cells in data.items()}
     lengths = {label: len(cells) for label, cells in columns.items()}
     if len(set(lengths.values())) > 1:
@@ -102,10 +139,13 @@ def _from_arrow(data: Any) -> pd.DataFrame:
     import pyarrow as pa
 
     if library_of(data) == "polars":
-        data = (data.collect() if hasattr(data, "collect") else data).to_arrow()
-    table = pa.table(data)
-    frame = pd.DataFrame(dict(enumerate(map(arrow_column, table.columns))), copy=False)
-    frame.columns = pd.Index(table.column_names)
+        data = data.collect() if hasattr(data, "collect") else data
+        names, columns = data.columns, list(map(polars_column, data.get_columns()))
+    else:
+        table = pa.table(data)
+        names, columns = table.column_names, list(map(arrow_column, table.columns))
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    frame.columns = pd.Index(names)
     return frame
 
 

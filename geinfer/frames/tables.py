@@ -129,12 +129,36 @@ def origin_of(role: str, array: object, tables: tuple[Table, ...]) -> Table | No
     values, name = as_vector(array, role), getattr(array, "name", None)
     for table in tables:
         for label in table.columns if table.length == len(values) else ():
-            if name in (None, label) and _are_equal(values, table.whole(label)):
+            if name in (None, label) and are_equal(values, table.whole(label)):
                 return table
     return None
 
 
-def _are_equal(first: Vector, second: Vector) -> bool:
+def refuse_loose_array(
+    role: str, source: object, tables: tuple[Table, ...], partner: IntArray | None
+) -> None:
+    """Refuse an array that could follow either of two frames whose rows are in different orders."""
+    if source is None or is_name(source) or partner is None or len(tables) < 2:
+        return
+    labels, predictions = tables
+    if labels.length != predictions.length or origin_of(role, source, tables) is not None:
+        return
+    index = index_of(source)
+    indexed = [t for t in tables if index is not None and t.index is not None]
+    if index is not None and [index.equals(t.index) for t in indexed] == [True, False]:
+        return
+    values, paired = as_vector(source, role), np.flatnonzero(partner >= 0)
+    ours, theirs = labels.positions(paired), predictions.positions(partner[paired])
+    if not are_equal(take(values, ours), take(values, theirs)):
+        raise InputError(
+            f"{labels.name} and {predictions.name} are in different orders, and {role} could "
+            "follow either. Make it a column of its frame, and give the column's name."
+        )
+
+
+def are_equal(first: Vector, second: Vector) -> bool:
+    """Whether two columns hold the very same cells."""
+
     def cells(values: Vector) -> "pd.Series[Any]":
         return pd.Series(np.asarray(values, dtype=object), dtype=object)
 
@@ -171,7 +195,7 @@ def _array_field(role: str, column: object, table: Table) -> Field:
     if index is not None and table.index is not None and not index.equals(table.index):
         raise InputError(
             f"{role} and {table.name} have different indexes, so it is unclear which rows go "
-            f"together. Reindex one to the other, or pass {role} as an array (.to_numpy()) to "
+            f"together. Give them the same index, or pass {role} as an array (.to_numpy()) to "
             "pair by position."
         )
     return Field(role=role, table=table, whole=values)

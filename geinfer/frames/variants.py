@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from geinfer.errors import InputError
 from geinfer.frames.spelling import exact, loose, order, tidied
 from geinfer.frames.vectors import listed, shown
+from geinfer.records.display.numbers import counted
 
 Kind: TypeAlias = Literal["ids", "classes", "groups", "strata"]
 
@@ -33,9 +34,16 @@ def reconcile(
     families: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
     for key in set().union(*(column.keys for column in columns)):
         families[loose(key, fold_case=fold_case)].append(key)
+    variants = [sorted(alike, key=order) for alike in families.values() if len(alike) > 1]
+    # Classes that tell "a" from "A" also tell "c" from "C", though no column has both.
+    coded = kind == "classes" and any(
+        _looks_like_codes(family) and _telling_apart(_by_tidy_form(family), columns)
+        for family in variants
+    )
     joined, apart = [], []
-    for family in (sorted(alike, key=order) for alike in families.values() if len(alike) > 1):
-        if _is_one_value(family, columns, kind, declared=declared):
+    for family in variants:
+        distinct = coded and _looks_like_codes(family)
+        if not distinct and _is_one_value(family, columns, kind, declared=declared):
             joined.append(family)
         elif kind != "ids":
             forms = _by_tidy_form(family)
@@ -46,7 +54,8 @@ def reconcile(
         merged |= dict.fromkeys(family, _representative(family, columns))
     notes = tuple(
         f"{kind.capitalize()} that differ only in case, spacing, Unicode form or leading zeros "
-        f"were {outcome}: {_examples(found)}."
+        # Ids and groups may be people's names, and notes are published.
+        f"were {outcome}: {_examples(found) if kind == 'classes' else counted(len(found), 'case')}."
         for outcome, found in (("taken as the same", joined), ("kept apart", apart))
         if found
     )
@@ -57,12 +66,11 @@ def _is_one_value(
     family: list[Hashable], columns: Sequence[Spellings], kind: Kind, *, declared: bool
 ) -> bool:
     forms = [[key] for key in family] if kind == "ids" else _by_tidy_form(family)
-    used = [sum(not column.keys.isdisjoint(form) for form in forms) for column in columns]
-    telling_apart = sum(count > 1 for count in used)
+    telling_apart = _telling_apart(forms, columns)
     if not telling_apart:
         return True
     if not isinstance(loose(family[0]), str) and not any(map(_is_word, family)):
-        if any(count and column.as_numbers for count, column in zip(used, columns, strict=True)):
+        if any(column.as_numbers and not column.keys.isdisjoint(family) for column in columns):
             raise InputError(
                 f"The {kind} {listed(family)} differ only in leading zeros or notation, and one "
                 "side stores them as numbers, so they can't be matched. Store both sides as text."
@@ -76,12 +84,23 @@ def _is_one_value(
         )
     if kind == "classes":
         return telling_apart == 1
-    return kind != "ids" and all(_is_typed_by_hand(str(key).strip()) for key in family)
+    return kind != "ids" and not _looks_like_codes(family)
+
+
+def _telling_apart(forms: list[list[Hashable]], columns: Sequence[Spellings]) -> int:
+    """The number of columns that use more than one of the forms."""
+    return sum(sum(not column.keys.isdisjoint(form) for form in forms) > 1 for column in columns)
+
+
+def _looks_like_codes(family: list[Hashable]) -> bool:
+    words = [key.strip() for key in family if isinstance(key, str) and isinstance(loose(key), str)]
+    return not all(map(_is_typed_by_hand, words))
 
 
 def _is_typed_by_hand(text: str) -> bool:
-    """People vary "south" as "South" or "SOUTH"; "a" and "A", or "xYz" and "Xyz", are codes."""
-    return len(text) > 1 and text in (text.lower(), text.upper(), text.title(), text.capitalize())
+    """People vary "south" as "South" or "SOUTH"; "a", the genotype "Aa" and "xYz" are codes."""
+    usual = text in (text.lower(), text.upper(), text.title(), text.capitalize())
+    return usual and len(set(text.casefold())) > 1
 
 
 def _by_tidy_form(family: list[Hashable]) -> list[list[Hashable]]:

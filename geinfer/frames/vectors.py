@@ -47,10 +47,17 @@ def as_array(data: Any, name: str) -> Vector:
     if isinstance(data, pd.DataFrame):
         return as_array(data.iloc[:, 0], name) if data.shape[1] == 1 else data.to_numpy()
     if library_of(data) in ("polars", "pyarrow") and not hasattr(data, "columns"):
-        return as_array(arrow_column(data.to_arrow() if hasattr(data, "to_arrow") else data), name)
+        return as_array(
+            polars_column(data) if hasattr(data, "to_arrow") else arrow_column(data), name
+        )
+    if library_of(data) == "torch":
+        data = data.detach().cpu()
+        return np.asarray(data.double() if data.is_floating_point() else data)
     if isinstance(data, list | tuple):
         return _from_sequence(data)
-    return np.asarray(data)
+    array = np.asarray(data)
+    # NumPy knows bfloat16 only as an extension, which few of its functions take.
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
 def as_vector(data: object, name: str) -> Vector:
@@ -63,6 +70,13 @@ def as_vector(data: object, name: str) -> Vector:
     if array.ndim > 1:
         raise InputError(f"{name} must have one value for each row; its shape is {array.shape}.")
     return array
+
+
+def polars_column(column: Any) -> "pd.Series[Any]":
+    """A Polars series in pandas. Arrow has no integers of 128 bits, so those become Python's."""
+    if str(column.dtype) in ("Int128", "UInt128"):
+        return pd.Series(column.to_list(), dtype=object)
+    return arrow_column(column.to_arrow())
 
 
 def arrow_column(column: Any) -> "pd.Series[Any]":

@@ -76,13 +76,13 @@ def test_an_array_stays_beside_the_frame_that_it_came_from(form):
     assert result.point == pytest.approx(200 / 280)
 
 
-def test_an_array_from_neither_frame_follows_the_labels_with_a_note():
+def test_an_array_that_could_follow_either_frame_is_refused():
     predictions, labels = reversed_predictions()
-    result = gi.estimate(
-        predictions, labels, metric="error", weight=2 * predictions["w"].array[::-1]
-    )
+    weights = 2 * predictions["w"].array[::-1]
+    with pytest.raises(gi.InputError, match="could follow either"):
+        gi.estimate(predictions, labels, metric="error", weight=weights)
+    result = gi.estimate(predictions, labels.assign(v=weights), metric="error", weight="v")
     assert result.point == pytest.approx(200 / 280)
-    assert any("weight was taken to follow labels" in note for note in result.notes)
 
 
 def test_scikit_learns_order_of_arguments_is_refused_where_the_names_show_it():

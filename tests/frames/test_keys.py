@@ -87,8 +87,8 @@ def test_spellings_of_a_class_are_reconciled_with_a_note(variant):
 
 def test_case_that_both_columns_use_is_refused_unless_declared():
     with pytest.raises(InputError, match="differ only in case"):
-        encode(["a", "A"], ["A", "a"], kind="classes")
-    keys = encode(pd.Categorical(["a", "A"]), ["A", "a"], kind="classes")
+        encode(["us", "US"], ["US", "us"], kind="classes")
+    keys = encode(pd.Categorical(["us", "US"]), ["US", "us"], kind="classes")
     assert len(keys.values) == 2
     assert "kept apart" in keys.notes[0]
 

@@ -105,7 +105,8 @@ def test_a_copy_of_the_labels_checks_the_pairing():
     predictions, labels = {"y_true": [1, 0, 1], "y_pred": [1, 0, 1]}, {"y_true": [0, 1, 1]}
     assert "in 2 rows. The rows may be in different orders" in str(refusal(predictions, labels))
     ids = {"id": [1, 2, 3]}
-    assert "in 2 rows" in notes(aligned(predictions | ids, labels | ids))
+    assert "same labels on different ids" in str(refusal(predictions | ids, labels | ids))
+    assert "in 1 row" in notes(aligned(predictions | ids, {"y_true": [0, 0, 1]} | ids))
 
 
 @pytest.mark.parametrize("first", [0, 1])
