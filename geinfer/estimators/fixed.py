@@ -9,6 +9,7 @@ from geinfer.estimators.leak_effect import leak_effect
 from geinfer.estimators.risk import estimate_risk
 from geinfer.frames.align import align
 from geinfer.frames.aligned import Aligned
+from geinfer.frames.layouts.out_of_fold import described
 from geinfer.frames.roles import ROLE_NAMES, Roles
 from geinfer.frames.sources import Data
 from geinfer.leakage.options import AUDIT_OPTION_NAMES, AuditOptions
@@ -41,8 +42,8 @@ class FixedModelEstimator:
     """
 
     def __init__(self, metric: MetricLike, **settings: Unpack[Settings]) -> None:
-        described, options = sort_keywords(settings, METRIC_OPTION_NAMES, OPTION_NAMES)
-        self._metric = resolve_metric(metric, **described)
+        of_metric, options = sort_keywords(settings, METRIC_OPTION_NAMES, OPTION_NAMES)
+        self._metric = resolve_metric(metric, **of_metric)
         self._options = Options(**options)
 
     def __repr__(self) -> str:
@@ -79,13 +80,14 @@ class FixedModelEstimator:
 def estimate_aligned(metric: Metric, rows: Aligned, options: Options, audit: Audit) -> GEEstimate:
     """The full record, for rows that are already aligned and audited."""
     result = estimate_risk(metric, rows.observations, options, audit)
-    return replace(
+    record = replace(
         result,
         rows=rows.rows,
         columns=rows.columns,
         notes=(*rows.notes, *result.notes),
         leak_effect=leak_effect(metric, rows.observations, flagged_rows(audit, rows), options),
     )
+    return described(record, rows.folds)
 
 
 def estimate(

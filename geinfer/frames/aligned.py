@@ -12,6 +12,7 @@ from geinfer.arrays import IntArray
 from geinfer.frames.assignment import Assignment
 from geinfer.frames.inputs import Inputs
 from geinfer.frames.kept import KeptRows
+from geinfer.frames.layouts.base import Folds
 from geinfer.frames.observations import Need, Observations
 from geinfer.frames.roles import PREDICTION_ROLES, is_name
 from geinfer.frames.sources import Column
@@ -35,6 +36,11 @@ class Aligned:
     def need(self) -> Need:
         """What the observations hold; never "anything"."""
         return self._assignment.need
+
+    @property
+    def folds(self) -> Folds | None:
+        """The resampling behind the predictions, if they are out of fold."""
+        return self._inputs.layout.folds
 
     @property
     def rows(self) -> RowCounts:

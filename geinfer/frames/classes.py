@@ -11,7 +11,7 @@ from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.errors import InputError
 from geinfer.frames.keys import encode, find_key
 from geinfer.frames.spelling import exact, letters_only, loose, order
-from geinfer.frames.vectors import Vector, listed, shown
+from geinfer.frames.vectors import Vector, is_text, listed, shown
 
 # Negative first. True and "true" count as 1.
 _PAIRS: tuple[tuple[Hashable, Hashable], ...] = ((0, 1), (-1, 1), ("no", "yes"))
@@ -67,7 +67,9 @@ def classes_as_given(y_true: AnyArray, y_pred: AnyArray) -> Classes:
     labelled, predicted = set(cells[: len(y_true)]), set(cells[len(y_true) :])
     notes: tuple[str, ...] = ()
     if labelled.isdisjoint(predicted):
-        if not set(map(exact, labelled)).isdisjoint(map(exact, predicted)):
+        if not set(map(exact, labelled)).isdisjoint(map(exact, predicted)) and is_text(
+            y_true
+        ) != is_text(y_pred):
             raise InputError(
                 f"The labels, such as {shown(cells[0])}, and the predictions, such as "
                 f"{shown(cells[-1])}, store the same values as different types, and your function "

@@ -10,7 +10,7 @@ import pandas as pd
 from geinfer.errors import InputError
 from geinfer.frames.columns import header_key
 from geinfer.frames.layouts.base import Layout, Sight, prefixed_columns
-from geinfer.frames.layouts.known import recognise
+from geinfer.frames.layouts.known import recognise, with_implied_columns
 from geinfer.frames.observations import Need
 from geinfer.frames.roles import (
     DESIGN_ROLES,
@@ -71,6 +71,7 @@ def gather(predictions: Data | None, labels: Data | None, roles: Roles, need: Ne
     tables, notes = _tables(predictions, labels, given, need)
     if empty := [table.name for table in tables if not table.length]:
         raise InputError(*(f"{name} is empty: it has no rows." for name in empty))
+    tables = (with_implied_columns(tables[0]), *tables[1:])
     if "where" in given:
         tables, selection_notes = select(tables, given["where"])
         notes += selection_notes

@@ -75,7 +75,8 @@ def placeholder_labels(
         known = list(range(len(labelled)))
     else:
         known = labelled
-    found = placeholders(labelled, [*known, assignment.positive])
+    named = [] if assignment.positive is None else [assignment.positive]
+    found = placeholders(labelled, [*known, *named])
     return found, np.isin(keys.codes[0], [labelled.index(name) for name in found])
 
 

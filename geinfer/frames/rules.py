@@ -1,5 +1,6 @@
 """What each role's values must satisfy. Arrays, frames and the public schemas share these rules."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
@@ -96,22 +97,25 @@ def off_sum(probabilities: FloatArray) -> BoolArray:
 def _rounding_allowance(probabilities: FloatArray) -> float:
     """How far from 1 the coarsest format that holds every value could put a row's sum."""
     known = probabilities[(probabilities > 0) & (probabilities <= 1)]
-    for decimals in range(2, 7):
-        if np.allclose(known, known.round(decimals), rtol=2e-7, atol=0):
-            allowance = probabilities.shape[1] * 0.5 * 10.0**-decimals
-            return float(min(allowance, _MOST_ROUNDING)) + SUM_TOLERANCE
-    # A softmax in 16 bits rounds both its terms and their sum, so it can miss by a whole epsilon.
-    fraction, _ = np.frexp(known)
-    if np.allclose(fraction * 2**8, (fraction * 2**8).round(), rtol=1e-5, atol=0):
+    places = next((d for d in range(2, 7) if _has_decimals(known, d)), math.inf)
+    allowance = min(probabilities.shape[1] * 0.5 * 10.0**-places, _MOST_ROUNDING) + SUM_TOLERANCE
+    # Three decimals would pass for any of the floating formats.
+    return allowance if places <= 3 else max(allowance, _floating_precision(known))
+
+
+def _has_decimals(values: FloatArray, decimals: int) -> bool:
+    return np.allclose(values, values.round(decimals), rtol=2e-7, atol=0)
+
+
+def _floating_precision(values: FloatArray) -> float:
+    """A softmax in 16 bits rounds both its terms and their sum, so it can miss by an epsilon."""
+    if _has_decimals(np.frexp(values)[0] * 2**8, 0):
         return 2.0**-7  # bfloat16
-    leading = known / 10 ** np.floor(np.log10(np.maximum(known, 1e-300)))
-    if np.allclose(leading, leading.round(2), rtol=2e-7, atol=0):
+    if _has_decimals(values / 10 ** np.floor(np.log10(np.maximum(values, 1e-300))), 2):
         return 5e-3  # three significant digits
-    # float16 is written to a file with at most four.
-    halved = np.array_equal(known, known.astype(np.float16))
-    if halved or np.allclose(leading, leading.round(3), rtol=2e-7, atol=0):
-        return 2.0**-9
-    return SUM_TOLERANCE
+    halves, which = np.unique(values.astype(np.float16), return_inverse=True)
+    written = halves.astype(str).astype(np.float64)
+    return 2.0**-9 if any(np.array_equal(values, h[which]) for h in (halves, written)) else 0.0
 
 
 PRESENT = Rule("present", "is missing", "Fill them in, or remove those rows.", absent)
