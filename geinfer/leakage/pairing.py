@@ -23,6 +23,7 @@ NO_FEATURES = (
     "give the test rows' features as test=."
 )
 LABEL = "the label"
+_BY_CHANCE = 1e-6
 # What pandas, Dask and R call row numbers that were saved with the data.
 _SAVED_INDEX = re.compile(
     r"|Unnamed: 0(\.\d+)*|\.\.\.1|index|level_0|__index_level_\d+__|__null_dask_index__"
@@ -56,6 +57,9 @@ class Pairing:
         for feature in encoded_features([self.train, self.test], self.options, self.incomparable):
             if _marks_the_set(feature, n_train):
                 markers.append(feature.name)
+            elif (empty := _empty_in(feature, n_train)) is not None:
+                blank = (self.train, self.test)[empty].name
+                self.incomparable[feature.name] = f"it is empty in {blank}"
             else:
                 features.append(feature)
         if markers:
@@ -178,6 +182,15 @@ def _feature_labels(dataset: Dataset, options: AuditOptions) -> dict[Hashable, N
 
 def _is_saved_index(dataset: Dataset, label: Hashable) -> bool:
     return bool(_SAVED_INDEX.fullmatch(str(label))) and has_number_type(dataset.cells(label))
+
+
+def _empty_in(feature: Feature, n_train: int) -> int | None:
+    """The set, 0 or 1, in which a column was blanked out: the other's gaps can't explain it."""
+    gaps = np.split(np.isnan(feature.values), [n_train])
+    for side, (own, other) in enumerate((gaps, gaps[::-1])):
+        if own.all() and ((other.sum() + 1) / (len(other) + 1)) ** len(own) < _BY_CHANCE:
+            return side if len(own) > 1 else None
+    return None
 
 
 def _marks_the_set(feature: Feature, n_train: int) -> bool:

@@ -12,6 +12,7 @@ from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.labels import MOST_CLASSES
 from geinfer.leakage.pairing import LABEL, NO_FEATURES, Pairing
+from geinfer.leakage.search.bookkeeping import is_bookkeeping
 from geinfer.leakage.table import Table
 from geinfer.records.audit import COPIES_CHECK, Finding
 
@@ -36,8 +37,8 @@ def incomparable(reasons: Mapping[str, str]) -> Iterator[Finding]:
         finding = skipped(COLUMNS, f"{name!r} can't be compared: {reason}.")
         finding = replace(finding, count=1, evidence={"column": name})
         remedy = (
-            "Store it as text, written alike in both sets, or name a column of vectors with "
-            "embeddings=. If it can't hold copies, leave it out with ignore= (--ignore)."
+            "Give both sets its values as text or numbers, written alike, or name a column of "
+            "vectors with embeddings=. If it can't hold copies, leave it out with ignore= (--ignore)."
         )
         # Copies are never matched on the label.
         yield finding if name == LABEL else replace(finding, status="inconclusive", remedy=remedy)
@@ -90,7 +91,11 @@ def _unmatched_columns(pairing: Pairing) -> Iterator[Finding]:
         return
     sets = (pairing.train, pairing.test)
     ours, theirs = (_content(d, own) for d, own in zip(sets, pairing.unshared, strict=True))
-    if not _has_prose(pairing.table.features) and "prose" in ours | theirs:
+    table = pairing.table
+    if all(f.kind != "category" and is_bookkeeping(f, table) for f in table.features):
+        # Only row numbers and times were compared.
+        kinds = {"numbers", "names"}
+    elif not _has_prose(table.features) and "prose" in ours | theirs:
         kinds = {"prose", "names"}
     else:
         kinds = {"names"} & ours.keys() & theirs.keys()

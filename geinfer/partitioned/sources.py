@@ -33,6 +33,8 @@ class Source:
     indexed: bool
     """Whether the partitions have an index that could say which row is which."""
     is_file: bool = False
+    levels: Sequence[Hashable] = ()
+    """The columns that are a named index in the caller's frame."""
 
     @property
     def name(self) -> str:
@@ -103,7 +105,9 @@ def _of_dask(data: Any, name: str, workspace: Workspace) -> Source:
         return parts if len(chosen.columns) == len(columns) else parts.map(_with_named_index)
 
     # Dask keeps an empty frame with the columns, types and index of its partitions.
-    return Source(_outline(_with_named_index(data._meta), name), read, indexed=True)
+    outline = _outline(_with_named_index(data._meta), name)
+    levels = [label for label in outline.columns if label not in data.columns]
+    return Source(outline, read, indexed=True, levels=levels)
 
 
 def _of_parquet(path: Path, name: str, workspace: Workspace) -> Source:

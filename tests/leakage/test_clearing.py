@@ -162,3 +162,33 @@ def test_a_saved_audit_quotes_no_cells(train, fresh):
         for rows, names, seen in zip((train, fresh), people, (pd.Timestamp(0), "Zed"), strict=True)
     ]
     assert "zed" not in gi.audit(*sets, group="who").to_json().lower()
+
+
+def test_a_column_blanked_out_in_one_set_hides_no_copies_and_clears_nothing(prompts, train):
+    assert gi.audit(prompts[0], prompts[1].assign(text=None)).status == "inconclusive"
+    assert gi.audit(train, train[:100].assign(price=np.nan, age=np.nan)).status == "leak"
+
+
+def test_row_numbers_alone_cannot_clear(train):
+    numbered = train.assign(row=range(1000))
+    assert gi.audit(numbered, pd.DataFrame({"row": range(1000, 1100)})).status == "inconclusive"
+
+
+def test_a_named_index_hides_no_copies_in_partitions(train):
+    sets = (rows.reset_index(drop=True).rename_axis("row") for rows in (train, train[7:107]))
+    assert len(gi.audit(*(dd.from_pandas(rows, npartitions=2) for rows in sets)).flagged) == 100
+
+
+@pytest.mark.parametrize(
+    ("items", "n_repeats"),
+    [
+        ({"x": np.sqrt(np.arange(40) + 0.5)}, 360),
+        ({"age": np.arange(40) * 7 % 41, "income": np.arange(40) ** 2}, 360),
+        ({"prompt": [f"tell me about the topic number {each}" for each in range(40)]}, 360),
+        ({"subject": [f"s{each}" for each in range(40)]}, 0),
+        ({"dose": np.arange(40) % 5 / 2, "site": np.arange(40) // 5}, 0),
+    ],
+)
+def test_items_listed_ten_times_are_repeats_but_a_balanced_design_is_not(items, n_repeats):
+    test = pd.concat([pd.DataFrame(items)] * 10, ignore_index=True)
+    assert finding(gi.audit(test[:40], test), "test_copies").count == n_repeats

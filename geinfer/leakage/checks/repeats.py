@@ -5,11 +5,15 @@ import numpy as np
 from geinfer.frames import keys
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.copies import components, copy_pairs
+from geinfer.leakage.corpus import reads_as_prose
 from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature
 from geinfer.leakage.pairing import NO_FEATURES, Pairing
-from geinfer.leakage.table import Table
+from geinfer.leakage.search.exact import repeat_evenly
+from geinfer.leakage.table import Pairs, Table, joined
 from geinfer.records.audit import REPEATS_CHECK, Finding
+
+_FEWEST_ITEMS = 10
 
 
 def finding(n_test: int, n_repeats: int, **evidence: float) -> Finding:
@@ -40,7 +44,10 @@ def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding
     if not features:
         return skipped(REPEATS_CHECK, NO_FEATURES)
     n = len(test)
-    pairs = copy_pairs(Table(features, n, n, 0, seed))
+    table = Table(features, n, n, 0, seed)
+    pairs = copy_pairs(table)
+    if _is_multiplied(table):
+        pairs = joined([pairs, Pairs(np.arange(n), table.original)])
     if "group" in test.roles:
         # A clustered interval already allows for copies within a group.
         (groups,) = keys.encode(test.roles["group"], kind="groups").codes
@@ -48,6 +55,24 @@ def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding
     sizes = np.bincount(components(n, pairs))
     return finding(
         n, n - len(sizes), design_effect=float(sizes @ sizes) / n, most_copies=int(sizes.max())
+    )
+
+
+def _is_multiplied(table: Table) -> bool:
+    """Whether each item was listed several times, so that its values only seem to be common.
+
+    The levels of a balanced design repeat evenly too, but are names or a single count.
+    """
+    rows = table.distinct
+    if not _FEWEST_ITEMS <= len(rows) <= table.n / 2 or not repeat_evenly(table):
+        return False
+    items = [feature.take(rows) for feature in table.features]
+    varied = [item for item in items if len(np.unique(item.bits)) > len(rows) / 2]
+    numbers = [np.nan_to_num(item.values) for item in varied if item.kind == "number"]
+    return (
+        len(numbers) > 1
+        or any((values != np.round(values)).any() for values in numbers)
+        or any(f.levels is not None and reads_as_prose(f.levels, len(rows)) for f in varied)
     )
 
 

@@ -44,7 +44,8 @@ def exact_copies(table: Table, *, by_model_alone: bool = False) -> ExactMatches:
     among_references = np.bincount(table.original[: table.n_references], minlength=table.n)
     chance = RowChance(table)
     copied = ~_are_common(among_references, table, len(matches))[matched]
-    if not by_model_alone and not copied.any() and _repeat_evenly(table):
+    many = len(table.references) >= _MANY_ROWS
+    if not by_model_alone and not copied.any() and many and repeat_evenly(table):
         copied = chance.have_fingerprints(matched) & (len(matched) > _FEW_COMMON_ROWS)
     excess = 0
     if by_model_alone or table.within:
@@ -77,10 +78,10 @@ def _are_common(counts: IntArray, table: Table, n_matching: int) -> BoolArray:
     return np.asarray(common & standing_out & (np.count_nonzero(common) <= _FEW_COMMON_ROWS))
 
 
-def _repeat_evenly(table: Table) -> bool:
+def repeat_evenly(table: Table) -> bool:
     """Whether the rows occur too equally often for independent draws, as after a faulty join."""
     counts = np.bincount(table.original, minlength=table.n)[table.references]
-    return len(counts) >= _MANY_ROWS and bool(counts.var() < _EVEN * counts.mean())
+    return bool(counts.var() < _EVEN * counts.mean())
 
 
 def _rows_never_repeat(table: Table, chance: RowChance, n_matched: int) -> bool:

@@ -93,7 +93,7 @@ def _with_roles(name: str, source: Source, columns: Columns, seed: int) -> Parti
         if (label := match_column(outline.frame.columns, wanted, source.name)) is not None:
             outline.assign(role, label, required=True)
             found[role] = label
-    outline.reserve(columns.reserved)
+    outline.reserve([*columns.reserved, *source.levels])
     return PartitionedSet(source, outline, found, seed)
 
 

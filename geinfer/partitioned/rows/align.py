@@ -63,7 +63,11 @@ class _Report(NamedTuple):
 def align(plan: Plan, missing: Missing) -> Rows:
     """Validate every partition and join the frames. An `InputError` lists every fault."""
     problems = Problems()
-    surveys = [survey(side, classes=plan.has_classes, missing=missing) for side in plan.sides]
+    scores = plan.assignment.need == "scores"
+    surveys = [
+        survey(side, classes=plan.has_classes, scores=scores, missing=missing)
+        for side in plan.sides
+    ]
     problems.add(*(problem for each in surveys for problem in each.problems))
     problems.raise_if_any()
 

@@ -84,7 +84,8 @@ def plan_for(sources: list[Source], roles: Roles, need: Need) -> Plan:
 def require_names(role: str, given: Any) -> None:
     """Refuse a role that was given as values."""
     several = given.values() if isinstance(given, Mapping) else given
-    names = several if isinstance(given, Mapping | list | tuple) and role == "y_prob" else [given]
+    by_class = role in ("y_prob", "y_score") and isinstance(given, Mapping | list | tuple)
+    names = several if by_class else [given]
     if not all(map(is_name, names)):
         raise unsupported(f"{role}= can't be an array", "Make it a column, and give its name.")
 

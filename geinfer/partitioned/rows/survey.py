@@ -102,7 +102,7 @@ class Survey:
         return pd.DataFrame({ROW: np.empty(0, dtype=np.int64), **columns})
 
 
-def survey(side: Side, *, classes: bool, missing: Missing) -> Survey:
+def survey(side: Side, *, classes: bool, scores: bool, missing: Missing) -> Survey:
     """Read the frame once. Ids that repeat are left to the join."""
     # Whether ids repeat, or all weights are 0, can't be told from one partition.
     skipped = (*_WAIVED[missing], UNIQUE, SOME_WEIGHT, MODERATE)
@@ -125,9 +125,9 @@ def survey(side: Side, *, classes: bool, missing: Missing) -> Survey:
     for name, field in side.fields.items():
         for number, rule in enumerate(rules[name]):
             problems += fault(name, number).as_complaint(field, rule)
-        problems += fault(name, None).as_complaint(
-            field, SUM_TO_ONE, f"y_prob in {side.source.name}"
-        )
+        if not scores:  # Scores only rank, so they need not sum to anything.
+            where = f"y_prob in {side.source.name}"
+            problems += fault(name, None).as_complaint(field, SUM_TO_ONE, where)
     return Survey(
         side.fields,
         lengths,
