@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.options import check_choice
+from geinfer.records.display.axes import with_fonts
 from geinfer.records.estimate import GEEstimate, LeakEffect
 from geinfer.reporting import figures
 from geinfer.reporting.summary import RiskSummary
@@ -42,11 +43,13 @@ def intervals(
     recommended, CLT and bootstrap intervals. For a mapping, each estimate under its name.
     """
     if isinstance(record, GEEstimate):
-        return figures.draw_methods(record, ax)
+        return with_fonts(figures.draw_methods(record, ax))
     if isinstance(record, Mapping):
-        return figures.draw_estimates(record, {}, ax)
-    return figures.draw_estimates(
-        figures.on_one_scale(_summary(record).estimates), record.baselines, ax
+        return with_fonts(figures.draw_estimates(record, {}, ax))
+    return with_fonts(
+        figures.draw_estimates(
+            figures.on_one_scale(_summary(record).estimates), record.baselines, ax
+        )
     )
 
 
@@ -59,12 +62,12 @@ def loss_distribution(
     """
     lacking = "None of its metrics has a value for each row."
     if isinstance(record, RiskSummary):
-        return figures.draw_histogram(_held(record.losses, lacking), ax)
+        return with_fonts(figures.draw_histogram(_held(record.losses, lacking), ax))
     if isinstance(record, GEEstimate):
-        return figures.draw_quantiles(_held(record.losses, lacking), ax)
+        return with_fonts(figures.draw_quantiles(_held(record.losses, lacking), ax))
     from geinfer.reporting.analysis.losses import histogram_of
 
-    return figures.draw_histogram(histogram_of("loss", _losses(record)), ax)
+    return with_fonts(figures.draw_histogram(histogram_of("loss", _losses(record)), ax))
 
 
 def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "Axes":
@@ -75,19 +78,19 @@ def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "A
 
         record, label = summarize(value=_losses(record), metric="mean"), "mean loss"
     path = _held(record.convergence, "It has under 20 rows, groups or times.")
-    return figures.draw_convergence(path, label or record._headline.metric, ax)
+    return with_fonts(figures.draw_convergence(path, label or record._headline.metric, ax))
 
 
 def calibration(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """Observed rates against predicted probabilities: bins, and a smooth curve with its band."""
     found = _held(_summary(summary).calibration, "Calibration needs probabilities (y_prob).")
-    return figures.draw_calibration(found, ax)
+    return with_fonts(figures.draw_calibration(found, ax))
 
 
 def net_benefit(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """The decision curve, against acting on every row and on none."""
     lacking = "Net benefit needs probabilities (y_prob) and a positive class."
-    return figures.draw_net_benefit(_held(_summary(summary).net_benefit, lacking), ax)
+    return with_fonts(figures.draw_net_benefit(_held(_summary(summary).net_benefit, lacking), ax))
 
 
 def slices(summary: RiskSummary, ax: "Axes | None" = None, *, metric: str | None = None) -> "Axes":
@@ -95,16 +98,16 @@ def slices(summary: RiskSummary, ax: "Axes | None" = None, *, metric: str | None
     parts = _held(_summary(summary).slices, "It has no slices; give summarize by=.")
     metric = metric or next(iter(parts[0].estimates))
     check_choice("sliced metric", metric, parts[0].estimates)
-    return figures.draw_slices(parts, metric, summary.estimates[metric], ax)
+    return with_fonts(figures.draw_slices(parts, metric, summary.estimates[metric], ax))
 
 
 def leak_effect(record: RiskSummary | GEEstimate | LeakEffect, ax: "Axes | None" = None) -> "Axes":
     """The estimate on all rows, on those that the audit flagged, and on the rest."""
     if isinstance(record, LeakEffect):
-        return figures.draw_leak_effect(record, None, ax)
+        return with_fonts(figures.draw_leak_effect(record, None, ax))
     estimate = record if isinstance(record, GEEstimate) else _summary(record)._headline
     effect = _held(estimate.leak_effect, "No row was flagged as leaked.")
-    return figures.draw_leak_effect(effect, estimate, ax)
+    return with_fonts(figures.draw_leak_effect(effect, estimate, ax))
 
 
 def _summary(record: object) -> RiskSummary:

@@ -29,7 +29,7 @@ def audit_exit_code(audit: "Audit", *, strict: bool) -> ExitCode:
     """A leak always fails; under `strict`, so does anything short of a check that found none."""
     if audit.status == "leak" or (strict and audit.status == "suspect"):
         return ExitCode.LEAK
-    if strict and audit.status != "none_found":
+    if (strict or audit.n_test is not None) and not audit:
         return ExitCode.INCONCLUSIVE
     return ExitCode.DONE
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast, overload
 import typer
 
 from geinfer.cli.shared_flags import with_flags
-from geinfer.frames.reading.options import DateOrder, Format, ReadOptions
+from geinfer.frames.reading.options import DateOrder, Format, ReadOptions, Totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +31,7 @@ _FLAGS = {
     "encoding": _flag(str | None, "The text encoding, such as cp1250 or shift_jis.", "NAME"),
     "sheet": _flag(str | None, "A workbook's sheet, or the key of a JSON file's table.", "NAME"),
     "header_row": _flag(int | None, "The header's line, from 1; 0 if there is none.", "LINE"),
+    "totals": _flag(Totals | None, "What to do with rows that may be totals or may be data."),
     "date_order": _flag(DateOrder | None, "The order of day, month and year. Settles 01/02/2024."),
     "timezone": _flag(str | None, "The zone of times that give none, such as UTC.", "ZONE"),
     "as_text": _flag(list[str] | None, "Keep this column as written. May be repeated.", "COLUMN"),
@@ -49,7 +50,7 @@ class Reader:
     def __call__(self, path: None) -> None: ...
     def __call__(self, path: str | Path | None) -> "pd.DataFrame | None":
         """The file's table; "-" is standard input, and an absent file stays absent."""
-        from geinfer.frames.reading import read_deferring
+        from geinfer.frames.files import read_deferring
 
         return None if path is None else read_deferring(path, **self.options)
 

@@ -1,5 +1,6 @@
 """`geinfer split`."""
 
+import filecmp
 import json
 from contextlib import ExitStack
 from pathlib import Path
@@ -36,6 +37,7 @@ def command(
     ignore: audit_flags.Ignore = None,
     text: audit_flags.Text = None,
     seed: flags.Seed = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON only.")] = False,
     read: Reader,
 ) -> None:
@@ -55,7 +57,7 @@ def command(
 
     paths = {"train": train or _beside(data, "train"), "test": test or _beside(data, "test")}
     suffixes = {table_format(path) for path in paths.values()}
-    refuse_overwriting(paths.values(), [data])
+    refuse_overwriting(paths.values(), [data], allow_read_only=True)
     frame = read(data)
     division = divide(
         frame,
@@ -69,7 +71,10 @@ def command(
     # Neither file is replaced until both are written.
     with ExitStack() as stack:
         for part, path in paths.items():
-            writers[table_format(path)](rows[part], stack.enter_context(atomic_path(path)))
+            written = stack.enter_context(atomic_path(path))
+            writers[table_format(path)](rows[part], written)
+            if not force:
+                _refuse_replacing(path, written, part)
     notes = list(reading_notes(frame))
     if division.n_embargoed:
         notes.append(f"The embargo leaves out {counted(division.n_embargoed, 'row')}.")
@@ -87,13 +92,20 @@ def command(
 
 
 def _beside(data: Path, part: str) -> Path:
-    """A default name, which never replaces a file, since the user did not choose it."""
+    """The default name of an output."""
     from geinfer.cli.tables import TABLE_FORMATS
 
     if str(data) == "-" or not data.name:
         raise InputError("Name the two outputs with --train and --test.")
     suffix = data.suffix if data.suffix.lower() in TABLE_FORMATS else ".csv"
-    path = data.with_name(f"{data.stem}_{part}{'.parquet' if data.is_dir() else suffix}")
-    if path.exists():
-        raise InputError(f"{path} exists. Remove it, or name an output with --{part}.")
-    return path
+    return data.with_name(f"{data.stem}_{part}{'.parquet' if data.is_dir() else suffix}")
+
+
+def _refuse_replacing(path: Path, written: Path, part: str) -> None:
+    """A held-out set can't be drawn again once it is lost. The same split may be repeated."""
+    earlier = path.expanduser()
+    if earlier.exists() and not filecmp.cmp(earlier, written, shallow=False):
+        raise InputError(
+            f"{path} exists, and differs from this split. Name another file with --{part}, or "
+            "replace it with --force."
+        )

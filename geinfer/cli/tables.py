@@ -12,6 +12,7 @@ import pyarrow as pa
 from geinfer.arrays import IntArray
 from geinfer.cli.reading import Reader
 from geinfer.errors import InputError
+from geinfer.records.display.csv import safe_csv, write_data_csv
 
 TABLE_FORMATS = (".csv", ".tsv", ".parquet", ".feather", ".jsonl")
 
@@ -24,12 +25,20 @@ def table_format(path: Path) -> str:
     return path.suffix.lower()
 
 
-def write_table(frame: pd.DataFrame, path: Path, *, sep: str = ",", header: bool = True) -> None:
-    """Write a frame without its index, in the format of the path's extension."""
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table of results for people to open, in the format of the path's extension."""
+    if (suffix := table_format(path)) in (".csv", ".tsv"):
+        text = safe_csv(frame.reset_index(drop=True), sep="\t" if suffix == ".tsv" else ",")
+        path.write_bytes(text.encode("utf-8", "backslashreplace"))
+    else:
+        _write_data(frame, path)
+
+
+def _write_data(frame: pd.DataFrame, path: Path, *, sep: str = ",", header: bool = True) -> None:
+    """Write a frame's values unchanged, without its index."""
     suffix = table_format(path)
     if suffix in (".csv", ".tsv"):
-        sep = "\t" if suffix == ".tsv" else sep
-        frame.to_csv(path, sep=sep, header=header, index=False, lineterminator="\n")
+        write_data_csv(frame, path, sep="\t" if suffix == ".tsv" else sep, header=header)
         return
     bare = frame.set_axis([str(label) for label in frame.columns], axis=1)
     bare.attrs = {}
@@ -52,7 +61,7 @@ def row_writer(
         return _text_writer(source, frame, read)
     same_format = source.is_file() and source.suffix.lower() == suffix
     copier = _copier(source, len(frame)) if same_format else None
-    return copier or (lambda rows, path: write_table(frame.take(rows), path))
+    return copier or (lambda rows, path: _write_data(frame.take(rows), path))
 
 
 def _text_writer(
@@ -66,17 +75,19 @@ def _text_writer(
 
     typed = [name for name in frame.columns if frame[name].dtype.kind in "iufM"]
     again = read.options.copy()
-    again.update({"format": "csv", "encoding": "utf-8", "header_row": int(header)})
+    again.update(
+        {"format": "csv", "encoding": "utf-8", "header_row": int(header), "totals": "keep"}
+    )
     again.pop("sheet", None)
 
     def write(rows: IntArray, path: Path) -> None:
         part, meant = cells.take(rows), frame.take(rows)
-        write_table(part, path, sep=sep, header=header)
+        _write_data(part, path, sep=sep, header=header)
         # What settled 1.234 or 01/02/2024 may be the old separator, or a row of the other part.
         back = Reader({**again, "sep": "\t" if table_format(path) == ".tsv" else sep})(path)
         if not all(name in back and _are_equal(meant[name], back[name]) for name in typed):
             plain = {name: _spelled_plainly(meant[name]).to_numpy() for name in typed}
-            write_table(part.assign(**plain), path, sep=sep, header=header)
+            _write_data(part.assign(**plain), path, sep=sep, header=header)
 
     return write
 

@@ -1,26 +1,17 @@
 """Putting times in order, without ever guessing at text."""
 
 import datetime as dt
-import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from geinfer.arrays import AnyArray, IntArray
 from geinfer.errors import InputError
+from geinfer.frames.reading.context import AmbiguityError
 from geinfer.frames.spelling import loose, tidied
 from geinfer.frames.vectors import Vector, absent, as_vector, factorize, is_blank, listed
-
-_ZONE = re.compile(r"\d:\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$")
-_QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])", re.IGNORECASE)
-_WEEK = re.compile(r"(\d{4})-?W(\d\d)", re.IGNORECASE)
-_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{4}\b")
-_YEAR_FIRST = re.compile(r"\d{4}(?:[-/]\d|\.\d\d?\.\d|\d{4}T)")
-_MONTH_NAMED = re.compile(
-    r"(?=.*\b\d{4}\b).*(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -91,7 +82,7 @@ def _from_objects(cells: AnyArray, name: str) -> "pd.Index[Any]":
         if None not in numbers:
             return pd.Index(numbers)
     starts = [cell.start_time if isinstance(cell, pd.Period) else cell for cell in cells]
-    return _from_text([_period_start(tidied(str(cell))) for cell in starts], name)
+    return _from_text([tidied(str(cell)) for cell in starts], name)
 
 
 def _as_number(cell: Any) -> Any:
@@ -101,50 +92,25 @@ def _as_number(cell: Any) -> Any:
     return cell if isinstance(cell, int | float | np.integer | np.floating) else None
 
 
-def _period_start(text: str) -> str:
-    if quarter := _QUARTER.fullmatch(text):
-        return f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}"
-    if week := _WEEK.fullmatch(text):
-        try:
-            return dt.date.fromisocalendar(int(week[1]), int(week[2]), 1).isoformat()
-        except ValueError:
-            return text
-    return text
-
-
 def _from_text(texts: list[str], name: str) -> pd.DatetimeIndex:
-    zoned = {bool(_ZONE.search(text)) for text in texts}
-    if len(zoned) > 1:
-        raise InputError(f"{name} has some times with a time zone and some without. Give all one.")
-    utc = zoned.pop()
-    if all(_YEAR_LAST.match(text) for text in texts):
-        times = _parse(texts, "mixed", utc=utc, day_first=_day_comes_first(texts, name))
-    elif unclear := [t for t in texts if not (_YEAR_FIRST.match(t) or _MONTH_NAMED.match(t))]:
-        raise _unordered(name, unclear)
-    else:
-        times = _parse(texts, "ISO8601", utc=utc)
-        if times.hasnans:
-            times = _parse(texts, "mixed", utc=utc)
-    if times.hasnans:
-        raise _unordered(name, [t for t, bad in zip(texts, times.isna(), strict=True) if bad])
-    return times
+    from geinfer.frames.reading.dates import DateOrderError, is_date, known_dates
 
-
-def _parse(
-    texts: list[str], layout: Literal["mixed", "ISO8601"], *, utc: bool, day_first: bool = False
-) -> pd.DatetimeIndex:
-    return pd.to_datetime(texts, format=layout, utc=utc, dayfirst=day_first, errors="coerce")
-
-
-def _day_comes_first(texts: list[str], name: str) -> bool:
-    parts = np.array([re.split(r"[-/.]", text)[:2] for text in texts], dtype=int)
-    first_is_day, second_is_day = parts.max(axis=0) > 12
-    if first_is_day == second_is_day and (first_is_day or (parts[:, 0] != parts[:, 1]).any()):
+    try:
+        times = known_dates(texts)
+    except DateOrderError:
         raise InputError(
-            f"{name} has dates such as {listed(texts, 3)}, which don't settle whether the day or "
-            "the month comes first. Write them as YYYY-MM-DD, or convert them to datetimes."
-        )
-    return bool(first_is_day)
+            f"{name} has dates with no certain order, such as {listed(texts, 3)}: they don't "
+            "settle whether the day or the month comes first. Convert them with "
+            "pandas.to_datetime(column, format=...), or write them as YYYY-MM-DD."
+        ) from None
+    except AmbiguityError:
+        raise InputError(
+            f"{name} has some times with a clear time zone and some without. Give all an offset, "
+            "such as +01:00, or none."
+        ) from None
+    if times is None:
+        raise _unordered(name, [text for text in texts if not is_date(text)] or texts)
+    return pd.DatetimeIndex(times.to_pandas())
 
 
 def _unordered(name: str, examples: Any) -> InputError:

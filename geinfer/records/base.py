@@ -15,13 +15,13 @@ from geinfer.records.display.html import html_fragment, html_page
 from geinfer.records.display.latex import latex
 from geinfer.records.display.markdown import markdown
 from geinfer.records.display.text import text
-from geinfer.records.files import PathLike, record_format, refuse_overwriting, write_text
+from geinfer.records.files import PathLike, record_format, write_record
 from geinfer.records.frozen import Frozen
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Record(Frozen, ABC):
@@ -46,7 +46,7 @@ class Record(Frozen, ABC):
         return iter(())
 
     def _input_paths(self) -> tuple[Path, ...]:
-        """The files that the record knows it was computed from; `save` won't replace them."""
+        """The inputs that the record itself names, which `save` spares in any later process too."""
         return ()
 
     def _stored(self) -> "Record":
@@ -77,7 +77,8 @@ class Record(Frozen, ABC):
         Only JSON can be loaded again. A write that fails leaves any earlier file whole.
 
         Raises:
-            InputError: The extension is unknown, the folder is missing, or `path` is an input.
+            InputError: The extension is unknown, the folder is missing, or `path` is read-only
+                or holds data that geinfer has read.
         """
         forms: dict[str, Callable[[], str]] = {
             ".json": self.to_json,
@@ -88,8 +89,7 @@ class Record(Frozen, ABC):
             ".txt": self.__str__,
         }
         render = forms[record_format(path)]
-        refuse_overwriting([path], self._input_paths())
-        write_text(path, render().rstrip("\n") + "\n")
+        write_record(path, render().rstrip("\n") + "\n", self._input_paths())
 
     def __str__(self) -> str:
         return text(self._document())

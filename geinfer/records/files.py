@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +15,32 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _RECORD_FORMATS = (".json", ".html", ".md", ".tex", ".csv", ".txt")
 _OTHER_SPELLINGS = {".htm": ".html", ".markdown": ".md"}
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+# These are kept for the process, not for a call or in a record, since a file's values reach a
+# record by many ways: as a path, a frame that was read earlier, or a column cut from that frame.
+_inputs: set[Path] = set()
+_saved_records: dict[Path, tuple[int, int]] = {}
+_unfinished: set[Path] = set()
+
+
+def note_input(path: PathLike) -> None:
+    """Remember a file or folder that was read, so that no record is saved over it."""
+    _inputs.add(Path(path).expanduser().resolve())
+
+
+def write_record(path: PathLike, text: str, inputs: Iterable[PathLike]) -> None:
+    """Write a record's text, unless `path` is among `inputs` or the data that was read."""
+    target = _destination(path)
+    holds_data = target.exists() and _saved_records.get(target) != _version(target)
+    refuse_overwriting([path], [*inputs, *(tuple(_inputs) if holds_data else ())])
+    write_text(path, text)
+    _saved_records[target] = _version(target)
+
+
+def _version(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
 
 
 def record_format(path: PathLike) -> str:
@@ -31,18 +59,44 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = _destination(path)
     temporary = target.with_name(f".{os.urandom(4).hex()}.{target.name[-100:]}")
     try:
-        yield temporary
-        with temporary.open("rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
+        with _removed_afterwards(temporary):
+            if target.exists():
+                temporary.touch(0o600)  # the file that it replaces may be private
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
     except OSError as error:
         if error.filename == str(temporary):
             error.filename = os.fspath(path)
         raise
+
+
+@contextmanager
+def _removed_afterwards(temporary: Path) -> Iterator[None]:
+    """Remove a file on leaving, or on a signal that would end the process without unwinding."""
+    # Only the main thread may set a handler, and the program's own handlers are left alone.
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = [n for n in _ENDING_SIGNALS if in_main and signal.getsignal(n) == signal.SIG_DFL]
+    _unfinished.add(temporary)
+    for number in taken:
+        signal.signal(number, _clean_up_and_end)
+    try:
+        yield
     finally:
         temporary.unlink(missing_ok=True)
+        _unfinished.discard(temporary)
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _clean_up_and_end(number: int, _frame: object) -> None:
+    for temporary in tuple(_unfinished):
+        temporary.unlink(missing_ok=True)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -51,8 +105,10 @@ def write_text(path: PathLike, text: str) -> None:
         temporary.write_bytes(text.encode("utf-8", "backslashreplace"))
 
 
-def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """Refuse an output that is an input under any name, is named twice, or can't be a file."""
+def refuse_overwriting(
+    outputs: Iterable[PathLike], inputs: Iterable[PathLike], *, allow_read_only: bool = False
+) -> None:
+    """Refuse an output that is an input under any name, read-only, named twice, or no file."""
     sources = [Path(source).expanduser() for source in inputs]
     seen: set[Path] = set()
     for output in outputs:
@@ -62,6 +118,9 @@ def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) 
                 raise InputError(
                     f"Writing {output} would overwrite the input {source}. Choose another name."
                 )
+        # Renaming over a file ignores its permissions.
+        if not allow_read_only and target.exists() and not target.stat().st_mode & 0o222:
+            raise InputError(f"{output} is read-only. Remove it, or choose another name.")
         if target in seen:
             raise InputError(f"{output} is named as an output twice. Give each its own name.")
         seen.add(target)

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import geinfer as gi
 from geinfer.errors import InputError
 from geinfer.frames.times import encode_times
 
@@ -68,3 +69,31 @@ def test_columns_share_one_scale():
 def test_columns_on_different_scales_are_refused(other):
     with pytest.raises(InputError, match="mixes"):
         encode_times(DAYS, other)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "%m/%d/%y",
+        "%d.%m.%Y %H:%M",
+        "%d%b%Y",
+        "%B %d, %Y at %I:%M %p",
+        "%b. %d, %Y",
+        "%a %b %d %H:%M:%S %Y",
+        "%a %b %d %H:%M:%S +0000 %Y",
+        "%Y%m%dT%H%M%S",
+        "%Y-%m-%d %H",
+    ],
+)
+def test_dates_are_read_in_the_usual_layouts(layout):
+    days = pd.to_datetime(DAYS)
+    assert list(encode_times(days.strftime(layout)).values.date) == sorted(days.date)
+
+
+def test_dates_in_a_frame_give_what_they_give_from_the_file(tmp_path):
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2023-12-01", periods=80).strftime("%m/%d/%y")
+    frame = pd.DataFrame({"day": days, "value": rng.normal(size=80).cumsum().round(2)})
+    frame.sample(frac=1, random_state=0).to_csv(path := tmp_path / "a.csv", index=False)
+    found = [gi.estimate(data, metric="mean", time="day") for data in (path, pd.read_csv(path))]
+    assert found[0].interval == found[1].interval

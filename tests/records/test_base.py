@@ -40,7 +40,7 @@ def test_numpy_scalars_become_plain_numbers():
 @pytest.mark.parametrize(
     ("name", "start"),
     [
-        ("r.json", '{\n  "format_version": 1'),
+        ("r.json", '{\n  "format_version": 2'),
         ("r.HTML", "<!DOCTYPE html>"),
         ("r.md", "# mae = "),
         ("r.tex", "% Needs"),

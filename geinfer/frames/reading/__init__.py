@@ -1,20 +1,15 @@
-"""One reader for every file: `read`. Its parts are imported on first use."""
+"""Files as frames. `reader.read_table` is the way in; nothing here knows what a column is for."""
 
-from typing import TYPE_CHECKING
-
-import lazy_loader
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from geinfer.frames.reading.doubts import require_settled as require_settled
-    from geinfer.frames.reading.options import ReadOptions as ReadOptions
-    from geinfer.frames.reading.reader import read as read
-    from geinfer.frames.reading.reader import read_deferring as read_deferring
+    from geinfer.frames.files import read as read
+    from geinfer.frames.files import read_deferring as read_deferring
+    from geinfer.frames.reading.context import require_settled as require_settled
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    submod_attrs={
-        "doubts": ["require_settled"],
-        "options": ["ReadOptions"],
-        "reader": ["read", "read_deferring"],
-    },
-)
+
+def __getattr__(name: str) -> Any:
+    if name in ("read", "read_deferring", "require_settled"):
+        return getattr(import_module("geinfer.frames.files"), name)
+    raise AttributeError(name)

@@ -1,7 +1,9 @@
-"""Parquet and Feather, whose columns come typed."""
+"""Parquet, Feather and .npy, whose columns come typed. Pickled objects are never loaded."""
 
 import json
+import math
 import re
+import tokenize
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +14,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from geinfer.arrays import AnyArray
 from geinfer.errors import InputError
 from geinfer.frames.reading import limits
+from geinfer.frames.reading.cells import Cells, RawColumns, cast_or_none, check_names, text_column
 from geinfer.frames.reading.context import Context, listed
+from geinfer.frames.reading.inference import typed_columns
 from geinfer.frames.reading.source import Bytes, as_stream, load_file
-from geinfer.frames.reading.spellings import Cells, cast_or_none, text_column
-from geinfer.frames.reading.table import Table, check_names, typed_columns
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -126,7 +129,9 @@ def read_parquet_folder(context: Context, folder: Path) -> dict[str, Cells]:
         if name not in columns
     ]
     labels = [text_column([partition_value(each.get(name)) for each in keys]) for name in names]
-    typed = typed_columns(context, Table(names, labels, lambda index: str(parts[index].parent)))
+    typed = typed_columns(
+        context, RawColumns(names, labels, lambda index: str(parts[index].parent))
+    )
     part_of_row = np.repeat(np.arange(len(parts)), [len(each) for each in tables])
     return columns | {name: cells.take(part_of_row) for name, cells in typed.items()}
 
@@ -197,3 +202,49 @@ def _plain(cells: Cells) -> Cells:
         whole = cast_or_none(digits, pa.int64())
         return digits if whole is None else whole
     return cells
+
+
+def read_npy(context: Context, data: Bytes) -> dict[str, Cells]:
+    array = _npy_array(context, data)
+    context.has_header = bool(array.dtype.names)
+    if array.dtype.names and array.ndim == 1:
+        columns = {name: array[name] for name in array.dtype.names}
+    elif array.ndim == 1:
+        columns = {"0": array}
+    else:
+        columns = {str(index): column for index, column in enumerate(array.T)}
+    if any(column.ndim != 1 or column.dtype.kind not in "biufMmSU" for column in columns.values()):
+        raise context.error(f"an array of type {array.dtype} is not a table.")
+    return {name: _npy_column(column) for name, column in columns.items()}
+
+
+def _npy_array(context: Context, data: Bytes) -> AnyArray:
+    stream = as_stream(data)
+    try:
+        array = np.load(stream, allow_pickle=False)
+    except (ValueError, EOFError, SyntaxError, TypeError, tokenize.TokenError) as error:
+        raise context.error(
+            "it is truncated, damaged, or holds pickled objects, which are never loaded "
+            f"({error}). Save numbers, or array.astype(str)."
+        ) from None
+    if not isinstance(array, np.ndarray) or stream.tell() < len(data):
+        raise context.error("it holds more than one array. Save each in a file of its own.")
+    if array.ndim not in (1, 2) or 0 in array.shape[1:] or not array.itemsize:
+        raise context.error(
+            f"an array of shape {array.shape} is not a table; it needs 1 or 2 axes."
+        )
+    limits.check_columns(context, math.prod(array.shape[1:]))
+    return array
+
+
+def _npy_column(values: AnyArray) -> Cells:
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8", "backslashreplace")
+    if values.dtype.kind == "U":
+        return pa.chunked_array([pa.array(values.tolist(), pa.string())])
+    if values.dtype.kind in "Mm":
+        # pandas holds no unit longer than a second, or shorter than a nanosecond.
+        unit, _ = np.datetime_data(values.dtype)
+        unit = unit if unit in ("ms", "us", "ns") else "ns" if unit in ("ps", "fs", "as") else "s"
+        return values.astype(f"{values.dtype.kind}8[{unit}]")
+    return values.astype(values.dtype.newbyteorder("="))

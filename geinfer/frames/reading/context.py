@@ -1,16 +1,32 @@
 """What every step of one read shares: the file's name, the settings, and what was decided."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from geinfer.errors import InputError
 from geinfer.frames.reading.options import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class HeaderNames:
+    """Column names, in lower case, that the caller expects. They help to find the header."""
+
+    distinctive: frozenset[str] = frozenset()
+    """Names that mark their row as the header."""
+    common: frozenset[str] = frozenset()
+    """Names that are ordinary words too, and mark a header only above one column of numbers."""
 
 
 @dataclass
 class Context:
     path: str
     settings: Settings
+    header_names: HeaderNames = field(default_factory=HeaderNames)
     notes: list[str] = field(default_factory=list)
     ambiguous: dict[str, str] = field(default_factory=dict)
     """For each column that was left as text, the error to raise if it is used."""
@@ -48,3 +64,19 @@ def listed(values: list[str], limit: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class AmbiguityError(Exception):
+    """Raised while typing a column: a cell that shows the ambiguity, and what to say after it."""
+
+    def __init__(self, cell: str | None, problem: str) -> None:
+        super().__init__(cell, problem)
+        self.cell = cell
+        self.problem = problem
+
+
+def require_settled(frame: "pd.DataFrame", *columns: Hashable) -> None:
+    """Refuse any of `columns` that `read_deferring` could not settle."""
+    ambiguous = frame.attrs.get("geinfer", {}).get("ambiguous", {})
+    if problems := [ambiguous[column] for column in columns if column in ambiguous]:
+        raise InputError(*problems)

@@ -1,6 +1,7 @@
 """Columns of dates and times. Day and month are told apart by the data or the caller."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -8,10 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geinfer.frames.reading.context import quoted
-from geinfer.frames.reading.doubts import DoubtError
+from geinfer.frames.reading.cells import Cells, cast_or_none, first_values, text_column
+from geinfer.frames.reading.context import AmbiguityError, quoted
 from geinfer.frames.reading.options import Settings, option
-from geinfer.frames.reading.spellings import Cells, cast_or_none, first_values, text_column
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -29,12 +29,29 @@ _STAMP = re.compile(
     (?P<a>\d{4}|\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?P<gap>[-/]|\.\s?|\s)
     (?P<b>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/]|[.,]\s?|\s)
     (?P<c>\d{4}|\d\d?)
-    (?:(?:t|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?
+    (?:(?:t|:|,?\s+(?:at\s+)?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d{1,9}))?)?
        \s*(?P<half>[ap]m)?
        \s*(?P<zone>[a-z]{1,5})?\s*(?P<offset>[-+]\d\d?(?::?\d\d)?)?)?""",
     re.VERBOSE | re.ASCII,
 )
+_MONTH = "|".join(_MONTHS)
+# Layouts that are dates only to a caller who says so. Each becomes one that `_STAMP` matches.
+_LOOSE_LAYOUTS = {
+    r"(\d{4})[-/](\d\d?)": r"\1-\2-01",
+    rf"({_MONTH})\.?[-/, ]*(\d{{4}})": r"1 \1 \2",
+    rf"(\d{{4}})[-/ ]({_MONTH})": r"1 \2 \1",
+    rf"(\d\d?)({_MONTH})(\d{{4}}.*)": r"\1 \2 \3",
+    r"(\d{4})(\d\d)(\d\d)t(\d\d):?(\d\d):?(\d\d)(.*)": r"\1-\2-\3t\4:\5:\6\7",
+    r"(\d{4})(\d\d)(\d\d)t(\d\d):?(\d\d)(z?)": r"\1-\2-\3t\4:\5\6",
+    r"(.*\d,?[ t]\d\d?)( ?[ap]m)": r"\1:00\2",
+    rf"(?:[a-z]{{3}} )?((?:{_MONTH}) \d\d?) (\d\d?:.*) (\d{{4}})": r"\1 \3 \2",  # C's ctime
+    rf"(.*\b(?:{_MONTH}))\.( .*)": r"\1\2",
+}
 _CENTURY_PIVOT = 69  # as in POSIX strptime
+
+
+class DateOrderError(AmbiguityError):
+    """The dates don't settle the order of day, month and year."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +114,35 @@ def written_dates(cells: Cells, settings: Settings) -> tuple[Cells, str | None] 
     return times.take(pc.index_in(cells, distinct)), inferred
 
 
+def known_dates(texts: list[str]) -> Cells | None:
+    """Text that is known to hold times, so that a month, a quarter or a week is its first day."""
+    if (times := iso_dates(text_column(texts))) is not None:
+        return times
+    found = written_dates(text_column([_in_full(text) for text in texts]), Settings())
+    return None if found is None else found[0]
+
+
+def is_date(text: str) -> bool:
+    """Whether `known_dates` can read this in some order of day, month and year."""
+    stamp = _parse(_in_full(text))
+    return stamp is not None and any(map(stamp.day, ("dmy", "mdy", "ymd")))
+
+
+def _in_full(text: str) -> str:
+    if _parse(text):
+        return text
+    lower = " ".join(text.lower().split())
+    if quarter := re.fullmatch(r"(\d{4})[- ]?q([1-4])", lower):
+        return f"{quarter[1]}-{3 * int(quarter[2]) - 2:02}-01"
+    if week := re.fullmatch(r"(\d{4})-?w(\d\d)", lower):
+        with suppress(ValueError):
+            return date.fromisocalendar(int(week[1]), int(week[2]), 1).isoformat()
+    for layout, full in _LOOSE_LAYOUTS.items():
+        if found := re.fullmatch(layout, lower):
+            return found.expand(full)
+    return text
+
+
 def _parse(text: str) -> _Stamp | None:
     found = _STAMP.fullmatch(text.lower().replace("\N{NARROW NO-BREAK SPACE}", " "))
     if found is None:
@@ -136,14 +182,14 @@ def _choose_order(stamps: list[_Stamp], settings: Settings) -> str | None:
         return None
     if (given := settings.date_order) is not None:
         if misfits[given]:
-            raise DoubtError(
+            raise AmbiguityError(
                 misfits[given][0], f"is not a date under {option('date_order', given)}."
             )
         return given
 
     fitting = [order for order, texts in misfits.items() if not texts]
     if not fitting:
-        raise DoubtError(
+        raise DateOrderError(
             misfits["dmy"][0],
             f"can't have the day first, and {quoted(misfits['mdy'][0])} can't have the month "
             "first. Write every date in one order, best as 2024-01-31.",
@@ -154,7 +200,7 @@ def _choose_order(stamps: list[_Stamp], settings: Settings) -> str | None:
         if len({stamp.day(order) for order in fitting}) > 1:
             readings = " or ".join(f"{stamp.day(order):%d %B %Y}" for order in fitting)
             options = " or ".join(option("date_order", order) for order in fitting)
-            raise DoubtError(
+            raise DateOrderError(
                 stamp.text, f"is an ambiguous date: it could be {readings}. Pass {options}."
             )
     return fitting[0]
@@ -176,7 +222,7 @@ def _instants(stamps: list[_Stamp], days: list[Any], settings: Settings) -> Cell
     if times is None or all(zoned):
         return times
     if settings.timezone is None:
-        raise DoubtError(
+        raise AmbiguityError(
             stamps[zoned.index(False)].text,
             "has no clear time zone, so it can't be ordered among times that have one. Name its "
             f"zone, as in {option('timezone', 'UTC')}.",
@@ -191,4 +237,6 @@ def in_zone(times: Cells, zone: str) -> Cells:
         return pc.assume_timezone(times, zone).cast(pa.timestamp(times.type.unit, "UTC"))
     except pa.ArrowInvalid as error:
         reason = str(error).splitlines()[0]
-        raise DoubtError(None, f"{reason} Write the times with their offsets from UTC.") from None
+        raise AmbiguityError(
+            None, f"{reason} Write the times with their offsets from UTC."
+        ) from None

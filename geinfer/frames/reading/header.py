@@ -3,14 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from geinfer.frames.reading.context import Context, counted
+from geinfer.frames.reading.cells import is_value, is_word
+from geinfer.frames.reading.context import Context, HeaderNames, counted
 from geinfer.frames.reading.options import option
-from geinfer.frames.reading.spellings import is_value, is_word
-from geinfer.frames.roles import PREDICTION_ROLES
 
 HEAD_ROWS = 100
 """How many rows are looked at to find the dialect and the header."""
-_ROLES = frozenset({"y_true", *PREDICTION_ROLES}) - {"value"}  # which is also an ordinary word
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +53,7 @@ def find_header(context: Context, head: list[Row], unit: str) -> Header:
                 return Header(row, row)
         raise context.error("it is empty or absent, so it can't be the header.", f"{unit} {wanted}")
 
-    shape = _Shape(head)
+    shape = _Shape(head, context.header_names)
     index = shape.header_index()
     row, below = head[index], head[index + 1 :]
     if index:
@@ -69,14 +67,18 @@ def find_header(context: Context, head: list[Row], unit: str) -> Header:
             row = replace(row, cells=[row.cells[0][2:].strip(), *row.cells[1:]])
         return Header(row, row)
     context.has_header = False
-    context.note("it has no header, so its columns are called '0', '1' and so on.")
+    context.note(
+        "it has no header, so its columns are called '0', '1' and so on. If it has one, pass "
+        f"{option('header_row', row.line)}."
+    )
     return Header(None, row)
 
 
 class _Shape:
     """What the table looks like lower down, where titles can't be."""
 
-    def __init__(self, head: list[Row]) -> None:
+    def __init__(self, head: list[Row], names: HeaderNames) -> None:
+        self.names = names
         self.head = head
         self.width = usual_width(head)
         full = [row for row in head if len(row.cells) == self.width]
@@ -94,7 +96,7 @@ class _Shape:
 
     def header_index(self) -> int:
         head = self.head
-        if (named := self._first_with_roles()) is not None:
+        if (named := self._first_with_known_name()) is not None:
             return named
         index = next((i for i, row in enumerate(head) if self._spans(row)), 0)
         # A title or "key: value" line can be as wide as a narrow table.
@@ -111,15 +113,18 @@ class _Shape:
         above = head[index - 1]
         return index if above.is_comment and len(above.cells) != self.width else index - 1
 
-    def _first_with_roles(self) -> int | None:
-        """A row that names a role is the header, whatever stands above it."""
+    def _first_with_known_name(self) -> int | None:
+        """A row with an expected name is the header, whatever stands above it."""
+        distinctive, common = self.names.distinctive, self.names.common
         for index, row in enumerate(self.head[:3]):
             keys = {cell.lower() for cell in row.cells}
-            if keys & _ROLES or ("value" in keys and self.width == 1 and self._heads_numbers(row)):
+            if keys & distinctive or (
+                keys & common and self.width == 1 and self._heads_numbers(row)
+            ):
                 # Such a word can also be data, as in a list of columns.
                 only_names = all(is_word(cell) for cell in row.cells if cell)
                 fits = len(row.cells) == self.width and self._spans(row) and only_names
-                unlike = self._heads_numbers(row) or keys - {"id", ""} <= _ROLES
+                unlike = self._heads_numbers(row) or keys - common - {""} <= distinctive
                 return index if fits and unlike else None
         return None
 
@@ -190,6 +195,8 @@ def _names_columns(context: Context, row: Row, below: list[Row], unit: str) -> b
     counts_up = any(cells == [str(start + i) for i in range(len(cells))] for start in (0, 1))
     if not counts_up:
         return False
+    if len(row.cells) == 1 and below and all(each.cells[0] in ("0", "1") for each in below):
+        return False  # a column of binary labels, which must start with one or the other
     if not row.cells[0] or (below and all(map(is_word, below[0].cells))):
         return True
     raise context.error(

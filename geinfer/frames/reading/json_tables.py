@@ -1,22 +1,28 @@
-"""The table in JSON values, in whichever shape it was saved. Nested fields get dotted names."""
+"""The table in JSON or JSON Lines, in whichever shape it was saved. Nested names get dots."""
 
-from collections.abc import Callable, Iterable
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
 from geinfer.frames.reading import limits
+from geinfer.frames.reading.cells import RawColumns, check_names
 from geinfer.frames.reading.context import Context, listed, quoted
-from geinfer.frames.reading.json_text import line_at, too_deep, top_level_values
 from geinfer.frames.reading.options import option
 from geinfer.frames.reading.source import Bytes
-from geinfer.frames.reading.table import Table, check_names
+
+# Between values: space, comment lines, code fences, and the marks of files joined end to end.
+_BETWEEN = re.compile(r"(?:[\s\ufeff\x1e]+|(?://|#|```)[^\r\n]*)*")
+_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 class _RecordError(Exception):
     pass
 
 
-def read_json(context: Context, data: Bytes, *, lines: bool) -> Table:
+def read_json(context: Context, data: Bytes, *, lines: bool) -> RawColumns:
     text = str(data, "utf-8")
     values = top_level_values(context, text)
     first = [value for _, value in zip(range(2), values, strict=False)]
@@ -121,7 +127,7 @@ def _from_mappings(context: Context, outer: dict[str, dict[str, Any]]) -> Iterab
     return ({key: label, **record} for label, record in outer.items())
 
 
-def _table(context: Context, records: Iterable[Any], locate: Callable[[int], str]) -> Table:
+def _table(context: Context, records: Iterable[Any], locate: Callable[[int], str]) -> RawColumns:
     columns: dict[str, list[Any]] = {}
     values = 0
     first_kind = None
@@ -150,7 +156,7 @@ def _table(context: Context, records: Iterable[Any], locate: Callable[[int], str
     for name in parents & columns.keys():
         if all(value is None for value in columns[name]):
             del columns[name]
-    return Table(list(columns), list(columns.values()), locate)
+    return RawColumns(list(columns), list(columns.values()), locate)
 
 
 def _as_object(record: Any) -> dict[str, Any]:
@@ -182,3 +188,53 @@ def _check_depth(values: Iterable[Any], depth: int) -> None:
     for value in values:
         if type(value) in (list, dict):
             _check_depth(value.values() if type(value) is dict else value, depth + 1)
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def too_deep() -> str:
+    return f"the JSON is nested past the limit of {limits.MAX_NESTING} levels."
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return found
+
+
+def line_at(text: str, offset: int) -> str:
+    return f"line {sum(1 for _ in _LINE_END.finditer(text, 0, offset)) + 1}"
+
+
+def top_level_values(context: Context, text: str) -> Iterator[tuple[int, Any]]:
+    """Each value with its offset: one for a JSON file, one a line for JSON Lines."""
+    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    offset = 0
+    while (gap := _BETWEEN.match(text, offset)) and (start := gap.end()) < len(text):
+        try:
+            value, offset = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _invalid(context, text, start, error) from None
+        except _RepeatedKeyError as error:
+            problem = f"an object repeats the key {quoted(error.args[0])}."
+            raise context.error(problem, line_at(text, start)) from None
+        except RecursionError:
+            raise context.error(too_deep(), line_at(text, start)) from None
+        except ValueError:
+            raise context.error("a number has too many digits.", line_at(text, start)) from None
+        yield start, value
+
+
+def _invalid(context: Context, text: str, start: int, error: json.JSONDecodeError) -> Exception:
+    end = len(text.rstrip())
+    where, begun = line_at(text, min(error.pos, end)), line_at(text, start)
+    if error.pos >= end or error.msg.startswith("Unterminated"):
+        return context.error("the JSON ends in the middle of a value. It is truncated.", where)
+    within = "" if where == begun else f", in the value that starts on {begun}"
+    near = quoted(text[max(error.pos - 15, start) : error.pos + 15])
+    if text[: error.pos + 1].rstrip("]} \t\r\n").endswith(",") or text[error.pos] == ",":
+        return context.error(f"it is not valid JSON: a stray comma near {near}{within}.", where)
+    return context.error(f"it is not valid JSON near {near}{within} ({error.msg}).", where)

@@ -9,6 +9,7 @@ from geinfer.options import check_choice, check_count
 
 Format: TypeAlias = Literal["csv", "parquet", "feather", "json", "jsonl", "xlsx", "npy"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+Totals: TypeAlias = Literal["skip", "keep"]
 
 _SEPARATOR_NAMES = {
     "tab": "\t",
@@ -29,6 +30,7 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     sheet: str | int | None
     header_row: int | None
+    totals: Totals | None
     date_order: DateOrder | None
     timezone: str | None
     as_text: bool | Sequence[str]
@@ -44,6 +46,7 @@ class Settings:
     encoding: str | None = None
     sheet: str | int | None = None
     header_row: int | None = None
+    totals: Totals | None = None
     date_order: DateOrder | None = None
     timezone: str | None = None
     as_text: bool | Sequence[str] = False
@@ -53,6 +56,8 @@ class Settings:
             check_choice("format", self.format, get_args(Format))
         if self.date_order is not None:
             check_choice("date_order", self.date_order, get_args(DateOrder))
+        if self.totals is not None:
+            check_choice("totals", self.totals, get_args(Totals))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ','; got {self.decimal!r}.")
         if self.header_row is not None:

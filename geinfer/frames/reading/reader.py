@@ -1,58 +1,39 @@
-"""`read`: find the format, parse, type the columns, and attach what was decided."""
+"""A file as a frame: find the format, parse, type the columns, and attach what was decided."""
 
 import os
-from typing import IO, Any, TypeAlias, Unpack
+import re
+from contextlib import suppress
+from typing import IO, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from geinfer.errors import InputError
-from geinfer.frames.reading import formats, source
-from geinfer.frames.reading.context import Context
-from geinfer.frames.reading.doubts import require_settled
-from geinfer.frames.reading.encodings import as_utf8
+from geinfer.frames.reading import dates, source
+from geinfer.frames.reading.cells import Cells
+from geinfer.frames.reading.context import (
+    AmbiguityError,
+    Context,
+    HeaderNames,
+    quoted,
+)
+from geinfer.frames.reading.inference import (
+    as_text,
+    map_columns,
+    typed_columns,
+)
 from geinfer.frames.reading.options import ReadOptions, Settings
-from geinfer.frames.reading.spellings import Cells
-from geinfer.frames.reading.table import to_frame, typed_columns
+from geinfer.frames.reading.source import as_utf8
 from geinfer.options import check_choice
+from geinfer.records.files import note_input
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
+_INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)*|\.\.\.1|__index_level_\d+__|__null_dask_index__")
 
 
-def read(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """Read a table as it was saved or typed, without changing its values.
-
-    Reads CSV and its relatives (also compressed), Parquet, Feather, JSON, JSON Lines, xlsx and
-    .npy. The format, encoding, separator, header and each column's type are found from the
-    content. Classes called "NA", ids like 007 or above 2**53, and every bit of a float are kept.
-
-    Args:
-        path: A file, a folder of Parquet files, an open file, or "-" for standard input.
-        format: "csv", "parquet", "feather", "json", "jsonl", "xlsx" or "npy".
-        sep: The one character between fields, or "tab".
-        decimal: "." or ",": the decimal mark of numbers that fit both, such as 1,234.
-        encoding: The text's encoding, unless it has a byte-order mark.
-        sheet: A workbook's sheet, by name or position from 0; or the key of a JSON file's table.
-        header_row: The header's line or row, from 1; 0 if there is no header.
-        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-        timezone: The zone of times that give none, such as "Europe/Berlin".
-        as_text: Columns to keep as they are written, or True for all. Parquet, Feather and .npy
-            keep their own types.
-
-    Returns:
-        The table. ``frame.attrs["geinfer"]["notes"]`` lists what the reader decided, such as a
-        title or a row of totals that it skipped.
-
-    Raises:
-        InputError: The file is absent, damaged, ragged or past a limit, or a column can be read
-            in two ways. The message gives the line, and the option that settles it.
-    """
-    frame = read_deferring(path, **options)
-    require_settled(frame, *frame.attrs["geinfer"]["ambiguous"])
-    return frame
-
-
-def read_deferring(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """`read`, but an ambiguous column stays text until `require_settled` is asked about it."""
+def read_table(path: File, options: ReadOptions, header_names: HeaderNames) -> pd.DataFrame:
+    """The file's table. An ambiguous column stays text, for `require_settled` to refuse."""
     for name in options:
         check_choice("option of read", name, list(ReadOptions.__annotations__))
     stream = None
@@ -65,11 +46,14 @@ def read_deferring(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     if not name or "\0" in name or "\n" in name:
         raise InputError("That is not a file's name. To read text, wrap it in io.StringIO.")
 
-    context = Context(name, Settings(**options))
+    context = Context(name, Settings(**options), header_names)
     try:
         frame = to_frame(context, _columns(context, stream))
     except MemoryError:
         raise context.error("it does not fit in memory.") from None
+    if name != "-":
+        with suppress(OSError, RuntimeError):  # an open file's name need not be a path
+            note_input(name)
     frame.attrs["geinfer"] = {
         "path": name,
         "notes": tuple(context.notes),
@@ -90,13 +74,13 @@ def _columns(context: Context, stream: IO[Any] | None) -> dict[str, Cells]:
         return read_parquet_folder(context, folder)
 
     data, suffix = source.load(context, stream)
-    found = formats.binary_format(context, data, suffix)
+    found = source.binary_format(context, data, suffix)
     if found in ("parquet", "feather"):
         from geinfer.frames.reading.columnar import read_feather, read_parquet
 
         return (read_parquet if found == "parquet" else read_feather)(context, data)
     if found == "npy":
-        from geinfer.frames.reading.npy import read_npy
+        from geinfer.frames.reading.columnar import read_npy
 
         return read_npy(context, data)
     if found == "xlsx":
@@ -105,7 +89,7 @@ def _columns(context: Context, stream: IO[Any] | None) -> dict[str, Cells]:
         return typed_columns(context, read_workbook(context, data))
 
     text = as_utf8(context, data)
-    found = formats.text_format(context, text, suffix)
+    found = source.text_format(context, text, suffix)
     if found == "csv":
         from geinfer.frames.reading.delimited import read_delimited
 
@@ -113,3 +97,57 @@ def _columns(context: Context, stream: IO[Any] | None) -> dict[str, Cells]:
     from geinfer.frames.reading.json_tables import read_json
 
     return typed_columns(context, read_json(context, text, lines=found == "jsonl"))
+
+
+def to_frame(context: Context, columns: dict[str, Cells]) -> pd.DataFrame:
+    names = [as_text(name) or "" for name in columns]
+    cells = [_in_timezone(context, *each) for each in zip(names, columns.values(), strict=True)]
+    rows = len(cells[0]) if cells else 0
+    arrays = map_columns(lambda index: _to_pandas(cells[index]), len(cells), rows=rows)
+    # Copying joins the columns into blocks, without which pandas warns about wide frames.
+    frame = pd.DataFrame(dict(zip(names, arrays, strict=True)), copy=len(names) > 50)
+    return frame if context.settings.as_text is True else _without_saved_index(context, frame)
+
+
+def _in_timezone(context: Context, name: str, cells: Cells) -> Cells:
+    zone = context.settings.timezone
+    naive = isinstance(cells, pa.ChunkedArray) and getattr(cells.type, "tz", "") is None
+    if zone is None or not naive:
+        return cells
+    try:
+        return dates.in_zone(cells, zone)
+    except AmbiguityError as ambiguity:
+        context.ambiguous[name] = context.message(ambiguity.problem, f"column {quoted(name)}")
+        return cells
+
+
+def _to_pandas(cells: Cells) -> "pd.Series[Any]":
+    if isinstance(cells, np.ndarray):
+        return pd.Series(cells, dtype=cells.dtype, copy=False)
+    kind = cells.type
+    nullable = None
+    if cells.null_count and pa.types.is_boolean(kind):
+        nullable = pd.api.types.pandas_dtype("boolean")
+    elif cells.null_count and pa.types.is_integer(kind):
+        # A float would corrupt integers above 2**53.
+        nullable = pd.api.types.pandas_dtype(str(kind).replace("u", "U").replace("int", "Int"))
+    series: pd.Series[Any] = cells.to_pandas(
+        types_mapper={kind: nullable}.get if nullable else None
+    )
+    # A single chunk converts to a view of Arrow's memory, which the caller could not edit.
+    return series.copy() if cells.num_chunks == 1 else series
+
+
+def _without_saved_index(context: Context, frame: pd.DataFrame) -> pd.DataFrame:
+    """Row labels that pandas or R saved are not data: as a feature they would hide copies."""
+    saved = [name for name in frame.columns if _INDEX_NAME.fullmatch(name)]
+    if not saved or len(saved) == frame.shape[1]:
+        return frame
+    labels = frame[saved[0]]
+    frame = frame.drop(columns=saved)
+    context.note("the unnamed column of row labels, as pandas and R save it, is not used as data.")
+    for start in (0, 1):
+        if labels.dtype.kind == "i" and labels.tolist() == list(range(start, start + len(frame))):
+            context.numbered_from = start
+            return frame
+    return frame.set_axis(pd.Index(labels).rename(None))

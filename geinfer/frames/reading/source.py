@@ -1,8 +1,10 @@
-"""A file's bytes: from a path, a stream or standard input, and out of any compression."""
+"""A file's content: its bytes out of any compression, its format, and its text as UTF-8."""
 
+import codecs
 import functools
 import io
 import mmap
+import re
 import sys
 from contextlib import suppress
 from difflib import get_close_matches
@@ -13,6 +15,7 @@ import pyarrow as pa
 
 from geinfer.frames.reading import limits
 from geinfer.frames.reading.context import Context, listed
+from geinfer.frames.reading.options import Format, option
 
 Bytes: TypeAlias = bytes | mmap.mmap
 
@@ -26,6 +29,43 @@ _COMPRESSIONS = {
 }
 _PACKED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip"}
 ZIP_MAGIC = b"PK\x03\x04"
+_SIGNATURES: dict[bytes, Format] = {
+    rb"PAR1[\x00-\x1f]": "parquet",
+    rb"ARROW1\x00|FEA1\x00|\xff\xff\xff\xff": "feather",
+    rb"\x93NUMPY": "npy",
+    ZIP_MAGIC: "xlsx",
+}
+_BINARY_SUFFIXES: dict[str, Format] = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".feather": "feather",
+    ".arrow": "feather",
+    ".npy": "npy",
+}
+_TEXT_SUFFIXES: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+}
+_UNREAD = {
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV.",
+    rb"\x80[\x02-\x05]": "a pickle, which can run code when loaded. Save it as Parquet or CSV.",
+    rb"%PDF-": "a PDF document. Export the table as CSV.",
+    rb"SQLite format 3": "a SQLite database. Export the table as CSV or Parquet.",
+    rb"\x89HDF": "an HDF5 file. Save the table as Parquet or CSV.",
+    rb"RD[AX][23]\n|X\n\x00\x00": "an R data file. Save the table with write.csv.",
+    rb"(?s).{257}ustar[\x00 ]": "a tar archive. Unpack it and name the file to read.",
+    rb"(?i)\s*<(!doctype html|html|\?xml)": "an HTML or XML page. Download the table itself.",
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`.",
+}
+_JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{"\]]|\[\s*-?[\d.]+\s*[,\]])')
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Nearly any bytes decode as UTF-16 without a mark, so that is allowed only if they start like it.
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_REMEDY = f"Name its encoding, as in {option('encoding', 'cp1250')}, or save it as UTF-8."
 
 
 def load(context: Context, stream: IO[Any] | None) -> tuple[Bytes, str]:
@@ -167,3 +207,66 @@ def _unzip(context: Context, data: Bytes) -> tuple[Bytes, str]:
         raise context.error(
             f"the archive or workbook is truncated, damaged or encrypted ({error})."
         ) from None
+
+
+def binary_format(context: Context, data: Bytes, suffix: str) -> Format | None:
+    """The format, unless the content is text."""
+    if not len(data):
+        raise context.error("it is empty.")
+    if (chosen := context.settings.format) is not None:
+        return None if chosen in _TEXT_SUFFIXES.values() else chosen
+    head = data[:512]
+    for signature, found in _SIGNATURES.items():
+        if re.match(signature, head):
+            return found
+    for signature, description in _UNREAD.items():
+        if re.match(signature, head):
+            raise context.error(f"it is {description}")
+    return _BINARY_SUFFIXES.get(suffix)
+
+
+def text_format(context: Context, text: Bytes, suffix: str) -> Format:
+    if context.settings.format is not None:
+        return context.settings.format
+    named = _TEXT_SUFFIXES.get(suffix, "csv")
+    return "json" if named == "csv" and _JSON_OPENING.match(text[:512]) else named
+
+
+def as_utf8(context: Context, data: Bytes) -> Bytes:
+    """The text as UTF-8 without a byte-order mark."""
+    named = None if data[:4].startswith(_MARKS) else context.settings.encoding
+    text = _decoded(context, data, named) if named else _detected(context, data)
+    while text[:3] == codecs.BOM_UTF8:
+        text = text[3:]
+    # DOS tools end a file with Ctrl-Z.
+    return text[:-1] if text[-1:] == b"\x1a" else text
+
+
+def _detected(context: Context, data: Bytes) -> Bytes:
+    from charset_normalizer import from_bytes
+
+    allowed = _WIDE_ENCODINGS if b"\0" in data[:4] else _ENCODINGS
+    # The default threshold refuses very short files.
+    matches = from_bytes(data[:], cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
+    # The library's own ranking can put Windows-1252 above valid UTF-8, which would garble it.
+    match = next(
+        (each for each in matches if "utf_8" in each.could_be_from_charset), matches.best()
+    )
+    if match is None:
+        raise context.error(
+            f"it is truncated, or is neither text nor a known format. If it is text: {_REMEDY}"
+        )
+    if "utf_8" in match.could_be_from_charset:
+        return data
+    if match.encoding == "cp1252":
+        context.note(f"it is not UTF-8, and was read as Windows-1252. If that is wrong: {_REMEDY}")
+    return str(match).encode()
+
+
+def _decoded(context: Context, data: Bytes, encoding: str) -> bytes:
+    try:
+        return str(data, encoding).encode()
+    except LookupError:
+        raise context.error(f"there is no text encoding called {encoding!r}.") from None
+    except UnicodeError as error:
+        raise context.error(f"it is not valid {encoding} ({error}). {_REMEDY}") from None

@@ -3,30 +3,51 @@
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import chain, islice, takewhile
+from typing import Any, NamedTuple, TypeAlias
 
 import openpyxl
 
 from geinfer.errors import InputError
 from geinfer.frames.reading import limits
+from geinfer.frames.reading.cells import RawColumns, is_word
 from geinfer.frames.reading.context import Context, listed, quoted
-from geinfer.frames.reading.grid import Grid
+from geinfer.frames.reading.grid import Grid, tidy
 from geinfer.frames.reading.header import HEAD_ROWS, Row, find_header
+from geinfer.frames.reading.inference import as_text, texts
 from geinfer.frames.reading.options import option
 from geinfer.frames.reading.source import Bytes, as_stream
-from geinfer.frames.reading.table import Table
-from geinfer.frames.reading.tidying import tidy
-from geinfer.frames.reading.values import as_text, texts
 
-# A formula with no saved result. Those of type "str" have one: the empty string.
-_UNCALCULATED = re.compile(
-    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+# A formula and its saved result. Those of type "str" have one even if it is empty.
+_FORMULA = re.compile(
+    rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)'
+    rb"(?:<v ?/>|<v>([^<]*)</v>)?</c>"
 )
+_AWAITS_CALCULATION = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+\d+):([A-Z]+\d+)"')
+
+_Rows: TypeAlias = dict[int, list[Any]]
+"""The rows that hold anything, by their numbers."""
 
 
-def read_workbook(context: Context, data: Bytes) -> Table:
+class _Cell(NamedTuple):
+    row: int
+    """From 1, as the sheet numbers them."""
+    column: int
+    """From 0."""
+
+    @classmethod
+    def at(cls, reference: bytes) -> "_Cell":
+        row, column = openpyxl.utils.cell.coordinate_to_tuple(reference.decode())
+        return cls(row, column - 1)
+
+    def __str__(self) -> str:
+        return f"{openpyxl.utils.get_column_letter(self.column + 1)}{self.row}"
+
+
+def read_workbook(context: Context, data: Bytes) -> RawColumns:
     try:
         with warnings.catch_warnings():
             # openpyxl warns about styles and extensions, which have no bearing on values.
@@ -35,26 +56,39 @@ def read_workbook(context: Context, data: Bytes) -> Table:
                 as_stream(data), read_only=True, data_only=True, keep_links=False
             )
             sheet = _choose_sheet(context, book.worksheets)
-            rows = list(_rows(context, sheet, len(data)))
-            uncalculated = _uncalculated(data, sheet)
+            rows = {number: list(cells) for number, cells in _rows(context, sheet, len(data))}
+        with zipfile.ZipFile(as_stream(data)) as archive:
+            xml = archive.read(sheet._worksheet_path)
+            books = [name for name in archive.namelist() if name.endswith("workbook.xml")]
+            book_xml = b"".join(map(archive.read, books))
+        uncalculated = _uncalculated(xml, book_xml)
+        merged = [(_Cell.at(first), _Cell.at(last)) for first, last in _MERGED.findall(xml)]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error type of its own for a damaged file
         raise context.error(f"it is damaged, or not an xlsx workbook ({error}).") from error
     if not rows:
         raise context.error(f"the sheet {quoted(sheet.title)} is empty.")
-    grid = _grid(context, rows)
-    for column, cell in uncalculated.items():
-        if column < len(grid.names) and grid.columns[column].null_count:
-            context.ambiguous[grid.names[column]] = context.message(
-                "its formula has no saved result. Open the workbook in a spreadsheet program and "
-                "save it.",
-                f"cell {cell}",
-            )
+    _pad(context, rows)
+    for cell in chain.from_iterable(uncalculated.values()):
+        if cell.row in rows and cell.column < len(rows[cell.row]):
+            rows[cell.row][cell.column] = None
+    _fill_down(context, rows, merged)
+    grid = _grid(context, rows, merged)
+    names = list(grid.names)
     table = tidy(context, grid)
-    for name, values in zip(table.names, table.columns, strict=True):
-        if None not in values:  # the formula was in a row of totals
-            context.ambiguous.pop(name, None)
+    # A formula in a title or in a row of totals does no harm.
+    kept = set(map(grid.line, range(len(grid)))) if uncalculated else set()
+    for column, cells in uncalculated.items():
+        if column < len(names) and names[column] in table.names:
+            name = names[column]
+            is_empty = all(value is None for value in table.columns[table.names.index(name)])
+            if cells := [cell for cell in cells if is_empty or cell.row in kept]:
+                context.ambiguous[name] = context.message(
+                    "its formula has no saved result. Open the workbook in a spreadsheet "
+                    "program, recalculate every formula, and save it.",
+                    f"cell {cells[0]}",
+                )
     return table
 
 
@@ -111,36 +145,108 @@ def _rows(context: Context, sheet: Any, stored: int) -> Iterator[tuple[int, tupl
             yield number, tuple(row)
 
 
-def _uncalculated(data: Bytes, sheet: Any) -> dict[int, str]:
-    """The first cell in each column whose formula was never calculated."""
-    with zipfile.ZipFile(as_stream(data)) as archive:
-        xml = archive.read(sheet._worksheet_path)
-    found: dict[int, str] = {}
-    for cell in _UNCALCULATED.finditer(xml) if b"<f" in xml else ():
-        column = openpyxl.utils.column_index_from_string(cell[1].decode()) - 1
-        found.setdefault(column, (cell[1] + cell[2]).decode())
+def _uncalculated(xml: bytes, book_xml: bytes) -> dict[int, list[_Cell]]:
+    """The cells of each column whose formulas were never calculated."""
+    results: dict[int, dict[_Cell, bytes]] = defaultdict(dict)
+    for reference, result in _FORMULA.findall(xml) if b"<f" in xml else ():
+        cell = _Cell.at(reference)
+        results[cell.column][cell] = result
+    awaits = _AWAITS_CALCULATION.search(book_xml) is not None
+    found = {}
+    for column, saved in results.items():
+        # XlsxWriter saves 0 for each result that it wasn't given, and asks for a calculation.
+        placeholders = awaits and set(saved.values()) <= {b"0", b""}
+        if cells := [cell for cell, result in saved.items() if placeholders or not result]:
+            found[column] = cells
     return found
 
 
-def _grid(context: Context, rows: list[tuple[int, tuple[Any, ...]]]) -> Grid:
-    width = max(len(cells) for _, cells in rows)
-    values_count = sum(len(cells) - cells.count(None) for _, cells in rows)
-    limits.check_sparseness(context, width * rows[-1][0], values_count)
+def _pad(context: Context, rows: _Rows) -> None:
+    width = max(map(len, rows.values()))
+    values = sum(len(cells) - cells.count(None) for cells in rows.values())
+    limits.check_sparseness(context, width * max(rows), values)
+    for cells in rows.values():
+        cells.extend([None] * (width - len(cells)))
 
-    def padded(cells: tuple[Any, ...]) -> tuple[Any, ...]:
-        return cells + (None,) * (width - len(cells))
 
+def _fill_down(context: Context, rows: _Rows, merged: list[tuple[_Cell, _Cell]]) -> None:
+    """A cell that is merged down its column is the value of each of its rows."""
+    tall = [(first, last) for first, last in merged if first.column == last.column]
+    limits.check_sparseness(context, sum(last.row - first.row for first, last in tall), len(rows))
+    for first, last in tall:
+        if first.column < len(rows.get(first.row, ())):
+            for number in filter(rows.__contains__, range(first.row + 1, last.row + 1)):
+                rows[number][first.column] = rows[first.row][first.column]
+
+
+def _grid(context: Context, rows: _Rows, merged: list[tuple[_Cell, _Cell]]) -> Grid:
     from_line = context.settings.header_row or 1
-    first_rows = islice((row for row in rows if row[0] >= from_line), HEAD_ROWS)
-    head = [
-        Row(number, [(as_text(cell) or "").strip() for cell in padded(cells)])
-        for number, cells in first_rows
-    ]
-    header = find_header(context, head, "row")
-    start = header.first.line + (header.row is not None)
-    by_number = dict(rows)
-    body = [padded(by_number.get(number, ())) for number in range(start, rows[-1][0] + 1)]
-    values = [[row[index] for row in body] for index in range(width)]
-    names = header.row.cells if header.row else [str(index) for index in range(width)]
+    first_rows = islice((number for number in rows if number >= from_line), HEAD_ROWS)
+    head = [Row(number, _as_names(rows[number])) for number in first_rows]
+    head = [row for row in head if any(row.cells)] or head
+    if not head:
+        raise context.error(f"it holds no table from row {from_line} on.")
+    if context.settings.header_row is None and (stacked := _stacked_header(head, merged)):
+        names, start = stacked
+        line = head[0].line
+        context.note(f"joined the names in rows {line} to {start - 1}, which head the columns.")
+    else:
+        header = find_header(context, head, "row")
+        line, start = header.first.line, header.first.line + (header.row is not None)
+        names = header.row.cells if header.row else list(map(str, range(len(head[0].cells))))
+    blank = [None] * len(names)
+    body = [rows.get(number, blank) for number in range(start, max(rows) + 1)]
+    values = [[row[index] for row in body] for index in range(len(names))]
     columns = [texts(column) for column in values]
-    return Grid(names, columns, header.first.line, lambda row: start + row, "row", values=values)
+    return Grid(names, columns, line, lambda row: start + row, "row", values=values)
+
+
+def _as_names(cells: list[Any]) -> list[str]:
+    return [(as_text(cell) or "").strip() for cell in cells]
+
+
+def _stacked_header(
+    head: list[Row], merged: list[tuple[_Cell, _Cell]]
+) -> tuple[list[str], int] | None:
+    """Dotted names and the first data row, if merged cells group the names, as pandas saves them.
+
+    None unless the groups are needed to tell the names apart, or the index is named below them.
+    """
+    levels = []
+    for row in head:
+        cells = list(row.cells)
+        wide = [(a, z) for a, z in merged if a.row == z.row == row.line and a.column < len(cells)]
+        for first, last in wide:
+            for column in range(first.column, min(last.column + 1, len(cells))):
+                cells[column] = cells[first.column]
+        levels.append(cells)
+        if not wide:
+            break
+    if not 1 < len(levels) < len(head):
+        return None
+    start, below = head[len(levels) - 1].line + 1, head[len(levels)]
+    # pandas names the index in a row of its own, to the left of the values.
+    index = list(takewhile(bool, below.cells))
+    values_follow = any(any(row.cells[len(index) :]) for row in head[len(levels) + 1 :])
+    alone = values_follow and not any(below.cells[len(index) :])
+    # Above them stand the names of every level, or of none. A data row has one name above it.
+    level_names = {bool(level[len(index) - 1]) for level in levels}
+    beside_groups = levels[0][len(index) - 1] != levels[0][len(index) % len(levels[0])]
+    names_index = (
+        below.line == start
+        and alone
+        and len(level_names) == 1
+        and beside_groups
+        and all(map(is_word, index))
+    )
+    lowest = list(filter(None, levels[-1]))
+    repeats = len(set(lowest)) < len(lowest)
+    # A title is merged too, but across every name.
+    if not (repeats or names_index) or len(set(levels[0])) == 1:
+        return None
+    names = levels[-1]
+    if repeats:
+        names = [
+            ".".join(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=True)
+        ]
+    return (index + names[len(index) :], start + 1) if names_index else (names, start)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Protocol
 
 from geinfer.records.display.text import one_line
@@ -94,7 +95,48 @@ def forest(
     ax.spines["left"].set_visible(False)
     ax.grid(axis="x", color=GRID)
     ax.set_axisbelow(True)
+    return with_fonts(ax)
+
+
+def with_fonts(ax: "Axes") -> "Axes":
+    """Give each label, after its own fonts, installed ones that have the letters those lack."""
+    from matplotlib.font_manager import findfont
+    from matplotlib.text import Text
+
+    for label in ax.findobj(Text):
+        if not label.get_text().isascii():
+            lacking = set(map(ord, label.get_text())) - _letters(
+                findfont(label.get_fontproperties())
+            )
+            families = [*label.get_fontfamily(), *_families_with(frozenset(lacking))]
+            label.set_fontfamily(list(dict.fromkeys(families)))
     return ax
+
+
+@cache
+def _families_with(letters: frozenset[int]) -> tuple[str, ...]:
+    from matplotlib.font_manager import fontManager
+
+    families = []
+    # Last Resort has a box for every letter.
+    fonts = [f for f in fontManager.ttflist if f.style == "normal" and "Last Resort" not in f.name]
+    for font in sorted(
+        fonts, key=lambda f: (f.weight != 400, "Sans" not in f.name, "Mono" in f.name, f.name)
+    ):
+        if letters and (found := letters & _letters(font.fname)):
+            families.append(font.name)
+            letters -= found
+    return tuple(families)
+
+
+@cache
+def _letters(font_file: str) -> frozenset[int]:
+    from matplotlib.ft2font import FT2Font
+
+    try:
+        return frozenset(FT2Font(str(font_file)).get_charmap())
+    except (OSError, RuntimeError):  # matplotlib's list of fonts outlives their files
+        return frozenset()
 
 
 def forest_height(rows: int) -> float:

@@ -100,7 +100,7 @@ def test_npy(tmp_path, array, expected):
         (np.array([{}], object), None, "pickled"),
         (np.zeros((2, 2, 2)), None, "1 or 2 axes"),
         (np.zeros(2, complex), None, "not a table"),
-        (np.zeros(10), -8, "72 of 80 bytes"),
+        (np.zeros(10), -8, "truncated"),
         (np.zeros(10), 20, "truncated"),
     ],
 )
@@ -108,3 +108,9 @@ def test_npy_faults(tmp_path, read_text, array, cut, expected):
     np.save(tmp_path / "a.npy", array)
     with pytest.raises(gi.InputError, match=expected):
         read_text((tmp_path / "a.npy").read_bytes()[:cut], "b.npy")
+
+
+@pytest.mark.parametrize("unit", ["D", "M", "h", "ns"])
+def test_npy_dates_in_any_unit(tmp_path, unit):
+    np.save(tmp_path / "a.npy", np.array(["2024-02-01", "NaT"], f"M8[{unit}]"))
+    assert cells(gi.read(tmp_path / "a.npy")) == {"0": [pd.Timestamp("2024-02-01"), None]}

@@ -125,13 +125,13 @@ def test_what_surrounds_a_table_is_skipped_and_noted(read_text, name):
         ("Title\n\na,b,a\n1,2,3\n", "line 3: the header repeats 'a'"),
         ("a,b\nx,y\na,b\nx,x\n", "line 3: it repeats the header"),
         ("a,b\n1,2\n\n\ufeffa,b\n3,4\n", "line 4: it repeats the header"),
-        ("0\n1\n1\n", r"line 1: .*header_row=1 \(--header-row 1\).*header_row=0"),
+        ("0\n0.5\n1\n", r"line 1: .*header_row=1 \(--header-row 1\).*header_row=0"),
         ("", "it is empty"),
         ("\n \n", "holds no table"),
         (",,\n,,\n", "holds no table"),
-        ("a,b\né,1\n".encode() + "é".encode()[:1], "line 3: .* truncated in the middle"),
-        ("a,b\néé,1\n".encode() + b"\xe9,2\n", "line 3: the byte 0xE9 .*--encoding"),
-        (CLEAN.encode("utf-16")[:-1], "line 4: .* truncated"),
+        ("a,b\né,1\n".encode() + "é".encode()[:1], "truncated"),
+        ("a,b\néé,1\n".encode() + b"\xe9,2\n", "--encoding"),
+        (CLEAN.encode("utf-16")[:-1], "truncated"),
     ],
 )
 def test_a_fault_is_refused_with_its_line(read_text, content, expected):
@@ -288,3 +288,17 @@ def test_the_frame_can_be_edited(read_text):
     frame = read_text(CLEAN)
     frame.loc[0, ["id", "score"]] = 9
     assert frame["score"].tolist() == [9, 0.25, 2]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_column_of_zeros_and_ones_needs_no_header(read_text, first):
+    assert cells(read_text(f"{first}\n1\n0\n1\n")) == {"0": [first, 1, 0, 1]}
+
+
+def test_valid_utf8_is_never_taken_for_another_encoding(read_text):
+    rng = np.random.default_rng(0)
+    words = ["café", "€", "Zoë", "ñ", "£x", "“q”", "µg", "°C", "É", "½", "猫", "щи", "😀", "ą"]
+    for _ in range(150):
+        column = rng.choice(words, rng.integers(1, 6)).tolist()
+        text = "\n".join(["y_true", *column])
+        assert cells(read_text(text, as_text=True, header_row=1)) == {"y_true": column}

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
-from geinfer.frames.reading import read_deferring, require_settled
+from geinfer.frames.files import read_deferring
+from geinfer.frames.reading.context import require_settled
 from tests.frames.reading.helpers import cells, notes, values
 
 

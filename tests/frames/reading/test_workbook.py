@@ -3,6 +3,7 @@ import re
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import geinfer as gi
@@ -93,3 +94,49 @@ def test_a_sheet_that_understates_its_size_is_read_whole(workbook, tmp_path):
 def test_a_truncated_workbook_is_refused(workbook, read_text):
     with pytest.raises(gi.InputError, match="truncated"):
         read_text(workbook(data=ROWS).read_bytes()[:-100], "cut.xlsx")
+
+
+def with_formulas(path, results, total=False):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["a", "b", "value"])
+        for row, result in enumerate(results, 1):
+            sheet.write_row(row, 0, [row * row, 1])
+            sheet.write_formula(row, 2, f"=ABS(A{row + 1}-B{row + 1})", None, result)
+        if total:
+            sheet.write_row(len(results) + 1, 0, ["Total", "=SUM(B2:B4)"])
+    return path
+
+
+def test_the_zeros_saved_for_uncalculated_formulas_are_not_results(tmp_path):
+    with pytest.raises(gi.InputError, match="cell C2: its formula has no saved result"):
+        gi.estimate(with_formulas(tmp_path / "a.xlsx", [0, 0, 0]), metric="mean")
+    given = with_formulas(tmp_path / "b.xlsx", [0, 3, 8], total=True)
+    assert cells(gi.read(given)) == {"a": [1, 4, 9], "b": [1, 1, 1], "value": [0, 3, 8]}
+
+
+def test_a_cell_merged_down_its_column_belongs_to_each_row(tmp_path):
+    stored = {"site": list("aabbb"), "visit": [1, 2, 1, 2, 3], "value": [0.5, 1, 2, 4, 8]}
+    pd.DataFrame(stored).set_index(["site", "visit"]).to_excel(tmp_path / "a.xlsx")
+    assert cells(gi.read(tmp_path / "a.xlsx")) == stored
+
+
+@pytest.mark.parametrize("levels", [None, ["model", "what"]])
+@pytest.mark.parametrize("index", ["id", None])
+def test_names_under_merged_cells_are_joined(tmp_path, levels, index):
+    names = pd.MultiIndex.from_product([["a", "b"], ["p", "q"]], names=levels)
+    frame = pd.DataFrame([[1, 2, 3, 4], [5, 6, 7, 8]], pd.Index([7, 9], name=index), names)
+    frame.to_excel(tmp_path / "a.xlsx")
+    read = cells(gi.read(tmp_path / "a.xlsx"))
+    expected = {"a.p": [1, 5], "a.q": [2, 6], "b.p": [3, 7], "b.q": [4, 8]}
+    assert expected.items() <= read.items()
+    assert read.get("id") == ([7, 9] if index else None)
+
+
+def test_a_merged_title_is_only_a_title(workbook):
+    book = openpyxl.load_workbook(path := workbook(data=[["Results"], *ROWS]))
+    book.active.merge_cells("A1:C1")
+    book.save(path)
+    assert cells(gi.read(path)) == TABLE

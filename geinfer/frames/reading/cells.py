@@ -1,8 +1,10 @@
-"""Words with a fixed meaning in a cell, and tests on columns of text."""
+"""Columns of text before they are typed: words with a fixed meaning, and tests on cells."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geinfer.arrays import AnyArray
+from geinfer.frames.reading import limits
+from geinfer.frames.reading.context import Context, listed
 
 Cells: TypeAlias = Any
 """A column as a pyarrow ChunkedArray. An empty cell is null."""
@@ -111,3 +115,22 @@ def raw_chunks(cells: Cells) -> Iterator[tuple[AnyArray, AnyArray]]:
 def may_hold(cells: Cells, character: str) -> bool:
     """False only if no cell has this ASCII character."""
     return any((data[ends[0] :] == ord(character)).any() for data, ends in raw_chunks(cells))
+
+
+@dataclass(frozen=True)
+class RawColumns:
+    """Columns before they are typed: Arrow text, or lists of Python values."""
+
+    names: list[str]
+    columns: list[Any]
+    locate: Callable[[int], str]
+    """Where a row is in the file, as in "line 7"."""
+    sep: str | None = None
+
+
+def check_names(context: Context, names: Sequence[str], where: str | None = None) -> None:
+    limits.check_columns(context, len(names), where)
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise context.error(
+            f"the header repeats {listed(repeated)}. Give each column a name of its own.", where
+        )
