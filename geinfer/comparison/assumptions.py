@@ -77,7 +77,15 @@ def from_numbers(
 def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
     """Take the pilot's point and spread as the truth, and its design as the one to come."""
     if isinstance(pilot, GEEstimate) and pilot.method != "test_set":
-        raise InputError("The pilot must be a fixed model's estimate on a test set.")
+        raise InputError(
+            "The pilot must be a fixed model's estimate on a test set. Give "
+            " rate=, or mean= and sd=, instead."
+        )
+    if pilot.leaks if isinstance(pilot, Pair) else pilot.independence.status == "leak":
+        raise InputError(
+            "The pilot's test rows leak, so its result is flattering and would plan too few rows. "
+            "Run it on clean rows, or give rate=, mean=, sd= or disagreement= instead."
+        )
     if pilot.effective_n is None and pilot.design == "iid":
         raise InputError("The pilot must compare fixed models on a test set.")
     effective_n = pilot.effective_n or pilot.n_units
@@ -89,8 +97,6 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
             "For rows in time order the plan is a minimum: the interval for a series is wider than "
             "planned, most of all when the series is short and strongly correlated."
         )
-    if isinstance(pilot, GEEstimate) and pilot.independence.status == "leak":
-        notes.append("The pilot's test rows leak, so the plan rests on a flattering result.")
     assumed = Assumed(
         design_effect=max(pilot.n / effective_n, 1.0),
         group_size=pilot.n / pilot.n_units if pilot.design == "clustered" else None,

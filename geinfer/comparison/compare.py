@@ -20,6 +20,7 @@ from geinfer.estimators.independence import check_independence, flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
 from geinfer.estimators.risk import estimate_risk
 from geinfer.frames.aligned import Aligned
+from geinfer.frames.layouts import out_of_fold
 from geinfer.frames.roles import ROLE_NAMES
 from geinfer.frames.sources import Data, as_frame
 from geinfer.leakage.options import AUDIT_OPTION_NAMES
@@ -94,8 +95,8 @@ def compare(
     rows = same_rows(aligned, options.missing, one_frame=found.one_frame)
     measure = settled(measure, rows.data)
     scored = score(measure, rows.data, options)
-    # The models share their test rows, so the one with the most stands for all in the audit.
-    audited = max(aligned, key=lambda name: aligned[name].observations.n)
+    # The models share their test rows, so the one with the most rows and columns is audited.
+    audited = max(aligned, key=lambda name: (aligned[name].observations.n, found.width(name)))
     audit = check_independence(
         aligned[audited],
         found.roles_of(audited),
@@ -151,6 +152,7 @@ def _estimates(
     with progress_bar("Models", len(aligned), options.progress) as advance:
         for name, data in rows.data.items():
             estimate = estimate_risk(metric, data, quiet, audit)
+            estimate = out_of_fold.described(estimate, aligned[name].folds)
             estimates[name] = replace(
                 estimate,
                 rows=rows.counts[name],

@@ -107,13 +107,17 @@ def difference_of(first: Scored, second: Scored, options: Options, *, exact: boo
     if options.interval_method not in ("auto", CAUTIOUS.name):
         return replace(found, test=_on_request(paired, options.interval_method))
     if disagreement is not None and (sample.simple or spread is not None):
-        notes = (*found.notes, *_few_groups_differ(sample, rows))
-        found = replace(found, test=_tango(paired, disagreement, spread), notes=notes)
+        cautions, test = _few_groups_differ(sample, rows), _tango(paired, disagreement, spread)
+        found = replace(found, test=test, notes=(*found.notes, *cautions))
+        if cautions:
+            # A model may fail on whole groups, and then each counts as one row.
+            found = replace(found, worst_case=replace(test, n=min(test.n, sample.design.n_units)))
     elif spread is not None:
         found = _studentized(paired, spread, found)
     if options.interval_method == "auto" or found.test is None or spread is None:
         return found
-    return replace(found, test=_wider_of(found.test, _on_request(paired, CAUTIOUS.name)))
+    wider = _wider_of(found.test, _on_request(paired, CAUTIOUS.name))
+    return replace(found, test=wider, too_narrow=False)
 
 
 def _spread(sample: Sample, options: Options) -> Spread:
@@ -171,7 +175,7 @@ def _wider_of(usual: PairedTest, cautious: PairedTest) -> PairedTest:
     )
 
 
-def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> PairedTest:
+def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> Tango:
     sample = paired.sample
     n = paired.first.effective_rows
     test = Tango(point=paired.point, bounds=(-1, 1), method="Tango", disagreement=disagreement, n=n)
@@ -214,7 +218,8 @@ def _studentized(paired: _Paired, spread: Spread, found: Difference) -> Differen
         fewest = min(each.used for each in paired.first.sample.statistic.class_totals())
         df = fewest - 1 if fewest < _FEW_ROWS else None
         test = replace(test, method="paired DeLong, widened away from zero", df=df, skew=0.0)
-    return replace(found, test=test, notes=() if swing else _cautions(paired, spread))
+    cautions = () if swing else _cautions(paired, spread)
+    return replace(found, test=test, notes=cautions, too_narrow=bool(cautions))
 
 
 def _disagreements(sample: Sample, spread: Spread) -> tuple[float, float]:

@@ -46,6 +46,10 @@ class Entrants:
         """The roles that one model is read with."""
         return cast(Roles, self.sources[name][1])
 
+    def width(self, name: str) -> int:
+        """How many columns one model's predictions have."""
+        return len(getattr(self.sources[name][0], "columns", ()))
+
     def aligned(self, labels: Data | None, need: Need, missing: Missing) -> dict[str, Aligned]:
         """Validate every model, and report the faults of all in one `InputError`."""
         rows, faults = {}, dict[str, list[str]]()
@@ -62,7 +66,27 @@ class Entrants:
             raise InputError(*problems)
         if not self.one_frame and any(each.role_values("id") is None for each in rows.values()):
             self._require_same_order(shared_labels=labels is not None)
+            self._require_same_keys(rows, shared_labels=labels is not None)
         return rows
+
+    def _require_same_keys(self, rows: Mapping[str, Aligned], *, shared_labels: bool) -> None:
+        """Refuse to pair by position where a column holds the same keys in another order."""
+        frames = {}
+        for name, (data, _) in self.sources.items():
+            if data is None or not is_table(data):
+                continue
+            frame = as_frame(data, name)
+            joined = shared_labels and rows[name].columns.get("id") in frame.columns
+            if not joined and len(frame) == len(rows[name].joined_positions):
+                frames[name] = frame.drop(columns=list(rows[name].non_features), errors="ignore")
+        for (first, ours), (second, theirs) in pairwise(frames.items()):
+            for label in ours.columns.drop_duplicates(keep=False):
+                if len(ours) == len(theirs) and _is_reordered(ours[label], theirs.get(label)):
+                    raise InputError(
+                        f"Column {label!r} has the same values in {first!r} and {second!r}, in "
+                        "different orders, so their rows can't pair by position. Match them with "
+                        f"id={label!r} (--id {label}), or sort both alike."
+                    )
 
     def _require_same_order(self, *, shared_labels: bool) -> None:
         """With no ids, pandas indexes are all that can show rows to be out of step."""
@@ -88,6 +112,16 @@ class Entrants:
         return f"For {shown}{', ...' * (len(names) > _MOST_MODELS_REPORTED)}: {problem}"
 
 
+def _is_reordered(ours: pd.Series, theirs: object) -> bool:
+    """What a model wrote differs between models; what it was asked is the same in another order."""
+    if not isinstance(theirs, pd.Series):
+        return False
+    first, second = (cells.astype(str).reset_index(drop=True) for cells in (ours, theirs))
+    if first.nunique() <= len(first) / 2 or first.equals(second):
+        return False
+    return first.sort_values(ignore_index=True).equals(second.sort_values(ignore_index=True))
+
+
 def entrants(
     models: Models,
     labels: Data | None,
@@ -107,6 +141,7 @@ def entrants(
         found = Entrants(
             {name: _source(data, labels, given, need) for name, data in by_name(models).items()}
         )
+        lm_eval.require_same_documents({name: data for name, (data, _) in found.sources.items()})
     elif isinstance(models, list | tuple) and not is_table(models):
         if len(models) != 1:
             raise InputError("columns= and model= are for one frame that holds every model.")
@@ -209,7 +244,7 @@ def _source(
         if len(logs) > 1:
             raise InputError(f"{data} holds {len(logs)} models' logs. Pass it without a name.")
         return logs.popitem()[1], given
-    return data, given
+    return (as_frame(data, "predictions") if isinstance(data, str | os.PathLike) else data), given
 
 
 def _from_long(frame: pd.DataFrame, model: Hashable, given: Mapping[str, Any]) -> Entrants:

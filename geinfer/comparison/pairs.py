@@ -4,9 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from geinfer.arrays import FloatArray
 from geinfer.comparison.options import Adjustment, PairOptions
 from geinfer.comparison.records import Pair
 from geinfer.intervals.inference import Attempts
@@ -33,6 +30,10 @@ class Difference:
     effective_n: float | None = None
     disagreement: float | None = None
     notes: tuple[str, ...] = ()
+    too_narrow: bool = False
+    """Whether the interval may miss large differences, and so can't show that there are none."""
+    worst_case: PairedTest | None = None
+    """A more cautious test, which must clear a margin too."""
 
     def p_value(self, alternative: Alternative) -> float | None:
         """The p-value of no difference."""
@@ -64,7 +65,7 @@ def pairs_of(
         for name in ("metric", "higher_is_better", "confidence_level", "n", "n_units", "design")
     }
     sided = {side: replace(options, alternative=side) for side in {side for *_, side in orders}}
-    pairs = []
+    pairs, status = [], like.independence.status
     for (a, b, side), p_value, p_family in zip(orders, p_values, p_adjusted, strict=True):
         found = differences[a, b]
         pair = Pair(
@@ -78,43 +79,46 @@ def pairs_of(
             effective_n=found.effective_n,
             disagreement=found.disagreement,
             margin=settings.margin,
-            **_tested(found, sided[side], settings.margin),
+            leaks=status == "leak",
+            **_tested(found, sided[side], settings.margin, status),
             **shared,
         )
         pairs.append(pair if side == options.alternative else pair._mirrored())
     return tuple(pairs)
 
 
-def _tested(found: Difference, options: Options, margin: float | None) -> dict[str, Any]:
+def _tested(
+    found: Difference, options: Options, margin: float | None, status: str
+) -> dict[str, Any]:
     """The fields of a pair that need its test."""
     if found.test is None:
         return {"interval": None, "notes": found.notes}
     attempts = Attempts(found.test.bounds, options)
     fields: dict[str, Any] = {"interval": attempts.interval("paired", found.test.ends)}
-    if margin is not None:
+    notes = [*found.notes, *attempts.notes()]
+    if margin is not None and status in ("leak", "suspect"):
+        notes.append("The margin was not tested: settle the audit's findings first.")
+    elif margin is not None and found.too_narrow:
+        notes.append(
+            "The margin was not tested, since the interval may be too narrow. Add rows, give "
+            "bounds=, or use interval_method='cautious'."
+        )
+    elif margin is not None:
+        tests = [found.test] if found.worst_case is None else [found.test, found.worst_case]
         # Doubled for a two-sided interval, so that it is small just when that clears the margin.
         sides = 2 if options.alternative == "two-sided" else 1
-        fields["p_below_margin"] = min(sides * found.test.p_value(margin, "less"), 1.0)
-        fields["p_above_minus_margin"] = min(sides * found.test.p_value(-margin, "greater"), 1.0)
-    return fields | {"notes": (*found.notes, *attempts.notes())}
+        below = max(test.p_value(margin, "less") for test in tests)
+        above = max(test.p_value(-margin, "greater") for test in tests)
+        fields["p_below_margin"] = min(sides * below, 1.0)
+        fields["p_above_minus_margin"] = min(sides * above, 1.0)
+    return fields | {"notes": tuple(notes)}
 
 
 def adjusted(p_values: Sequence[float | None], method: Adjustment) -> list[float | None]:
     """P-values that allow for the whole family. A pair with no test still counts as one."""
     if method == "none" or len(p_values) < 2:
         return list(p_values)
-    family = np.array([1.0 if p is None else p for p in p_values])
-    if method == "holm":
-        raised = _holm(family)
-    else:
-        from statsmodels.stats.multitest import multipletests
+    from statsmodels.stats.multitest import multipletests
 
-        raised = multipletests(family, method=method)[1]
+    raised = multipletests([1.0 if p is None else p for p in p_values], method=method)[1]
     return [None if p is None else max(float(q), p) for p, q in zip(p_values, raised, strict=True)]
-
-
-def _holm(p_values: FloatArray) -> FloatArray:
-    """Every ranking needs this, and importing statsmodels for it would add a second to each."""
-    order, raised = np.argsort(p_values), np.empty_like(p_values)
-    raised[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(raised, 1.0)

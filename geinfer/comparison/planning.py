@@ -64,6 +64,8 @@ def sample_size(
     goal, target = _the_goal(goals | {"difference": difference, "n": n})
     if power is not None and goal in ("width", "half_width"):
         raise InputError("A plan for a width is for the expected width, so leave out power=.")
+    if power is not None and errors is not None:
+        raise InputError("errors= and power= each decide the errors to allow; give only one.")
     power = _POWER if power is None else power
     check_share("power", power)
     options = Options(confidence_level=confidence_level, alternative=alternative or "two-sided")

@@ -14,7 +14,6 @@ from geinfer.comparison.grouped_rates import Groups
 from geinfer.comparison.records import SampleSize
 from geinfer.errors import InputError
 from geinfer.intervals.method import Level
-from geinfer.intervals.roots import crossing
 from geinfer.options import Options
 
 _FEW_GROUPS = 30
@@ -98,7 +97,16 @@ class Planner:
                 f"{n:,} rows can't detect any difference with power {power:g} if the models "
                 "disagree so seldom. Add rows."
             )
-        difference = crossing(lambda size: self._detects(size, n) >= power, 0, largest)
+        from scipy.optimize import brentq
+
+        def surplus(size: float) -> float:
+            return self._detects(size, n) - power
+
+        difference = largest * _NEVER
+        if surplus(difference) < 0:
+            root = brentq(surplus, difference, largest, xtol=difference * _NEVER, rtol=_NEVER)
+            # Just past the root, so that the power is at least what was asked for.
+            difference = min(root * (1 + 1e-10), largest)
         return self._paired_plan(n, "smallest_difference", difference)
 
     def _for_rate(self, threshold: float, power: float, errors: int | None) -> SampleSize:

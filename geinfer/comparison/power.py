@@ -1,6 +1,7 @@
 """What a number of independent rows can be expected to show."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 
 import numpy as np
@@ -22,10 +23,7 @@ def fewest(enough: Callable[[int], bool], start: int = 1) -> int:
         short, plenty = plenty, 2 * plenty + 1
         if short > MOST_ROWS:
             raise InputError(f"That would take more than {MOST_ROWS:,} rows. Ask for less.")
-    while plenty - short > 1:
-        middle = (short + plenty) // 2
-        short, plenty = (short, middle) if enough(middle) else (middle, plenty)
-    return plenty
+    return bisect_left(range(plenty), True, lo=short + 1, key=enough)
 
 
 def rate_width(rate: float, n: float, tail: float) -> float:

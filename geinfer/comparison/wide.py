@@ -19,6 +19,10 @@ _ROLE_NAME = re.compile(
     r"(sample_)?weights?|group|cluster|subject|patient|strat(a|um)|task|fold|split|seed|repeat|"
     r"time|timestamp|date|year|label|target|truth|y"
 )
+_COVARIATE_NAME = re.compile(
+    r"(n|num)_.+|(.*_)?(tokens?|len|length|chars|words|latency|seconds|duration|cost|difficulty)"
+    r"(_(s|ms|usd|count))?"
+)
 _ROWS_TO_TELL_BY_VALUE = 8
 _HOW_TO_CHOOSE = "list the models' columns with columns= (--column)"
 
@@ -50,7 +54,7 @@ def model_columns(
             passed["not numbers"].append(label)
         else:
             models.append(label)
-    if doubtful := _doubtful(frame, models):
+    if doubtful := _doubtful(frame, models, numeric=numeric):
         raise InputError(
             f"It is unclear whether these columns are models: {column_list(doubtful)}. Name their "
             f"roles with id=, group=, strata=, weight=, time= or y_true=, or {_HOW_TO_CHOOSE}."
@@ -107,8 +111,10 @@ def _holds_numbers(frame: pd.DataFrame, label: Hashable) -> bool:
     return bool(mostly)
 
 
-def _doubtful(frame: pd.DataFrame, labels: list[Hashable]) -> list[Hashable]:
-    """Columns named like a role, and whole numbers among columns that look quite different."""
+def _doubtful(frame: pd.DataFrame, labels: list[Hashable], *, numeric: bool) -> list[Hashable]:
+    """Columns named like a role or a property of the row, and those on another scale."""
+    covariates = [label for label in labels if _COVARIATE_NAME.fullmatch(header_key(label))]
+    unlike = _on_another_scale(frame, labels) if numeric else []
     wholes = {label: _whole_numbers(frame[label]) for label in labels}
     counts = {k: whole for k, whole in wholes.items() if whole is not None and whole.max() > 1}
     others = [as_numbers(as_vector(frame[k], "a column")) for k in labels if k not in counts]
@@ -118,9 +124,31 @@ def _doubtful(frame: pd.DataFrame, labels: list[Hashable]) -> list[Hashable]:
         label
         for label in labels
         if _ROLE_NAME.fullmatch(header_key(label))
+        or (label in covariates and len(covariates) < len(labels))
+        or label in unlike
         or (among_shares and label in counts)
         or (label in distinct and (len(distinct) < len(labels) or _is_sorted(frame[label])))
     ]
+
+
+def _on_another_scale(frame: pd.DataFrame, labels: list[Hashable]) -> list[Hashable]:
+    """Models are scored alike: 0/1 beside 0/1, shares beside shares, ratings beside ratings."""
+    cells = {label: as_vector(frame[label], "a column") for label in labels}
+    numbers = {k: as_numbers(each) for k, each in cells.items() if not not_numbers(each).any()}
+    numbers = {k: each[np.isfinite(each)] for k, each in numbers.items() if np.isfinite(each).any()}
+    largest = {label: float(np.abs(each).max()) for label, each in numbers.items()}
+    binary = {label for label, each in numbers.items() if np.isin(each, (0, 1)).all()}
+    marks = sum(np.ptp(numbers[label]) > 0 for label in binary)
+    second_smallest = sorted([*largest.values(), np.inf, np.inf])[1]
+
+    def is_unlike(label: Hashable, each: np.ndarray) -> bool:
+        if marks and label not in binary and (marks > 1 or largest[label] > 1):
+            return True
+        counts = (each == each.round()).all()
+        beyond_two_others = float(np.median(each)) > max(second_smallest, 1)
+        return beyond_two_others and (counts or second_smallest <= 1)
+
+    return [label for label, each in numbers.items() if is_unlike(label, each)]
 
 
 def _is_sorted(cells: pd.Series) -> bool:

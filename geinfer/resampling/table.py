@@ -1,6 +1,7 @@
 """Reading a table of out-of-fold results that was made elsewhere."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from geinfer.frames.aligned import Aligned
 from geinfer.frames.columns import find_column, match_column
 from geinfer.frames.inputs import gather
 from geinfer.frames.keys import encode
+from geinfer.frames.layouts.base import Layout
+from geinfer.frames.layouts.splits import fold_codes, names_parts, needs_ids, seems_repeated
 from geinfer.frames.observations import Need
 from geinfer.frames.pandera_checks import failures
 from geinfer.frames.roles import Roles, is_name
@@ -47,16 +50,23 @@ def read_results(
         )
     if n is not None:
         check_count("n", n, 2)
-    frame = as_frame(table, "the table")
-    name = path_of(frame) or "the table"
-    given = {"split": split, "id": roles.get("id")}
+    whole = as_frame(table, "the table")
+    name = path_of(whole) or "the table"
+    # An id recurs in every split that tests it, so it can't be the id that aligning reads.
+    numbered: Roles = roles | {"id": np.arange(len(whole))}
+    inputs = gather(whole, None, numbered, need)
+    frame = inputs.predictions.frame
+    if frame is None:
+        raise InputError(f"{name} needs named columns, such as split, id and value.")
+    given = {"split": _split(frame, split, inputs.layout), "id": roles.get("id")}
     if given["id"] is None:
-        given["id"] = gather(frame, None, roles, need).sources.get("id")
+        given["id"] = inputs.layout.roles.get("id")
     found = {
         role: _column(frame, role, given.get(role), required, name) for role in (*RULES, *TAGS)
     }
-    # An id recurs in every split that tests it, so it can't be the id that aligning reads.
-    aligned = align(frame, None, roles | {"id": np.arange(len(frame))}, need=need, missing=missing)
+    if given["id"] is None and inputs.predictions.find("id") in inputs.layout.fold_columns:
+        found["id"] = None
+    aligned = align(whole, None, numbered, need=need, missing=missing)
     cells = {role: each[aligned.positions] for role, each in found.items() if each is not None}
     _validate(cells, aligned.positions, name)
 
@@ -67,8 +77,10 @@ def read_results(
     sizes = np.bincount(part)
     firsts = order[np.cumsum(sizes) - sizes]
     row = codes.get("id", np.arange(entries))
-    if "id" not in codes and all_tested and codes.get("repeat", row[:1]).max() > 0:
-        raise InputError(f"{name} has several repeats, so it needs a column id for the test rows.")
+    if "id" not in codes and all_tested:
+        folds = inputs.layout.folds
+        named = bool(folds and folds.repeated) or codes.get("repeat", row[:1]).max() > 0
+        _require_one_round(part, aligned.observations.y_true, n, name, repeats_named=named)
     if (
         sizes.max() == 1 < len(sizes)
         and not (all_tested and "id" in codes)
@@ -85,7 +97,8 @@ def read_results(
     if n_train is None and data.time is not None:
         raise InputError(f"With time=, {name} needs a column n_train, since the fits grow.")
     if n_train is None and n is None and not all_tested:
-        raise InputError(f"Give {name} a column n_train, or give n, the rows in the data set.")
+        n, note = _highest_row(given["id"], cells, sizes, name)
+        aligned = replace(aligned, notes=(*aligned.notes, note))
     n = _data_size(
         n, n_train, sizes, int(row.max()) + 1 if "id" in codes or all_tested else 0, name
     )
@@ -106,6 +119,42 @@ def read_results(
         n_fits=int(fit.max()) + 1 if "split" in codes else len(sizes),
     )
     return results, aligned
+
+
+def _split(frame: pd.DataFrame, split: Column | None, layout: Layout) -> Column | None:
+    """A fit may take several columns to name, as a repeat and a fold do."""
+    columns = [] if layout.folds is None else [c for c in layout.folds.columns if c not in TAGS]
+    if split is None:
+        named = match_column(frame.columns, "split", "the table")
+        if not columns or (
+            named not in (None, *columns) and not names_parts(frame[named].unique())
+        ):
+            return None
+    elif not is_name(split) or match_column(frame.columns, split, "the table") not in columns:
+        return split
+    if len(columns) == 1:
+        return frame[columns[0]].array
+    codes = fold_codes([as_vector(frame[label], "split") for label in columns])
+    return np.where(frame[columns].isna().any(axis=1), np.nan, codes)
+
+
+def _require_one_round(
+    part: IntArray, y_true: Vector | None, n: int | None, name: str, *, repeats_named: bool
+) -> None:
+    """Without ids every entry counts as another row, which `n` may confirm or deny."""
+    repeated = seems_repeated(fold_codes([part]), y_true) if n is None else n < len(part)
+    if repeats_named or repeated:
+        raise InputError(needs_ids(name))
+
+
+def _highest_row(
+    ids: object, cells: dict[str, Vector], sizes: IntArray, name: str
+) -> tuple[int, str]:
+    """tidymodels numbers the data's rows, so several splits all but reach the last."""
+    if not isinstance(ids, str) or ids != ".row" or len(sizes) < 2:
+        raise InputError(f"Give {name} a column n_train, or give n, the rows in the data set.")
+    n = int(as_numbers(cells["id"]).max())
+    return n, f"The data set was taken to have {n:,} rows, the highest .row. If not, give n= (--n)."
 
 
 def _column(

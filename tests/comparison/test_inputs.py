@@ -200,3 +200,42 @@ def test_a_folder_of_harness_logs(tmp_path):
     assert compare(tmp_path, group="doc.subject", **keywords).pair("large", "small").n_units == 2
     (tmp_path / "empty").mkdir()
     assert "no lm-evaluation-harness logs" in refusal(tmp_path / "empty", metric="mean")
+
+
+@pytest.mark.parametrize("models", [["old", "new"], ["old"]])
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"n_tokens": np.arange(N) % 7 * 30 + 100},
+        {"n_tokens": np.arange(N) % 7 * 30 + 100, "took": np.arange(N) % 9 + 0.5},
+        {"size": np.arange(N) % 7 * 30.5 + 100},
+        {"cost": np.arange(N) % 7 / 1000},
+    ],
+)
+def test_a_property_of_the_rows_is_no_model(models, extra):
+    table = wide(**extra)[[*models, *extra]]
+    assert "columns=" in refusal(table, metric="mean", higher_is_better=True)
+    chosen = compare(wide(**extra), metric="mean", columns=["old", "new"])
+    assert chosen.pair("old", "new").point == pytest.approx(0.2)
+
+
+def test_ratings_and_latencies_may_be_models():
+    rows = np.arange(N)
+    ratings = pd.DataFrame({"a": rows % 5 + 1, "b": rows % 3 + 3, "c": rows % 4 + 1})
+    assert len(compare(ratings, metric="mean").estimates) == 3
+    assert "'size'" in refusal(ratings.assign(size=rows % 7 + 100), metric="mean")
+    latencies = pd.DataFrame({"old_latency": rows % 5 + 0.5, "new_latency": rows % 3 + 0.5})
+    assert len(compare(latencies, metric="mean").estimates) == 2
+
+
+def test_scores_in_different_orders_are_not_paired_by_position():
+    old, new = (
+        pd.DataFrame({"prompt": [f"say {i}" for i in range(N)], "value": wide()[name]}).assign(
+            reply=[f"{name} {i}" for i in range(N)]
+        )
+        for name in ("old", "new")
+    )
+    expected = compare({"old": old, "new": new}, metric="mean").pair("old", "new")
+    shuffled = {"old": old, "new": new.sample(frac=1, random_state=0, ignore_index=True)}
+    assert "id='prompt'" in refusal(shuffled, metric="mean")
+    assert compare(shuffled, metric="mean", id="prompt").pair("old", "new") == expected

@@ -45,6 +45,10 @@ class Comparison(Record):
     independence: Audit
     notes: tuple[str, ...] = ()
 
+    def __bool__(self) -> bool:
+        """False where the test rows leak, as the command's exit code is. It tests no margin."""
+        return self.independence.status != "leak"
+
     def pair(self, a: Hashable, b: Hashable) -> Pair:
         """The metric of model `a` minus that of model `b`."""
         first, second = self._known(a), self._known(b)

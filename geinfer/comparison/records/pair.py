@@ -52,11 +52,13 @@ class Pair(Record):
     p_above_minus_margin: float | None = None
     """Small where the difference is shown to be above minus `margin`."""
     notes: tuple[str, ...] = ()
+    leaks: bool = False
+    """Whether the test rows leak, so that the pair shows nothing about new data."""
 
     @property
     def significant(self) -> bool:
         """Whether a difference is shown, after allowing for every pair that was compared."""
-        return self._rejects(self.p_adjusted)
+        return self._rejects(self.p_adjusted) and not self.leaks
 
     @property
     def equivalent(self) -> bool | None:
@@ -117,6 +119,8 @@ class Pair(Record):
         return Document(f"{self.metric} of {self.a} minus {self.b} = {write(self.point)}", blocks)
 
     def _in_words(self) -> str:
+        if self.leaks:
+            return "The test rows leak, so this shows nothing about new data."
         if self.significant and self.higher_is_better is None:
             return f"{self.a} is {'higher' if self.point > 0 else 'lower'} than {self.b}."
         if self.significant:

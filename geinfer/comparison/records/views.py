@@ -87,7 +87,7 @@ def document_of(comparison: "Comparison") -> Document:
         blocks += [Heading(best.title), *best.blocks]
     if notes := _notes(comparison, pairs):
         blocks += [Heading("Notes"), Bullets(notes)]
-    noun = "model" if like.method == "test_set" else "learner"
+    noun = "model" if like.n_train is None else "learner"
     title = f"{comparison.metric} of {counted(len(order), noun)} on {like._data_in_words()}"
     return Document(title, blocks)
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from geinfer.arrays import BoolArray
 from geinfer.errors import InputError
+from geinfer.frames.classes import positive_code
 from geinfer.frames.columns import header_key
 from geinfer.frames.keys import encode, find_key
 from geinfer.frames.observations import Need
 from geinfer.frames.roles import is_name
-from geinfer.frames.rules import CLASS
+from geinfer.frames.rules import CLASS, off_sum
 from geinfer.frames.tables import Table, find_field
-from geinfer.frames.vectors import Vector, has_number_type, not_numbers
+from geinfer.frames.vectors import Vector, as_matrix, has_number_type, not_numbers, shown
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Folds:
 
     columns: tuple[Hashable, ...]
     count: int
+    repeated: bool
+    """Whether one of the columns counts repeats."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,3 +107,33 @@ def names_classes(names: Collection[Hashable], values: Vector) -> bool:
 def numeric_columns(table: Table, labels: list[Hashable]) -> list[Hashable]:
     """Those of the columns that hold only numbers."""
     return [label for label in labels if not not_numbers(table.cells(label)).any()]
+
+
+def sum_to_one(table: Table, labels: Collection[Hashable]) -> bool:
+    """Whether the columns are the probabilities of all the classes."""
+    return not off_sum(as_matrix([table.cells(label) for label in labels])).any()
+
+
+def first_level_notes(
+    sight: Sight, tool: str, levels: Collection[Hashable], y_true: Hashable | None
+) -> list[str]:
+    """R's tools take the first level for the event, where 1, true or yes is inferred here."""
+    y_true = sight.settled.get("y_true", y_true)
+    if "positive" in sight.given or sight.need in ("numbers", "values") or y_true is None:
+        return []
+    names = list(levels)
+    if len(names) < 2:
+        try:
+            labels = sight.label_values(y_true)
+            if has_number_type(labels) and CLASS.broken(labels).any():
+                return []
+            names = encode(labels, kind="classes").values.tolist()
+        except InputError:  # Validation reports it, with the other faults.
+            return []
+    if not positive_code(names, None):
+        return []
+    return [
+        f"The positive class is {names[1]}. By default {tool} takes the first level, {names[0]}, "
+        f"for the event; to match its precision, recall or F1, pass positive={shown(names[0])} "
+        f"(--positive {names[0]})."
+    ]

@@ -3,10 +3,18 @@
 import re
 from collections.abc import Hashable
 
-from geinfer.frames.layouts.base import Layout, Sight, names_classes, numeric_columns, sole
-from geinfer.frames.rules import PROBABILITY, off_sum
+from geinfer.frames.columns import column_list
+from geinfer.frames.layouts.base import (
+    Layout,
+    Sight,
+    names_classes,
+    numeric_columns,
+    sole,
+    sum_to_one,
+)
+from geinfer.frames.roles import PREDICTION_ROLES
+from geinfer.frames.rules import PROBABILITY
 from geinfer.frames.tables import Table
-from geinfer.frames.vectors import as_matrix
 
 _NUMBERED_CLASS = re.compile(r"p(-?\d+)", re.IGNORECASE)
 _EXTRAS = re.compile(r"cal_p\d+|cal_predict|StdErr")
@@ -20,11 +28,16 @@ def recognise(sight: Sight) -> Layout | None:
         return None
     extras = [label for label in table.columns if _EXTRAS.fullmatch(str(label))]
     probabilities = _probabilities(table, predict)
+    by_name = [f"cal_{label}" for label in probabilities.values()]
+    calibrated = [label for label in map(table.find, by_name) if label is not None]
+    calibrated = calibrated or [c for c in map(table.find, ("cal_p0", "cal_p1")) if c is not None]
+    extras += calibrated
     own = [predict, *extras, *probabilities.values()]
     y_true = sole(sight.unclaimed(sight.labels, besides=own))
     return Layout(
         roles={"y_pred": predict, "y_prob": probabilities or None, "y_true": y_true},
         bookkeeping=extras,
+        notes=_calibration_notes(sight, probabilities, calibrated),
         has_no_ids=True,
     )
 
@@ -37,7 +50,7 @@ def _probabilities(table: Table, predict: Hashable) -> dict[Hashable, Hashable]:
         if PROBABILITY.broken(table.cells(label)).any() or _EXTRAS.fullmatch(str(label)):
             break
         numbered = _NUMBERED_CLASS.fullmatch(str(label).strip())
-        if not numbered and len(columns) > 1 and _sum_to_one(table, columns):
+        if not numbered and len(columns) > 1 and sum_to_one(table, columns.values()):
             break
         columns[numbered[1] if numbered else label] = label
     if len(columns) > 1 and not names_classes(columns, table.cells(predict)):
@@ -46,5 +59,14 @@ def _probabilities(table: Table, predict: Hashable) -> dict[Hashable, Hashable]:
     return columns if len(columns) > 1 and names_classes(columns, table.cells(predict)) else {}
 
 
-def _sum_to_one(table: Table, columns: dict[Hashable, Hashable]) -> bool:
-    return not off_sum(as_matrix([table.cells(label) for label in columns.values()])).any()
+def _calibration_notes(
+    sight: Sight, probabilities: dict[Hashable, Hashable], calibrated: list[Hashable]
+) -> tuple[str, ...]:
+    named = any(role in sight.given for role in PREDICTION_ROLES)
+    if named or len(probabilities) != 2 or len(calibrated) != 2:
+        return ()
+    column, event = calibrated[1], list(probabilities)[1]
+    return (
+        f"H2O's uncalibrated columns were used, not {column_list(calibrated)}. For those, pass "
+        f"y_prob={column!r} and positive={event!r} (--y-prob {column} --positive {event}).",
+    )

@@ -177,7 +177,7 @@ def read_models(
         )
         for place, tasks in runs.items()
     }
-    _require_same_documents(models)
+    require_same_documents(models)
     return models
 
 
@@ -199,11 +199,15 @@ def _stack(place: Path, tasks: Mapping[str, Path], options: ReadOptions) -> pd.D
     return stacked
 
 
-def _require_same_documents(models: Mapping[str, pd.DataFrame]) -> None:
+def require_same_documents(models: Mapping[str, object]) -> None:
+    """Refuse logs in which one id stands for different documents. Other data is passed over."""
     hashes = [
-        frame[["id", "doc_hash"]].dropna().drop_duplicates().assign(model=name)
+        pd.DataFrame({"id": frame.get("id", frame["doc_id"]), "doc_hash": frame["doc_hash"]})
+        .dropna()
+        .drop_duplicates()
+        .assign(model=name)
         for name, frame in models.items()
-        if "doc_hash" in frame
+        if isinstance(frame, pd.DataFrame) and {"doc_id", "doc_hash"} <= set(frame.columns)
     ]
     if len(hashes) < 2:
         return

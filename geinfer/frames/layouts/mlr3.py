@@ -1,6 +1,6 @@
 """What `as.data.table` makes of an mlr3 prediction."""
 
-from geinfer.frames.layouts.base import Layout, Sight, prefixed_columns
+from geinfer.frames.layouts.base import Layout, Sight, first_level_notes, prefixed_columns
 
 
 def recognise(sight: Sight) -> Layout | None:
@@ -14,7 +14,7 @@ def recognise(sight: Sight) -> Layout | None:
     roles = {"y_true": truth, "y_pred": response, "y_prob": probabilities or None}
     if rows is not None:
         roles["id"] = rows
-    notes = []
+    notes = first_level_notes(sight, "mlr3", probabilities, truth)
     if (weights := table.find("weights")) is not None and "weight" not in sight.given:
         # Without mlr3's row ids, the column may be anything.
         roles["weight"] = weights if rows else None

@@ -1,7 +1,7 @@
 """Columns that say which part of a split, or which fold, each prediction belongs to."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +54,12 @@ def find_folds(sight: Sight, layout: Layout) -> Folds | None:
     return folds
 
 
+def names_split(label: Hashable) -> bool:
+    """Whether a column of this name may hold folds, repeats, or the words train and test."""
+    names = (_PART_COLUMN, _FOLD_COLUMN, _REPEAT_COLUMN)
+    return any(name.fullmatch(header_key(label)) for name in names)
+
+
 def _values(table: Table, label: Hashable) -> list[object]:
     cells = as_series(table.cells(label)).dropna()
     try:
@@ -78,6 +84,11 @@ def _require_one_part(table: Table, label: Hashable) -> None:
         )
 
 
+def names_parts(values: Iterable[object]) -> bool:
+    """Whether the values are words such as train and test, and so name no fit."""
+    return all(_PART.fullmatch(header_key(str(value))) for value in values)
+
+
 def _folds(table: Table, free: list[Hashable], own: Sequence[Hashable]) -> Folds | None:
     columns = list(own) or [
         label
@@ -91,7 +102,9 @@ def _folds(table: Table, free: list[Hashable], own: Sequence[Hashable]) -> Folds
     columns = [label for label in columns if len(_values(table, label)) > 1]
     if not columns:
         return None
-    return Folds(tuple(columns), int(fold_codes([table.cells(c) for c in columns]).max()) + 1)
+    count = int(fold_codes([table.cells(label) for label in columns]).max()) + 1
+    repeated = any(_REPEAT_COLUMN.fullmatch(header_key(label)) for label in columns)
+    return Folds(tuple(columns), count, repeated)
 
 
 def fold_codes(columns: Sequence[Vector]) -> IntArray:
@@ -110,9 +123,7 @@ def _require_one_test_each(table: Table, folds: Folds, ids: object, y_true: obje
 
     fold = fold_codes([table.cells(label) for label in folds.columns])
     if ids is None:
-        if any(_REPEAT_COLUMN.fullmatch(header_key(label)) for label in folds.columns):
-            raise InputError(needs_ids(table.name))
-        if seems_repeated(fold, column(y_true)):
+        if folds.repeated or seems_repeated(fold, column(y_true)):
             raise InputError(needs_ids(table.name))
     elif (cells := column(ids)) is not None and ids not in folds.columns:
         row = fold_codes([cells])

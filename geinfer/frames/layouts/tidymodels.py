@@ -3,7 +3,16 @@
 import re
 from collections.abc import Hashable
 
-from geinfer.frames.layouts.base import Layout, Sight, names_classes, prefixed_columns, sole
+from geinfer.frames.layouts.base import (
+    Layout,
+    Sight,
+    first_level_notes,
+    names_classes,
+    numeric_columns,
+    prefixed_columns,
+    sole,
+    sum_to_one,
+)
 from geinfer.frames.selection import require_one
 from geinfer.frames.tables import Table
 from geinfer.frames.vectors import as_series
@@ -20,11 +29,7 @@ def recognise(sight: Sight) -> Layout | None:
     if y_pred is None and not prefixed:
         return None
     require_one(table, table.find(".config"), "configurations")
-    levels = {
-        level: label
-        for level, label in prefixed.items()
-        if not _NOT_A_LEVEL.fullmatch(str(level).lower())
-    }
+    levels = _levels(table, prefixed)
     folds = [label for label in map(table.find, ("id", "id2")) if _names_splits(table, label)]
     own = [*folds, *(label for label in table.columns if str(label).startswith("."))]
     roles = {"y_pred": y_pred, "y_prob": levels or None}
@@ -32,12 +37,7 @@ def recognise(sight: Sight) -> Layout | None:
         roles["id"] = row
     if "y_true" not in sight.settled:
         roles["y_true"] = _outcome(sight, own, levels)
-    notes = []
-    if any(_varies(table, label) for label in folds):
-        notes.append(
-            "These predictions come from several resamples, so from several fitted models, and "
-            "this interval treats them as one. estimate_resampled allows for the refitting."
-        )
+    notes = first_level_notes(sight, "tidymodels", levels, roles.get("y_true"))
     if (weights := table.find(".case_weights")) is not None and "weight" not in sight.given:
         notes.append(f"Column {weights!r} was not used. Pass it as weight= if it weights the rows.")
     return Layout(
@@ -47,6 +47,15 @@ def recognise(sight: Sight) -> Layout | None:
         ids_number_rows=bool(row),
         fold_columns=tuple(folds),
     )
+
+
+def _levels(table: Table, prefixed: dict[Hashable, Hashable]) -> dict[Hashable, Hashable]:
+    """`.pred_lower` is an interval's end, unless it is one of probabilities that sum to 1."""
+    numeric = numeric_columns(table, list(prefixed.values()))
+    levels = {k: label for k, label in prefixed.items() if k != "class" and label in numeric}
+    if len(levels) > 1 and table.find(".pred") is None and sum_to_one(table, levels.values()):
+        return levels
+    return {k: label for k, label in prefixed.items() if not _NOT_A_LEVEL.fullmatch(str(k).lower())}
 
 
 def _names_splits(table: Table, label: Hashable | None) -> bool:

@@ -1,7 +1,9 @@
 import json
+import math
 
 import pytest
 
+import geinfer as gi
 from geinfer.errors import InputError
 from geinfer.frames.layouts.lm_eval import read_models
 from tests.frames.helpers import aligned, notes, refusal
@@ -73,3 +75,52 @@ def test_no_run_and_two_runs_are_refused(tmp_path):
     write_log(tmp_path / "model", date="02")
     with pytest.raises(InputError, match="2 runs of task 'gsm8k'"):
         read_models(tmp_path)
+
+
+def test_files_must_hold_the_same_documents_too(tmp_path):
+    logs = [write_log(tmp_path / "old"), write_log(tmp_path / "new", salt="x")]
+    with pytest.raises(InputError, match="doc_hash differs"):
+        gi.compare(logs, metric="mean")
+
+
+def test_log_likelihoods_are_not_averaged_as_perplexities(tmp_path, command):
+    write_log(tmp_path / "logs/good", perplexity=[-1.0, -2.0, -1.5, -0.5])
+    worse = write_log(tmp_path / "logs/bad", perplexity=[-3.0, -4.0, -2.5, -2.5])
+    for named in ({}, {"value": "perplexity"}):
+        with pytest.raises(InputError, match="--value log_perplexity"):
+            gi.compare(tmp_path / "logs", metric="mean", higher_is_better=False, **named)
+    assert gi.estimate(worse, metric="mean", value="log_perplexity").point == 3
+    flags = ("-m", "mean", "--value", "log_perplexity", "--lower-is-better")
+    assert "Best on this data: good" in command("compare", "logs", *flags)[1]
+
+
+def test_long_documents_count_for_more_as_in_the_harness(tmp_path):
+    by_word, by_byte = [[-10.0, 5], [-90.0, 15]], [[-10.0, 30], [-90.0, 70]]
+    log = write_log(
+        tmp_path, word_perplexity=by_word, byte_perplexity=by_byte, bits_per_byte=by_byte
+    )
+    expected = {
+        "log_word_perplexity": 5,
+        "log_byte_perplexity": 1,
+        "bits_per_byte": math.log2(math.e),
+    }
+    for value, point in expected.items():
+        assert gi.estimate(log, metric="mean", value=value).point == pytest.approx(point)
+    with pytest.raises(InputError, match="--value log_word_perplexity"):
+        gi.estimate(log, metric="mean", value="word_perplexity")
+
+
+def test_filters_without_names_are_numbered(tmp_path, command):
+    for model in ("a", "b"):
+        log = write_log(tmp_path / "logs" / model, filters=("strict", "flexible"))
+        samples = [json.loads(line) for line in log.read_text().splitlines()]
+        for sample in samples:
+            sample["exact_match"] *= sample.pop("filter") == "flexible"
+            del sample["metrics"]
+        log.write_text("".join(json.dumps(sample) + "\n" for sample in samples))
+    with pytest.raises(InputError, match="--where filter=1"):
+        gi.estimate(log, metric="mean")
+    points = [gi.estimate(log, metric="mean", where={"filter": k}).point for k in (1, 2)]
+    assert points == pytest.approx([0, 0.7])
+    code, out, _ = command("compare", "logs", "-m", "mean", "--where", "filter=2", "--json")
+    assert (code, json.loads(out)["estimates"]["a"]["point"]) == (0, pytest.approx(0.7))

@@ -1,8 +1,10 @@
 """The layouts that are one table, or two: tidymodels, mlr3, H2O and Kaggle."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import geinfer as gi
 from tests.frames.helpers import aligned, notes, pairs, refusal, true_class_probability
 
 
@@ -27,7 +29,7 @@ class TestTidymodels:
         rows = aligned(self.tuned, where={".config": "pre0_mod2_post0"})
         assert rows.columns == {"id": ".row", "y_true": "churn", "y_pred": ".pred_class"}
         assert pairs(rows) == [("no", "yes"), ("yes", "yes")]
-        assert "several fitted models" in notes(rows)
+        assert rows.folds.columns == ("id",)
 
     def test_one_level_is_enough(self):
         frame = {"truth": ["no", "no", "yes", "yes"], ".pred_yes": [0.1, 0.3, 0.6, 0.8]}
@@ -47,6 +49,38 @@ class TestTidymodels:
         predictions = {".pred_class": ["b", "a"], ".row": [2, 1]}
         assert pairs(aligned(predictions, {"y": ["a", "b"]})) == [("a", "a"), ("b", "b")]
         assert "could refer" in str(refusal(predictions, {"id": [2, 1], "y": ["b", "a"]}))
+
+
+def test_classes_may_be_called_lower_and_upper():
+    frame = {
+        ".pred_class": ["lower", "middle", "upper"],
+        ".pred_lower": [0.5, 0.25, 0.25],
+        ".pred_middle": [0.25, 0.5, 0.25],
+        ".pred_upper": [0.25, 0.25, 0.5],
+        "band": ["lower", "middle", "lower"],
+    }
+    assert gi.estimate(frame, metric="log_loss").point == pytest.approx(np.log(16) / 3)
+    bounded = {".pred": [0.5, 0.4], ".pred_lower": [0.4, 0.3], ".pred_upper": [0.6, 0.7]}
+    assert gi.estimate(bounded | {"y": [1, 0]}, metric="mae").point == pytest.approx(0.45)
+
+
+@pytest.mark.parametrize("names", [("y", ".pred_class"), ("truth", "response")])
+def test_r_takes_the_first_level_for_the_event(names):
+    frame = dict(zip(names, ([0, 0, 1, 1], [0, 1, 1, 1]), strict=True))
+    ours, theirs = (gi.estimate(frame, metric="recall", positive=p) for p in (None, 0))
+    assert (ours.point, theirs.point) == (1, 0.5)
+    assert "positive=0 (--positive 0)" in " ".join(ours.notes)
+    assert "first level" not in " ".join(theirs.notes)
+
+
+def test_h2o_says_how_to_choose_its_calibrated_probabilities(command):
+    frame = pd.DataFrame({"predict": [0, 1], "p0": [1.0, 0], "p1": [0, 1.0], "label": [0, 1]})
+    frame.assign(cal_p0=[0.5, 0.5], cal_p1=[0.5, 0.5]).to_csv("p.csv", index=False)
+    assert "(--y-prob cal_p1 --positive 1)" in " ".join(gi.estimate("p.csv", metric="brier").notes)
+    chosen = gi.estimate("p.csv", metric="brier", y_prob="cal_p1", positive="1")
+    assert (chosen.point, "uncalibrated" in str(chosen)) == (0.25, False)
+    flags = ("--y-prob", "cal_p1", "--positive", "1")
+    assert "brier = 0.25" in command("estimate", "p.csv", "-m", "brier", *flags)[1]
 
 
 class TestMlr3:
