@@ -97,7 +97,10 @@ def _tested(
     fields: dict[str, Any] = {"interval": attempts.interval("paired", found.test.ends)}
     notes = [*found.notes, *attempts.notes()]
     if margin is not None and status in ("leak", "suspect"):
-        notes.append("The margin was not tested: settle the audit's findings first.")
+        notes.append(
+            "The margin was not tested, because of the audit's findings. Remove their cause, or "
+            "name a suspicion that you have looked into in accept= (--accept)."
+        )
     elif margin is not None and found.too_narrow:
         notes.append(
             "The margin was not tested, since the interval may be too narrow. Add rows, give "
