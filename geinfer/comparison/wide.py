@@ -8,7 +8,7 @@ import pandas as pd
 
 from geinfer.errors import InputError
 from geinfer.frames.columns import column_list, find_column, header_key
-from geinfer.frames.reading.doubts import require_settled
+from geinfer.frames.reading.context import require_settled
 from geinfer.frames.vectors import absent, as_numbers, as_vector, has_number_type, not_numbers
 
 _ID_NAME = re.compile(

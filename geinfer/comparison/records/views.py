@@ -15,6 +15,7 @@ from geinfer.records.display.axes import (
     forest_height,
     literal,
     shortened,
+    with_fonts,
 )
 from geinfer.records.display.document import (
     Block,
@@ -205,4 +206,4 @@ def draw(
         ax.set_xlim(min(left, -1.1 * margin), max(right, 1.1 * margin))
     if fresh and (figure := ax.figure.figure) is not None:
         figure.set_figheight(forest_height(len(names)) + 0.4)
-    return ax
+    return with_fonts(ax)

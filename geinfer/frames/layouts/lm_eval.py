@@ -182,7 +182,7 @@ def read_models(
 
 
 def _stack(place: Path, tasks: Mapping[str, Path], options: ReadOptions) -> pd.DataFrame:
-    from geinfer.frames.reading import read_deferring
+    from geinfer.frames.files import read_deferring
 
     frames = []
     notes: list[str] = []
