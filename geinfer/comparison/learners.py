@@ -148,7 +148,7 @@ class _SharedSplits(CorrectedTEstimator):
     ) -> Comparison:
         data, options = self._dataset(X, y, roles), self._options
         CORRECTED_T.require_suits(of_known_kind(self._metric, data.labels), options, timed=False)
-        plan, audit = self._audited_plan(data)
+        data, plan, audit = self._audited_plan(list(learners.values()), data)
         fitted = {name: self._fit_named(name, each, data, plan) for name, each in learners.items()}
         metric = settled(self._metric, {name: results.data for name, results in fitted.items()})
         resampled = {}

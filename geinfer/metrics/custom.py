@@ -3,13 +3,16 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.errors import InputError
-from geinfer.frames.observations import Observations, present
+from geinfer.frames.classes import positive_code
+from geinfer.frames.keys import find_key
+from geinfer.frames.observations import Need, Observations, present
 from geinfer.metrics.base import (
     UNBOUNDED,
     UNIT_RANGE,
@@ -18,9 +21,11 @@ from geinfer.metrics.base import (
     weights_of,
     which_rows,
 )
+from geinfer.metrics.conventions import Convention, Needs, convention_of, is_scorer, scorer_parts
 from geinfer.metrics.means import is_binary
 from geinfer.metrics.opaque import OpaqueStatistic
 from geinfer.metrics.statistic import Statistic
+from geinfer.options import check_choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,21 +107,49 @@ class UserFunction(Undescribed):
 
     function: Callable[..., Any]
     name: str = field(default="", kw_only=True)
-    need = "anything"
+    needs: Needs | None = field(default=None, kw_only=True)
+    convention: Convention | None = field(default=None, kw_only=True, repr=False)
+    """How scikit-learn reads the predictions, if the function hands them to it."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not callable(self.function):
             raise InputError(f"A metric's function must be callable; got {self.function!r}.")
+        if self.needs is not None:
+            check_choice("needs", self.needs, get_args(Needs))
+        if is_scorer(self.function):
+            self._unwrap_scorer()
+        if self.convention is None:
+            object.__setattr__(self, "convention", convention_of(self.function))
         if not self.name:
             name = getattr(self.function, "__name__", "<lambda>")
             object.__setattr__(self, "name", "custom" if name == "<lambda>" else name)
+
+    @property
+    def need(self) -> Need:  # type: ignore[override]
+        """What was asked for, or else what scikit-learn reads."""
+        return self.needs or (self.convention.need if self.convention else "anything")
+
+    def _unwrap_scorer(self) -> None:
+        function, keywords, needs, higher = scorer_parts(self.function)
+        bound = partial(function, **keywords)
+        parts = {
+            "function": bound,
+            "name": self.name or getattr(function, "__name__", "custom").strip("<>"),
+            "needs": self.needs or needs,
+            "higher_is_better": higher if self.higher_is_better is None else self.higher_is_better,
+            "convention": convention_of(bound) or Convention(needs, keywords.get("pos_label")),
+        }
+        for name, value in parts.items():
+            object.__setattr__(self, name, value)
 
     def settled(self, data: Observations) -> Metric:
         kind = RowMetric if self._result(data).ndim else SetMetric
         return kind(
             self.function,
             name=self.name,
+            needs=self.needs,
+            convention=self.convention,
             bounds=self.bounds,
             higher_is_better=self.higher_is_better,
         ).settled(data)
@@ -125,7 +158,7 @@ class UserFunction(Undescribed):
         return self.settled(data).bind(data)
 
     def _result(self, data: Observations) -> FloatArray:
-        labels, predictions = _arguments(data)
+        labels, predictions = self._arguments(data)
         try:
             return np.asarray(self.function(labels.copy(), predictions.copy()), dtype=np.float64)
         except Exception as error:
@@ -135,13 +168,40 @@ class UserFunction(Undescribed):
                 "for each row."
             ) from error
 
+    def _arguments(self, data: Observations) -> tuple[AnyArray, AnyArray]:
+        """Labels and predictions as the caller wrote them."""
+        if data.given_true is None:
+            return present(data.y_true), present(data.y_pred)
+        if self.convention is None or data.classes is None:
+            return data.given_true, present(data.given_pred)
+        return data.given_true, self._for_scikit_learn(data, self.convention.pos_label)
+
+    def _for_scikit_learn(self, data: Observations, pos_label: Any) -> AnyArray:
+        """It can't be told of `positive`, so it gets the classes' columns where it expects them."""
+        classes, given = present(data.classes), present(data.given_pred)
+        order = sorted(range(len(classes)), key=lambda c: (isinstance(classes[c], str), classes[c]))
+        if len(classes) != 2:
+            return given[:, order] if given.ndim == 2 else given
+        about = None if pos_label is None else find_key(classes, pos_label)
+        if about is not None and data.positive not in (about, positive_code(classes, None)):
+            raise InputError(
+                f"positive= names {classes[present(data.positive)]!r}, but the metric {self.name} "
+                f"has pos_label={pos_label!r}. Give both the same class."
+            )
+        about = order[-1] if about is None else about
+        if data.y_pred is not None:
+            return given
+        if data.y_prob is not None:
+            return data.y_prob[:, about]
+        return given if data.positive in (None, about) else -present(data.y_score)
+
 
 @dataclass(frozen=True)
 class RowMetric(_UndescribedRows, UserFunction):
     """Your own loss or score: ``function(y_true, y_pred)`` on arrays, giving a number per row.
 
-    Where there is no `y_pred`, the function gets the probabilities or scores. Give
-    `higher_is_better` to rank by it, and `bounds` for a safer interval.
+    `needs` says what it reads, where there is a choice: ``"y_pred"``, ``"y_prob"`` or
+    ``"y_score"``. Give `higher_is_better` to rank by it, and `bounds` for a safer interval.
     Example: ``RowMetric(lambda y, p: abs(y - p) > 5, name="miss", higher_is_better=False)``.
     """
 
@@ -163,7 +223,7 @@ class SetMetric(UserFunction):
     """Your own metric of a whole test set: ``function(y_true, y_pred)`` giving one number.
 
     Its standard error comes from a jackknife, so it is called up to 1,000 times besides the
-    bootstrap. To use weights it must accept ``sample_weight``.
+    bootstrap. To use weights it must accept ``sample_weight``. `needs` is as in `RowMetric`.
     Example: ``SetMetric(cohen_kappa_score, bounds=(-1, 1), higher_is_better=True)``.
     """
 
@@ -180,8 +240,8 @@ class SetMetric(UserFunction):
             raise InputError(f"To use weights, the metric {self.name} must accept sample_weight.")
         statistic = OpaqueStatistic(
             self.function,
-            *_arguments(data),
-            classes=None if data.classes is None else data.y_true,
+            *self._arguments(data),
+            classes=_classes_to_keep(data),
             weights=weights_of(data),
             weighted=data.weight is not None,
             bounds=self.bounds,
@@ -199,18 +259,10 @@ def _accepts_weights(function: Callable[..., Any]) -> bool:
     return True
 
 
-def _arguments(data: Observations) -> tuple[AnyArray, AnyArray]:
-    """Labels and predictions as the caller wrote them."""
-    labels = present(data.y_true)
+def _classes_to_keep(data: Observations) -> AnyArray | None:
+    """The classes that a resample must hold. Free text, which seldom recurs, has none."""
     if data.classes is None:
-        return labels, present(data.y_pred)
-    mixed = len({type(each) for each in data.classes}) > 1
-    classes = np.array(data.classes, dtype=object if mixed else None)
-    if data.y_pred is not None:
-        return classes[labels], classes[data.y_pred]
-    if data.y_score is not None:
-        return classes[labels], data.y_score
-    probabilities = present(data.y_prob)
-    if len(classes) == 2 and data.positive is not None:
-        probabilities = probabilities[:, data.positive]
-    return classes[labels], probabilities
+        return None
+    codes = present(data.y_true)
+    is_text = data.y_pred is not None and (np.bincount(codes) == 1).sum() > 1
+    return None if is_text else codes

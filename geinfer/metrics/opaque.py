@@ -51,7 +51,7 @@ class OpaqueStatistic(Statistic):
     def trace(self) -> FloatArray:
         labels = self.labels if self.classes is None else self.classes
         predictions = self.predictions.reshape(self.n, -1)[:, 0]
-        if predictions.dtype.kind == "f":
+        if predictions.dtype.kind == "f" and labels.dtype.kind in "biuf":
             return np.abs(labels - predictions, dtype=np.float64)
         return np.not_equal(self.labels, predictions).astype(np.float64)
 

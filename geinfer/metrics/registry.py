@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, get_args
 
 from geinfer.errors import InputError
 from geinfer.metrics import classes, custom, probabilities, rates, regression, scores
 from geinfer.metrics.base import ClassMetric, Metric
+from geinfer.metrics.conventions import is_scorer, scorer_parts
 from geinfer.options import Average, check_choice
 
 MetricLike: TypeAlias = str | Metric | Callable[..., Any]
@@ -63,6 +64,12 @@ _AVERAGE_SUFFIXES: dict[str, Average] = {
     "_macro": "macro",
     "_ovr": "macro",
 }
+_ROLES_OF_NEED = {
+    "numbers": ("y_pred",),
+    "classes": ("y_pred",),
+    "probabilities": ("y_prob",),
+    "scores": ("y_score", "y_prob"),
+}
 
 
 def resolve_metric(
@@ -104,10 +111,29 @@ def _as_metric(metric: MetricLike) -> Metric:
         return _parsed(metric.name)
     if not callable(metric):
         raise InputError(f"metric must be a name, a Metric or a function; got {metric!r}.")
-    name = getattr(metric, "__name__", "")
-    if str(getattr(metric, "__module__", "")).startswith("sklearn.") and name in _SPELLINGS:
-        return _parsed(name)
-    return custom.UserFunction(metric)
+    if is_scorer(metric):
+        return _built_in_scorer(metric) or custom.SetMetric(metric)
+    return _built_in(metric) or custom.UserFunction(metric)
+
+
+def _built_in(function: Callable[..., Any]) -> Metric | None:
+    name = getattr(function, "__name__", "")
+    known = str(getattr(function, "__module__", "")).startswith("sklearn.") and name in _SPELLINGS
+    return _parsed(name) if known else None
+
+
+def _built_in_scorer(scorer: Any) -> Metric | None:
+    """The built-in metric that is the same as a scikit-learn scorer, if there is one."""
+    function, keywords, needs, _ = scorer_parts(scorer)
+    metric = _built_in(function)
+    if metric is None or needs not in _ROLES_OF_NEED[metric.need]:
+        return None
+    average = keywords.pop("average", None if "multi_class" not in keywords else "macro")
+    if any(pair not in (("pos_label", None), ("multi_class", "ovr")) for pair in keywords.items()):
+        return None
+    if isinstance(metric, ClassMetric) and average in get_args(Average):
+        return metric if average == "binary" else metric.averaged(average)
+    return metric if "average" not in scorer_parts(scorer)[1] else None
 
 
 def _parsed(text: str) -> Metric:

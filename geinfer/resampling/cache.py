@@ -17,7 +17,7 @@ from geinfer.resampling.fingerprint import fingerprint
 from geinfer.resampling.learners import Learner
 from geinfer.resampling.plans import Split
 
-_LAYOUT_VERSION = 1
+_LAYOUT_VERSION = 2
 
 
 class FitCache:
@@ -41,9 +41,8 @@ class FitCache:
             )
         except Exception as error:
             raise InputError(
-                "cache= must be able to tell when the learner or the data changes, and one of them "
-                f"holds something that can't be read ({type(error).__name__}: {error}). Leave out "
-                "cache=, or create that object inside the fit."
+                "cache= must be able to tell when the data changes, and X holds something that "
+                f"can't be read ({type(error).__name__}: {error}). Leave out cache=."
             ) from error
         self._folder = Path(root).expanduser() / key
         try:

@@ -2,18 +2,18 @@
 
 import os
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict, get_args
 
 import numpy as np
 import pandas as pd
 
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
-from geinfer.frames.classes import find_classes, positive_code
+from geinfer.frames.classes import classes_as_given, find_classes, positive_code
 from geinfer.frames.columns import find_column, header_key
 from geinfer.frames.keys import encode
-from geinfer.frames.observations import Need, Observations
+from geinfer.frames.observations import FunctionNeed, Need, Observations
 from geinfer.frames.roles import is_name
 from geinfer.frames.rules import LABELLED, Rule, rules_for
 from geinfer.frames.sources import Column, as_frame, is_table, reading_notes
@@ -21,6 +21,7 @@ from geinfer.frames.times import encode_times
 from geinfer.frames.vectors import (
     Vector,
     absent,
+    as_given,
     as_numbers,
     as_vector,
     library_of,
@@ -89,17 +90,14 @@ def dataset_of(
         sources["y_true"] = "y_true" if y is None else y
     X, notes = _features(X)
     X, given, columns = _set_apart(X, {r: s for r, s in sources.items() if s is not None})
-    if isinstance(X, pd.DataFrame) and "id" in map(header_key, X.columns):
-        notes += (
-            "The learner gets the column 'id' as a feature, and the order of the rows can give "
-            "their labels away. If it only names the rows, say so with id='id'.",
-        )
     names = {r: repr(columns[r]) if r in columns else r.replace("y_true", "y") for r in given}
     values = {role: as_vector(column, names[role]) for role, column in given.items()}
     _require_same_rows(X, given, values, names)
 
-    text = need == "anything" and bool(not_numbers(values["y_true"]).any())
-    has_classes = text or need in ("classes", "probabilities", "scores")
+    _refuse_roles_among_features(X, given)
+
+    for_function = need in get_args(FunctionNeed)
+    has_classes = _has_classes(values["y_true"], need, roles.get("positive"))
     _check(values, names, classes=has_classes, waived=LABELLED if missing == "drop" else None)
     y = given["y_true"] if isinstance(given["y_true"], pd.Series) else np.asarray(values["y_true"])
     kept = np.flatnonzero(~absent(values["y_true"]))
@@ -113,7 +111,12 @@ def dataset_of(
             f"{counted(counts.dropped, 'row')} with no label left out: this is a complete-case "
             "estimate.",
         )
-    labels, decided = _observations(values, roles.get("positive"), classes=has_classes)
+    verbatim = need in ("y_pred", "anything") and bool(not_numbers(values["y_true"]).any())
+    labels, decided = _observations(
+        values, roles.get("positive"), classes=has_classes, verbatim=verbatim
+    )
+    if for_function:
+        labels = replace(labels, given_true=as_given(values["y_true"]))
     codes = labels.y_true.tolist() if has_classes and labels.y_true is not None else []
     return Dataset(
         X=X,
@@ -189,6 +192,39 @@ def _set_apart(X: Any, sources: dict[str, Any]) -> tuple[Any, dict[str, Any], di
     return features, sources | found, {role: str(label) for role, label in labels.items()}
 
 
+def _has_classes(labels: Vector, need: Need, positive: Hashable | None) -> bool:
+    if need not in ("y_pred", "y_score", "anything"):
+        return need not in ("numbers", "values")
+    if positive is not None or not_numbers(labels).any():
+        return True
+    return need == "y_score" and not (as_numbers(labels) % 1 > 0).any()
+
+
+def _refuse_roles_among_features(X: Any, given: Mapping[str, Any]) -> None:
+    """A column that has a role by its name is a feature only by oversight."""
+    if not is_table(X):
+        return
+    label_names = ("y_true", header_key(getattr(given["y_true"], "name", None) or "y_true"))
+    for name, cells in as_frame(X, "X").items():
+        key = header_key(name)
+        if key in label_names and cells.tolist() == np.asarray(given["y_true"]).tolist():
+            raise InputError(
+                f"The labels are also the column {name!r} of X, so the learner could read them "
+                f"off. Pass y={name!r}, which sets that column apart, or drop it from X."
+            )
+        if key == "id" and cells.is_unique:
+            raise InputError(
+                f"The learner would get the column {name!r} as a feature, and the order of the "
+                f"rows can give their labels away. Pass id={name!r}, which sets that column apart, "
+                "or rename it if it is a feature."
+            )
+        if key == "sample_weight":
+            raise InputError(
+                f"X has a column {name!r}, and resampling can't weight its estimate. Drop the "
+                "column for an unweighted one, or rename it if the learner is to get it."
+            )
+
+
 def _require_same_rows(
     X: Any, given: dict[str, Any], values: dict[str, Vector], names: dict[str, str]
 ) -> None:
@@ -226,12 +262,15 @@ def _check(
 
 
 def _observations(
-    values: dict[str, Vector], positive: Hashable | None, *, classes: bool
+    values: dict[str, Vector], positive: Hashable | None, *, classes: bool, verbatim: bool
 ) -> tuple[Observations, tuple[str, ...]]:
     fields: dict[str, Any] = {}
     notes: tuple[str, ...] = ()
     if classes:
-        found = find_classes(values["y_true"], None, positive)
+        if verbatim:
+            found = classes_as_given(*[as_given(values["y_true"])] * 2)
+        else:
+            found = find_classes(values["y_true"], None, positive)
         code = positive_code(found.names, positive)
         fields, notes = {"classes": found.names, "positive": code}, found.notes
     elif positive is not None:

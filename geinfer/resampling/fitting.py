@@ -2,12 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from joblib import Parallel, parallel_config
+from joblib import Parallel, effective_n_jobs, parallel_config, wrap_non_picklable_objects
+from joblib.parallel import get_active_backend
 
 from geinfer.arrays import AnyArray
 from geinfer.errors import FitError, InputError
@@ -17,7 +19,7 @@ from geinfer.progress import progress_bar
 from geinfer.resampling.dataset import Dataset, take_rows
 from geinfer.resampling.learners import Learner
 from geinfer.resampling.plans import Plan, Split
-from geinfer.resampling.predicting import observations_of, predict
+from geinfer.resampling.predicting import observations_of, predict, require_one_kind
 from geinfer.resampling.results import OutOfFold
 
 Folder: TypeAlias = str | os.PathLike[str]
@@ -62,26 +64,37 @@ def _answers(
     seeds = (np.random.SeedSequence([options.seed, 1]).generate_state(total) >> 1).tolist()
     answers: dict[int, AnyArray] = {}
     store = None
-    if cache is not None:
+    if cache is not None and learner.beyond_cache is None:
         from geinfer.resampling.cache import FitCache
 
         store = FitCache(cache, learner, data, need)
         saved = enumerate(map(store.get, splits, seeds))
         answers = {fit: answer for fit, answer in saved if answer is not None}
     todo = [fit for fit in range(total) if fit not in answers]
-    tasks: Iterator[Any] = (
-        (_fit_and_predict, (learner, data, splits[fit], need, seeds[fit], fit, total), {})
-        for fit in todo
-    )
+    fit_one = partial(_fit_and_predict, learner, data, need, total)
+    arguments = [(splits[fit], seeds[fit], fit) for fit in todo]
     with progress_bar("Fitting", total, options.progress) as advance, _workers(options):
         advance(len(answers))
-        done = Parallel(n_jobs=options.n_jobs, return_as="generator")(tasks) if todo else ()
+        done = _in_parallel(fit_one, arguments, options.n_jobs) if todo else ()
         for fit, answer in zip(todo, done, strict=True):
             answers[fit] = answer
             if store is not None:
                 store.put(splits[fit], seeds[fit], answer)
             advance(1)
     return [answers[fit] for fit in range(total)]
+
+
+def _in_parallel(function: Any, arguments: Sequence[Any], n_jobs: int | None) -> Iterator[AnyArray]:
+    """Each result as soon as joblib's backend can hand it over."""
+    if getattr(get_active_backend()[0], "supports_return_generator", False):
+        tasks: Iterator[Any] = ((function, each, {}) for each in arguments)
+        yield from Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
+        return
+    # The multiprocessing backend can neither stream its results nor pickle a lambda.
+    function, size = wrap_non_picklable_objects(function, False), 4 * effective_n_jobs(n_jobs)
+    with Parallel(n_jobs=n_jobs) as run:
+        for start in range(0, len(arguments), size):
+            yield from run((function, each, {}) for each in arguments[start : start + size])
 
 
 def _workers(options: Options) -> AbstractContextManager[Any]:
@@ -95,21 +108,27 @@ def _workers(options: Options) -> AbstractContextManager[Any]:
 
 
 def _fit_and_predict(
-    learner: Learner, data: Dataset, split: Split, need: Need, seed: int, fit: int, total: int
+    learner: Learner, data: Dataset, need: Need, total: int, split: Split, seed: int, fit: int
 ) -> AnyArray:
     train, group = split.training_rows(data.n), data.labels.group
-    stage = "training"
-    try:
+
+    @contextmanager
+    def stage(name: str) -> Iterator[None]:
+        try:
+            with learner.configured():
+                yield
+        except Exception as error:
+            raise FitError(
+                f"The learner failed while {name} on split {fit + 1} of {total} ({len(train):,} "
+                f"training rows, {len(split.test):,} test rows). {type(error).__name__}: {error}"
+            ) from error
+
+    with stage("training"):
         seen, unseen = take_rows(data.X, train), take_rows(data.X, split.test)
         if learner.pairwise:
             seen, unseen = (getattr(part, "iloc", part)[:, train] for part in (seen, unseen))
-        with learner.configured():
-            groups = None if group is None else group[train]
-            model = learner.fitted(seen, take_rows(data.y, train), groups, seed)
-            stage = "predicting"
-            return predict(model, unseen, train, data, need)
-    except Exception as error:
-        raise FitError(
-            f"The learner failed while {stage} on split {fit + 1} of {total} ({len(train):,} "
-            f"training rows, {len(split.test):,} test rows). {type(error).__name__}: {error}"
-        ) from error
+        groups = None if group is None else group[train]
+        model = learner.fitted(seen, take_rows(data.y, train), groups, seed)
+    require_one_kind(model, need)
+    with stage("predicting"):
+        return predict(model, unseen, train, data, need)

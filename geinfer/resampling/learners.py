@@ -4,11 +4,14 @@ import copy
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from types import FunctionType
 from typing import Any, Protocol, TypeAlias
 
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
+from geinfer.resampling.fingerprint import fingerprint
+from geinfer.resampling.fitted_state import carried_state
 from geinfer.resampling.splitters import uses_groups
 
 _DEFAULT_SEARCH_FOLDS = 5
@@ -34,8 +37,6 @@ class Learner:
                 "A learner is a scikit-learn estimator, or a function of (X, y) that returns a "
                 f"predictor; got {type(learner).__name__}. To score predictions, use estimate()."
             )
-        if type(learner).__name__ == "FrozenEstimator":
-            raise InputError("A frozen model can't be refitted. Score its predictions instead.")
         self.template: Any = learner
         self.settings: dict[str, Any] = {}
         """scikit-learn's configuration, which other processes would not otherwise see."""
@@ -45,6 +46,17 @@ class Learner:
         self._takes_seed = not hasattr(learner, "fit") and _has_parameter(learner, "seed")
         if hasattr(learner, "get_params"):
             self._inspect_estimator()
+        self.carried = carried_state(self.template)
+        """The parts whose fitted state no fit starts afresh."""
+
+    @cached_property
+    def beyond_cache(self) -> str | None:
+        """Why no key can be shown to cover this learner, if none can."""
+        try:
+            fingerprint(self.template)
+        except Exception as error:
+            return str(error).rstrip(".")
+        return None
 
     def _inspect_estimator(self) -> None:
         import sklearn
@@ -111,9 +123,12 @@ class Learner:
         return step
 
     def _group_keywords(self, groups: IntArray) -> dict[str, IntArray]:
-        names = list(_takers_of_groups(self.template))
-        routed = names and self.settings.get("enable_metadata_routing")
-        return dict.fromkeys(["groups"] if routed else names, groups)
+        if not self.settings.get("enable_metadata_routing"):
+            return dict.fromkeys(_takers_of_groups(self.template), groups)
+        from sklearn.utils.metadata_routing import get_routing_for_object
+
+        wanted = get_routing_for_object(self.template).consumes("fit", ["groups"])
+        return {"groups": groups} if wanted else {}
 
 
 def _takers_of_groups(step: Any, prefix: str = "") -> Iterator[str]:

@@ -1,42 +1,91 @@
 """Asking a fitted model for what a metric reads, and checking its answer."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray
-from geinfer.frames.observations import Need, Observations, present
+from geinfer.errors import InputError
+from geinfer.frames.classes import classes_as_given
+from geinfer.frames.observations import FunctionNeed, Need, Observations, present
 from geinfer.frames.probabilities import binary_matrix
 from geinfer.frames.rules import off_sum
-from geinfer.frames.vectors import listed, shown
+from geinfer.frames.vectors import as_given, listed, shown
 from geinfer.resampling.dataset import Dataset, take_rows
+
+_SCORES = ("scores", "y_score")
+
+
+def require_one_kind(model: Any, need: Need) -> None:
+    """Refuse to guess what a function reads, where the model offers a choice."""
+    if need != "anything" or not hasattr(model, "predict"):
+        return
+    methods = {"predict_proba": "y_prob", "decision_function": "y_score"}
+    if others := [role for method, role in methods.items() if hasattr(model, method)]:
+        raise InputError(
+            f"The learner gives {' and '.join(['y_pred', *others])}, and the metric doesn't say "
+            f"which it reads. Pass it as SetMetric(f, needs={others[0]!r}), or needs='y_pred' for "
+            "the predicted classes; RowMetric takes needs= too."
+        )
 
 
 def predict(model: Any, X: Any, train: IntArray, data: Dataset, need: Need) -> AnyArray:
-    """Numbers, class codes, scores for the positive class, or a probability for each class."""
-    n = X.shape[0] if hasattr(X, "shape") else len(X)
-    if need == "probabilities" or (need == "scores" and not _ranks_one_class(data)):
-        return _probabilities(model, _ask(model, X, n, "predict_proba"), train, data)
-    if need == "scores":
+    """Numbers, text, class codes, scores for one class, or a probability for each class."""
+    n, classes = X.shape[0] if hasattr(X, "shape") else len(X), data.labels.classes
+    if need in _SCORES and classes is not None and len(classes) == 2:
         return _scores(model, X, n, train, data)
+    if need in (*_SCORES, "probabilities", "y_prob") and classes is not None:
+        answer = _ask(model, X, n, "predict_proba")
+        return _probabilities(_owner(model), answer, train, data)
     answer = _ask(model, X, n, "predict")
     if answer.ndim != 1:
         raise ValueError(f"it must predict one value a row, but gave shape {answer.shape}")
-    return _finite(answer) if data.labels.classes is None else _codes(answer, data)
+    for_function = need in get_args(FunctionNeed)
+    if classes is None:
+        return answer if for_function and answer.dtype.kind in "biu" else _finite(answer)
+    if for_function and all(isinstance(each, str) for each in answer.tolist()):
+        return answer.astype(str)
+    return _codes(answer, data)
 
 
 def observations_of(data: Dataset, rows: IntArray, answers: AnyArray, need: Need) -> Observations:
     """The labels of `rows` beside their predictions. Groups and times keep their codes."""
-    labels = data.labels
-    role = "y_prob" if answers.ndim == 2 else "y_score" if need == "scores" else "y_pred"
+    labels, given = data.labels, answers
     fields: dict[str, Any] = {
         name: column[rows]
-        for name in ("y_true", "group", "time")
+        for name in ("y_true", "given_true", "group", "time")
         if (column := getattr(labels, name)) is not None
     }
-    fields[role] = answers
+    if labels.classes is None:
+        fields["y_pred"] = answers.astype(np.float64, copy=False)
+    elif answers.ndim == 2:
+        fields["y_prob"] = answers
+        given = answers[:, labels.positive] if _ranks_one_class(data) else answers
+    elif need in _SCORES:
+        fields |= {"y_score": answers, "positive": _ranked_class(data)}
+    elif answers.dtype.kind == "U":
+        given = answers.astype(object)
+        found = classes_as_given(fields["given_true"], given)
+        fields |= {"y_true": found.y_true, "y_pred": found.other, "classes": found.names}
+        named = None if labels.positive is None else labels.classes[labels.positive]
+        fields["positive"] = found.names.index(named) if named in found.names else None
+    else:
+        fields["y_pred"] = answers
+        given = as_given(np.array(labels.classes, dtype=object))[answers]
+    if labels.given_true is not None:
+        fields["given_pred"] = given
     return replace(labels, n=len(rows), **fields)
+
+
+def _owner(model: Any) -> Any:
+    """The model itself, where the learner returned one of its methods."""
+    return getattr(model, "__self__", model)
+
+
+def _ranked_class(data: Dataset) -> int:
+    """Of two classes, the positive one. Where none is, either will do, and the last is usual."""
+    return 1 if data.labels.positive is None else data.labels.positive
 
 
 def _ranks_one_class(data: Dataset) -> bool:
@@ -112,12 +161,22 @@ def _column_codes(model: Any, columns: int, train: IntArray, data: Dataset) -> I
 
 
 def _scores(model: Any, X: Any, n: int, train: IntArray, data: Dataset) -> FloatArray:
+    owner, ranked = _owner(model), _ranked_class(data)
     # A classifier's hard predictions don't rank; a regressor's do.
-    last_resort = () if hasattr(model, "classes_") else ("predict",)
-    answer = _ask(model, X, n, "decision_function", "predict_proba", *last_resort)
-    positive = data.labels.positive
+    classifies = hasattr(owner, "classes_")
+    if classifies and getattr(model, "__name__", None) == "predict":
+        raise TypeError("this metric needs scores, so return the model itself, not its predict")
+    methods = ("decision_function", "predict_proba", *(() if classifies else ("predict",)))
+    answer = _ask(model, X, n, *methods)
     if answer.ndim == 2:
-        return _probabilities(model, answer, train, data)[:, positive].copy()
-    if hasattr(model, "classes_") and _codes(np.asarray(model.classes_), data)[-1] != positive:
-        return -_finite(answer)
-    return _finite(answer)
+        return _probabilities(owner, answer, train, data)[:, ranked].copy()
+    if classifies:
+        rising = _codes(np.asarray(owner.classes_), data)[-1]
+    elif hasattr(owner, "predict") and not any(isinstance(label, str) for label in data.code_of):
+        # A regressor predicts the label itself, so its predictions rise with the larger one.
+        rising = data.code_of[max(data.code_of)]  # type: ignore[type-var]
+    elif data.labels.positive is None:
+        raise ValueError("it gave one score a row, so name the class that it is for with positive=")
+    else:
+        rising = ranked
+    return _finite(answer) if rising == ranked else -_finite(answer)

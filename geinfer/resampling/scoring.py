@@ -13,7 +13,7 @@ import numpy as np
 from geinfer.arrays import BoolArray, FloatArray, IntArray, run_starts
 from geinfer.designs.base import effective_count
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.frames.observations import Observations, present
+from geinfer.frames.observations import Need, Observations, present
 from geinfer.metrics.base import Metric, PointwiseMetric
 from geinfer.metrics.custom import RowMetric, SetMetric, UserFunction
 from geinfer.metrics.means import Link
@@ -51,10 +51,21 @@ def of_known_kind(metric: Metric, labels: Observations) -> Metric:
     if type(metric) is not UserFunction:
         return metric
     try:
-        settled = metric.settled(replace(labels, y_pred=np.roll(present(labels.y_true), 1)))
+        settled = metric.settled(_with_mock_predictions(labels, metric.need))
     except InputError:  # It may yet work on real predictions.
         return metric
     return replace(settled, seen_binary=None) if isinstance(settled, RowMetric) else settled
+
+
+def _with_mock_predictions(labels: Observations, need: Need) -> Observations:
+    others = np.roll(present(labels.y_true), 1)
+    if labels.classes is None or need not in ("y_prob", "y_score"):
+        given = None if labels.given_true is None else np.roll(labels.given_true, 1)
+        return replace(labels, y_pred=others, given_pred=given)
+    k = len(labels.classes)
+    chances = (1 + np.equal.outer(others, np.arange(k))) / (k + 1)
+    one_column = k == 2 and (labels.positive is not None or need == "y_score")
+    return replace(labels, y_prob=chances, given_pred=chances[:, 1] if one_column else chances)
 
 
 def score(metric: Metric, results: OutOfFold) -> Scores:

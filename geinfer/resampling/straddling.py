@@ -1,24 +1,29 @@
-"""Copies, groups and times that lie on both sides of a split."""
+"""What can leak across a plan's splits: copies, groups, times, the label and fitted state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from geinfer.arrays import IntArray
 from geinfer.frames.sources import as_frame, is_table
+from geinfer.frames.vectors import listed
 from geinfer.records.audit import COPIES_CHECK, Audit, Finding, audit_of, not_checked
 from geinfer.records.display.numbers import counted
 from geinfer.resampling.dataset import Dataset
-from geinfer.resampling.plans import Plan, Split
+from geinfer.resampling.plans import Plan, Shuffler, Split
 from geinfer.resampling.results import OutOfFold
+
+if TYPE_CHECKING:
+    from geinfer.leakage.pairing import Pairing
 
 _NO_PARTNER = -1
 _SOURCE = "train"
 _MOST_DENSE_CELLS = 10_000_000
+_MOST_ROWS_A_SIDE = 5_000
 # For each check: what a flagged row does, the remedy, and what to say when no row is flagged.
 _WORDS = {
     COPIES_CHECK: (
@@ -38,19 +43,22 @@ _WORDS = {
     ),
 }
 
-_LEFT_TO_THE_AUDIT = Finding(
-    check="target",
-    status="not_checked",
-    count=0,
-    message="For features that give the label away, run geinfer.audit on a split of the data.",
-)
-
 Partners = Callable[[IntArray, IntArray], IntArray]
 """From training and test rows to a training row, or -1, for each test row."""
 
 
-def audit_plan(data: Dataset, plan: Plan, *, check_copies: bool = True, seed: int = 0) -> Audit:
-    """Look for test rows that are not independent of their own training part."""
+def audit_plan(
+    data: Dataset,
+    plan: Plan,
+    carried: Sequence[str] = (),
+    *,
+    check_copies: bool = True,
+    seed: int = 0,
+) -> Audit:
+    """Look for test rows that are not independent of their own fit.
+
+    `carried` names the parts of the learner that come already fitted.
+    """
     findings = []
     if not check_copies:
         findings.append(_skipped("Left out by check_copies=False."))
@@ -61,8 +69,10 @@ def audit_plan(data: Dataset, plan: Plan, *, check_copies: bool = True, seed: in
     else:
         from geinfer.leakage.checks.entities import NONE_FOUND, has_candidates
         from geinfer.leakage.copies import copy_groups, table_of
+        from geinfer.leakage.scope import incomparable
 
-        encoded = table_of(table, seed=seed)
+        left_out: dict[str, str] = {}
+        encoded = table_of(table, seed=seed, incomparable=left_out)
         copies = copy_groups(encoded)
         partners = partial(_same_label, copies) if copies.max() + 1 < data.n else None
         findings.append(_search(COPIES_CHECK, partners, data, plan))
@@ -70,12 +80,18 @@ def audit_plan(data: Dataset, plan: Plan, *, check_copies: bool = True, seed: in
             found = NONE_FOUND
             if has_candidates(encoded):
                 found = _undeclared_groups(table, data, plan.splits[0], seed)
-            findings.append(replace(found, source=_SOURCE))
+            findings += [replace(found, source=_SOURCE), _given_away(table, data, seed)]
+        findings += [replace(each, remedy=None) for each in incomparable(left_out)]
     if data.labels.group is not None:
         findings.append(_search("groups", partial(_same_label, data.labels.group), data, plan))
     if data.labels.time is not None:
         findings.append(_search("time_order", partial(_not_earlier, data.labels.time), data, plan))
-    return audit_of([*findings, _LEFT_TO_THE_AUDIT])
+    if carried:
+        findings.append(_fitted_beforehand(carried))
+    if audit_of(findings).status == "none_found":
+        # What was not looked at can't be cleared by the checks that did run.
+        findings += [_unsettled(each) for each in findings if each.status == "not_checked"]
+    return audit_of(findings)
 
 
 def audit_results(results: OutOfFold) -> Audit:
@@ -101,19 +117,63 @@ def audit_results(results: OutOfFold) -> Audit:
 
 def _undeclared_groups(table: Any, data: Dataset, split: Split, seed: int) -> Finding:
     """The audit's search for a column that behaves like a person or thing, on one split."""
-    from geinfer.leakage import datasets
     from geinfer.leakage.checks.entities import CHECK
+
+    return CHECK.run(_pairing(table, data, split.training_rows(data.n), split.test, seed))
+
+
+def _given_away(table: Any, data: Dataset, seed: int) -> Finding:
+    """The audit's search for features that hold the label, on halves: a fold has too few rows."""
+    from geinfer.leakage.checks.target import CHECK
+
+    shuffler = Shuffler(data.labels, seed)
+    if data.labels.time is not None:
+        halves = np.array_split(np.argsort(data.labels.time, kind="stable"), 2)
+    elif shuffler.n_units > 1:
+        halves = list(map(shuffler.rows, shuffler.divided(shuffler.n_units // 2)))
+    else:
+        halves = np.array_split(np.arange(data.n), 2)
+    # Rare classes come first, so that a sample of a large data set still holds them.
+    codes = data.labels.y_true if data.labels.classes is not None else None
+    for side, rows in enumerate(halves):
+        rows = shuffler.generator.permutation(rows)
+        if codes is not None:
+            turn = pd.Series(codes[rows]).groupby(codes[rows]).cumcount().to_numpy()
+            rows = rows[np.argsort(turn, kind="stable")]
+        halves[side] = rows[:_MOST_ROWS_A_SIDE]
+    return replace(CHECK.run(_pairing(table, data, halves[0], halves[1], seed)), source=_SOURCE)
+
+
+def _pairing(table: Any, data: Dataset, train: IntArray, test: IntArray, seed: int) -> "Pairing":
+    from geinfer.leakage import datasets
     from geinfer.leakage.pairing import Pairing
 
     frame = as_frame(table, "X")
     roles = {"y_true": data.labels.y_true, "group": data.labels.group}
-    train, test = (
+    first, second = (
         datasets.Dataset(
             name, frame.take(rows), {r: v[rows] for r, v in roles.items() if v is not None}
         )
-        for name, rows in ((_SOURCE, split.training_rows(data.n)), (datasets.TEST, split.test))
+        for name, rows in ((_SOURCE, train), (datasets.TEST, test))
     )
-    return CHECK.run(Pairing(train, test, {}, seed))
+    return Pairing(first, second, {}, seed)
+
+
+def _fitted_beforehand(carried: Sequence[str]) -> Finding:
+    return Finding(
+        check="fitted_state",
+        status="suspect",
+        count=len(carried),
+        message=f"The learner holds {listed(list(dict.fromkeys(carried)))}, whose fitted state "
+        "carries over into every split. If that has seen these rows, the estimate is too good.",
+        remedy="Unless it was fitted to other data, create and fit it afresh inside the learner.",
+        source=_SOURCE,
+    )
+
+
+def _unsettled(skipped: Finding) -> Finding:
+    message = f"The check {skipped.check} did not run. {skipped.message}"
+    return Finding(check="scope", status="inconclusive", count=0, message=message)
 
 
 def _finding(check: str, count: int) -> Finding:

@@ -1,3 +1,7 @@
+import functools
+import os
+
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,20 +21,29 @@ def cv(learner, X=X, y=Y, metric="mse", **settings):
 
 
 class Logged(Ridge):
-    """Logs the rows of each fit, and fails once the log is as long as the limit."""
+    """Logs the rows of each fit."""
 
     log = []  # noqa: RUF012
 
     def fit(self, X, y):
-        if len(Logged.log) == getattr(Logged.log, "limit", None):
-            raise KeyboardInterrupt
         Logged.log.append(set(X.index))
         return super().fit(X, y)
 
 
+class Log(list):
+    """Interrupts the fit that would take it past its limit."""
+
+    limit = None
+
+    def append(self, rows):
+        if len(self) == self.limit:
+            raise KeyboardInterrupt
+        super().append(rows)
+
+
 @pytest.fixture
 def log(monkeypatch):
-    monkeypatch.setattr(Logged, "log", type("Log", (list,), {})())
+    monkeypatch.setattr(Logged, "log", Log())
     return Logged.log
 
 
@@ -118,6 +131,46 @@ def test_nor_does_an_edit_to_a_function_or_what_it_calls(edit, tmp_path):
     for text in (source, source.replace(*edit)):
         exec(text, namespace := {"__name__": "__main__"})
         assert cv(namespace["learner"], cache=tmp_path) == cv(namespace["learner"])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "alpha = {}\ndef learner(X, y):\n m = Ridge(); m.alpha = alpha; return m.fit(X, y)",
+        "a = [{}]\ndef learner(X, y):\n a.append(a[0]); return Ridge(a[0]).fit(X, y)",
+        "def learner(X, y): return Ridge(learner.alpha).fit(X, y)\nlearner.alpha = {}",
+        "c = type(os)('c'); c.a = {}\ndef learner(X, y): return Ridge(vars(c)['a']).fit(X, y)",
+        "class L:\n a = {}\n def __call__(self, X, y):\n"
+        "  self.a = self.a; return Ridge(self.a).fit(X, y)\nlearner = L()",
+        "class L:\n @functools.cached_property\n def a(self): return {}\n"
+        " def __call__(self, X, y): return Ridge(self.a).fit(X, y)\nlearner = L()",
+    ],
+)
+def test_nor_does_a_setting_however_it_reaches_the_learner(source, tmp_path):
+    for alpha in (0.01, 100):
+        names = {"__name__": "__main__", "Ridge": Ridge, "os": os, "functools": functools}
+        exec(source.format(alpha), names)
+        assert cv(names["learner"], cache=tmp_path).point == cv(Ridge(alpha)).point
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_learner_that_reads_a_file_or_the_environment_is_not_cached(tmp_path, monkeypatch):
+    file = tmp_path / "alpha"
+    for alpha in (0.01, 100):
+        file.write_text(str(alpha))
+        monkeypatch.setenv("ALPHA", str(alpha))
+        for learner in (
+            lambda X, y: Ridge(float(file.read_text())).fit(X, y),
+            lambda X, y: Ridge(float(os.getenv("ALPHA"))).fit(X, y),
+        ):
+            result = cv(learner, cache=tmp_path / "cache")
+            assert result.point == cv(Ridge(alpha)).point
+            assert "cache= was not used" in result.notes[0]
+
+
+def test_the_multiprocessing_backend_gives_the_same_result():
+    with joblib.parallel_config(backend="multiprocessing"):
+        assert cv(lambda X, y: Ridge().fit(X, y), n_jobs=2) == cv(Ridge())
 
 
 def test_a_damaged_file_in_the_cache_is_refitted(tmp_path):

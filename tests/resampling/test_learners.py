@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import VotingRegressor
 from sklearn.feature_selection import RFECV
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
@@ -37,4 +39,12 @@ def test_groups_reach_an_inner_splitter(learner, keyword):
     folds = list(GroupKFold(3).split(X, Y, GROUP))
     predicted = cross_val_predict(learner, X, Y, cv=folds, params={keyword: GROUP})
     found = gi.estimate_learner(learner, X, Y, metric="mse", group=GROUP, cv=folds)
+    assert found.point == pytest.approx(np.mean((Y - predicted) ** 2))
+
+
+def test_routed_groups_reach_a_splitter_in_any_meta_estimator():
+    learner = VotingRegressor([("a", GridSearchCV(Ridge(), {"alpha": [1, 9]}, cv=GroupKFold(3)))])
+    with config_context(enable_metadata_routing=True):
+        predicted = cross_val_predict(learner, X, Y, cv=GroupKFold(3), params={"groups": GROUP})
+        found = gi.estimate_learner(learner, X, Y, metric="mse", group=GROUP, cv=GroupKFold(3))
     assert found.point == pytest.approx(np.mean((Y - predicted) ** 2))

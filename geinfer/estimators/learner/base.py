@@ -1,6 +1,7 @@
 """What the learner estimators share: their settings, and the path from data to record."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypedDict, Unpack
@@ -12,10 +13,12 @@ from geinfer.estimators.independence import report_leak
 from geinfer.estimators.learner.record import Method, record_of
 from geinfer.frames.observations import present
 from geinfer.frames.sources import Column
+from geinfer.frames.vectors import listed
 from geinfer.metrics.registry import METRIC_OPTION_NAMES, MetricLike, MetricOptions, resolve_metric
 from geinfer.metrics.scores import RankMetric
 from geinfer.options import OPTION_NAMES, CommonOptions, Options, check_share, sort_keywords
 from geinfer.records.audit import Audit
+from geinfer.records.display.numbers import counted
 from geinfer.records.estimate import GEEstimate
 from geinfer.resampling.dataset import Dataset, LearnerRoles, dataset_of
 from geinfer.resampling.fitting import Folder, out_of_fold
@@ -69,15 +72,26 @@ class Resampler(ABC):
     def _dataset(self, X: Any, y: Column | None, roles: LearnerRoles) -> Dataset:
         return dataset_of(X, y, roles, need=self._metric.need, missing=self._options.missing)
 
-    def _audited_plan(self, data: Dataset) -> tuple[Plan, Audit]:
-        """Whatever can be refused is refused here, before the first fit."""
+    def _audited_plan(
+        self, learners: Sequence[Learner], data: Dataset
+    ) -> tuple[Dataset, Plan, Audit]:
+        """Whatever can be refused is refused here, before the first fit. The data gains notes."""
         self._metric.averaging(data.labels)
         plan = self._plan(data)
         if isinstance(self._metric, RankMetric):
             self._require_two_classes(data, plan)
-        audit = audit_plan(data, plan, check_copies=self._check_copies, seed=self._options.seed)
+        carried = [part for learner in learners for part in learner.carried]
+        audit = audit_plan(
+            data, plan, carried, check_copies=self._check_copies, seed=self._options.seed
+        )
         report_leak(audit, self._options.on_leak)
-        return plan, audit
+        uncached = [
+            f"cache= was not used for a learner whose changes it couldn't see: {each.beyond_cache}."
+            for each in learners
+            if self._cache is not None and each.beyond_cache
+        ]
+        notes = (*_unseen_classes(data, plan), *data.notes, *uncached)
+        return replace(data, notes=notes), plan, audit
 
     def _fit(self, learner: Learner, data: Dataset, plan: Plan) -> OutOfFold:
         return out_of_fold(learner, data, plan, self._metric.need, self._options, self._cache)
@@ -126,12 +140,35 @@ class LearnerEstimator(Resampler):
     def _estimate(self, learner: Learner, data: Dataset) -> GEEstimate:
         metric = of_known_kind(self._metric, data.labels)
         self._method.require_suits(metric, self._options, timed=data.labels.time is not None)
-        plan, audit = self._audited_plan(data)
+        data, plan, audit = self._audited_plan([learner], data)
         return with_data(self._record(learner, data, plan, audit), data)
 
     def _record(self, learner: Learner, data: Dataset, plan: Plan, audit: Audit) -> GEEstimate:
         results = self._fit(learner, data, plan)
         return record_of(self._method, self._metric, results, self._options, audit)
+
+
+def _unseen_classes(data: Dataset, plan: Plan) -> Iterator[str]:
+    """Say so where a fit is tested on a class that it could not have learnt."""
+    codes, names = present(data.labels.y_true), data.labels.classes
+    if names is None:
+        if data.labels.given_true is None or data.labels.given_true.dtype.kind not in "biu":
+            return
+        values, codes = np.unique(data.labels.given_true, return_inverse=True)
+        names = tuple(values.tolist())
+    totals, unseen = np.bincount(codes), np.zeros(data.n, dtype=np.bool_)
+    if data.labels.given_true is not None and (totals == 1).sum() > 1:
+        return  # To a function, labels that seldom recur are text or numbers.
+    for split in plan.splits:
+        trained = np.bincount(codes[split.training_rows(data.n)], minlength=len(totals))
+        unseen[split.test] |= trained[codes[split.test]] == 0
+    if unseen.any():
+        yield (
+            f"The splits test classes that training never saw, in {counted(unseen.sum(), 'row')}: "
+            f"{listed([names[code] for code in np.unique(codes[unseen])])}. No fit can predict "
+            "those. If the rows are sorted by class, use stratified or shuffled splits, such as "
+            "StratifiedKFold or the default ones."
+        )
 
 
 def with_data(record: GEEstimate, data: Dataset) -> GEEstimate:

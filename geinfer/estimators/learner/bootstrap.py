@@ -117,16 +117,19 @@ def _overfitting_correction(
 def _no_information_rate(metric: PointwiseMetric, fitted: Observations) -> float:
     """The mean loss over all pairings of a label with a prediction."""
     n = fitted.n
-    labels, counts = np.unique(present(fitted.y_true), return_counts=True)
-    if len(labels) > _MOST_LABELS_PAIRED:
+    labels, firsts, counts = np.unique(present(fitted.y_true), True, return_counts=True)
+    given = labels if fitted.given_true is None else fitted.given_true[firsts]
+    if len(labels) > _MOST_LABELS_PAIRED and fitted.classes is None:
         # The means of narrow bands of labels stand in for them, to keep the work linear in n.
         starts = np.arange(_MOST_LABELS_PAIRED) * n // _MOST_LABELS_PAIRED
         counts = np.diff(starts, append=n)
-        labels = np.add.reduceat(np.sort(present(fitted.y_true)), starts) / counts
+        labels = given = np.add.reduceat(np.sort(present(fitted.y_true)), starts) / counts
     bare, total = replace(fitted, group=None, time=None), 0.0
     batches = math.ceil(len(labels) / max(_PAIRS_AT_ONCE // n, 1))
     for some in np.array_split(np.arange(len(labels)), batches):
         pairs = replace(bare.take(np.tile(np.arange(n), len(some))), y_true=labels[some].repeat(n))
+        if fitted.given_true is not None:
+            pairs = replace(pairs, given_true=given[some].repeat(n))
         try:
             total += dot(metric.losses(pairs).reshape(-1, n).mean(axis=1), counts[some] / n)
         except NotEstimableError as error:

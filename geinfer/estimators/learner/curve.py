@@ -125,7 +125,7 @@ class _Curve(Resampler):
         self, learner: Learner, X: Any, y: Column | None, roles: LearnerRoles
     ) -> LearningCurve:
         data, options = self._dataset(X, y, roles), self._options
-        plan, audit = self._audited_plan(data)
+        data, plan, audit = self._audited_plan([learner], data)
         results = self._fit(learner, data, plan)
         metric, size = self._metric.settled(results.data), results.tags["size"]
         by_size = [
