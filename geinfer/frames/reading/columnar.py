@@ -222,7 +222,14 @@ def _npy_array(context: Context, data: Bytes) -> AnyArray:
     stream = as_stream(data)
     try:
         array = np.load(stream, allow_pickle=False)
-    except (ValueError, EOFError, SyntaxError, TypeError, tokenize.TokenError) as error:
+    except (
+        ValueError,
+        EOFError,
+        OverflowError,
+        SyntaxError,
+        TypeError,
+        tokenize.TokenError,
+    ) as error:
         raise context.error(
             "it is truncated, damaged, or holds pickled objects, which are never loaded "
             f"({error}). Save numbers, or array.astype(str)."

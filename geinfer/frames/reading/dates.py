@@ -207,9 +207,13 @@ def _choose_order(stamps: list[_Stamp], settings: Settings) -> str | None:
 
 
 def _year_may_lead(stamps: list[_Stamp]) -> bool:
-    """Whether 24/01/15 may be in 2024: it has dashes, or its first field varies least."""
+    """Whether 24/01/15 may be in 2024: it has dashes, or the dates lie closer together so."""
     firsts, lasts = ({stamp.fields[end] for stamp in stamps} for end in (0, 2))
-    return stamps[0].gap == "-" or len(firsts) < len(lasts)
+    spans = {}
+    for order in ("ymd", "dmy"):
+        days = [day for stamp in stamps if (day := stamp.day(order))]
+        spans[order] = (max(days) - min(days)).days if days else 0
+    return stamps[0].gap == "-" or len(firsts) < len(lasts) or spans["ymd"] < spans["dmy"]
 
 
 def _instants(stamps: list[_Stamp], days: list[Any], settings: Settings) -> Cells | None:

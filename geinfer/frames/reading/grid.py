@@ -37,12 +37,16 @@ _FOOTER_ROWS = 10
 _CREDIT = re.compile(r"(?i)(sources?|notes?|quelle)\s*:|\*")
 _LABEL = re.compile(
     r"(?i)((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt(summe|ergebnis)?"
-    r"|average|avg|mean|mittelwert|moyenne|overall|all|итого|合计|合計)"
+    r"|((macro|micro|weighted) )?(average|avg)|mean|mittelwert|moyenne|overall|all|итого|合计|合計)"
     r"( général| general| result| \(.*\))?\s*(:\s*[\d.,]*)?"
 )
-_MEAN_LABEL = re.compile(r"(?i)average|avg|mean|mittelwert|moyenne")
+_MEAN_LABEL = re.compile(r"(?i)((macro|micro|weighted) )?(average|avg)|mean|mittelwert|moyenne")
 # These name classes, settings and subsets as often as they name totals.
 _EVERYDAY_LABEL = re.compile(rf"{_MEAN_LABEL.pattern}|overall|all")
+_TOTAL_PHRASE = re.compile(
+    r"(?i)(total|sum|all|overall|average|mean)[ _].*|.*[ _](total|average|mean)"
+)
+_QUARTILES = ("25%", "50%", "75%")
 _SUBTOTAL = r"(?i)^\s*sub[ -]?total|\btotals?:?\s*$"
 _STATISTIC = re.compile(
     r"(?i)(min(imum)?|max(imum)?|median|sd|std\.?( ?dev\.?)?|standard deviation|variance|count"
@@ -293,6 +297,8 @@ def _footer_start(context: Context, grid: Grid, inference: Inference) -> int | N
             start, unclear = index, None
         elif kind is _Kind.UNCLEAR:
             unclear = index
+        elif unclear is not None and row[0] in _QUARTILES:
+            continue  # as pandas' describe() lists them
         elif not (misplaced or _has_new_label(grid, index) or (lone and len(row) > 1)):
             break
     if unclear is not None and choice is None:
@@ -367,6 +373,11 @@ def _kind_of_last(
     The word alone is not enough, since "total" and "mean" can be classes.
     """
     label = label_column(row)
+    if label is None and _TOTAL_PHRASE.fullmatch(row[0]):
+        numbers = _last_numbers(row, columns, inference)
+        is_unique = pc.index(columns[0][:-1], columns[0][-1]).as_py() < 0
+        fits = any(each.is_new and (each.is_sum or each.is_mean) for each in numbers)
+        return _Kind.UNCLEAR if is_unique and fits else _Kind.DATA
     if label is None:
         return _kind_of_unlabelled(row, columns, inference, apart)
     above, word = [column[:-1] for column in columns], row[label]

@@ -1,5 +1,6 @@
 """Which of a sheet's or a text file's first rows names the columns."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -169,17 +170,18 @@ class _Shape:
                 and self.width > 2
                 and any(map(is_word, cells))
             )
-        return not _recurs(cells, self.head[index + 1 :])
+        return not _recurring(cells, self.head[index + 1 :])
 
 
-def _recurs(cells: list[str], below: list[Row]) -> bool:
-    """Whether a word of this row is also a value of its column."""
-    return any(
-        cell == other and is_word(cell)
+def _recurring(cells: list[str], below: list[Row]) -> set[int]:
+    """The columns in which this row's word is also a value."""
+    return {
+        index
         for row in below
         if row.cells != cells
-        for cell, other in zip(cells, row.cells, strict=False)
-    )
+        for index, (cell, other) in enumerate(zip(cells, row.cells, strict=False))
+        if cell == other and is_word(cell)
+    }
 
 
 def _names_columns(context: Context, row: Row, below: list[Row], unit: str) -> bool:
@@ -191,7 +193,13 @@ def _names_columns(context: Context, row: Row, below: list[Row], unit: str) -> b
             for each in below[:5]
             for cell, other in zip(row.cells, each.cells, strict=False)
         )
-        return words_over_numbers or not (any(map(is_value, cells)) and _recurs(row.cells, below))
+        if words_over_numbers:
+            return True
+        if any(map(is_value, cells)):
+            return not (_recurring(row.cells, below) or _is_numbered_like(row, below))
+        if len(_recurring(row.cells, below)) > 1:
+            raise _header_or_data(context, row, unit, "its words recur below, so they")
+        return True
     counts_up = any(cells == [str(start + i) for i in range(len(cells))] for start in (0, 1))
     if not counts_up:
         return False
@@ -199,9 +207,19 @@ def _names_columns(context: Context, row: Row, below: list[Row], unit: str) -> b
         return False  # a column of binary labels, which must start with one or the other
     if not row.cells[0] or (below and all(map(is_word, below[0].cells))):
         return True
-    raise context.error(
-        "it holds only numbers, which could be names or data. Pass "
-        f"{option('header_row', row.line)} if it is the header, or {option('header_row', 0)} if "
-        "there is none.",
+    raise _header_or_data(context, row, unit, "it holds only numbers, which")
+
+
+def _is_numbered_like(row: Row, below: list[Row]) -> bool:
+    """Whether the row's words differ from the next row's only in digits, as img_1 and img_2 do."""
+    pairs = zip(row.cells, below[0].cells if below else (), strict=False)
+    words = [(cell, other) for cell, other in pairs if is_word(cell)]
+    return bool(words) and all(re.split(r"\d+", a) == re.split(r"\d+", b) for a, b in words)
+
+
+def _header_or_data(context: Context, row: Row, unit: str, reason: str) -> Exception:
+    return context.error(
+        f"{reason} could be names or data. Pass {option('header_row', row.line)} if it is the "
+        f"header, or {option('header_row', 0)} if there is none.",
         f"{unit} {row.line}",
     )

@@ -302,3 +302,21 @@ def test_valid_utf8_is_never_taken_for_another_encoding(read_text):
         column = rng.choice(words, rng.integers(1, 6)).tolist()
         text = "\n".join(["y_true", *column])
         assert cells(read_text(text, as_text=True, header_row=1)) == {"y_true": column}
+
+
+def test_the_first_row_of_a_file_without_a_header_is_not_lost(read_text):
+    assert cells(read_text("img_9,0.5\nimg_10,0.7\n")) == {
+        "0": ["img_9", "img_10"],
+        "1": [0.5, 0.7],
+    }
+    classes = "cat,dog\ndog,dog\ncat,cat\n"
+    with pytest.raises(gi.InputError, match="names or data"):
+        read_text(classes)
+    assert [len(read_text(classes, header_row=line)) for line in (0, 1)] == [3, 2]
+
+
+def test_months_written_year_first_are_not_taken_for_days(read_text):
+    months = "month\n23/12/01\n24/01/01\n24/02/01\n"
+    with pytest.raises(gi.InputError, match="--date-order ymd"):
+        read_text(months)
+    assert read_text(months, date_order="ymd")["month"][0] == pd.Timestamp("2023-12-01")

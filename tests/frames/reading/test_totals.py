@@ -31,6 +31,9 @@ def test_the_margin_of_a_pivot_table_is_not_a_row(saved, aggfunc):
         ("y_true,y_pred\ngood,good\npoor,good\naverage,\n", 2, 1),
         ("k,value\n5,0.5\n10,0.6\nall,0.9\n", 2, 1),
         ("site,value\na,1\nb,2\nNorth Total,3\nc,4\nd,5\nSouth Total,9\ne,1\n", 5, 2),
+        (ITEMS + "Total errors,60\n", 30, 1),
+        ("c,f1\na,0.5\nb,0.7\nc,0.9\nmacro avg,0.7\nweighted avg,0.72\n", 3, 2),
+        ("id,v\na,1\nb,2\nc,9\ncount,3\nmean,4\nmin,1\n25%,1.5\n50%,2\n75%,5.5\nmax,9\n", 3, 7),
         ("site,value\nTotal,7\na,1\nb,2\nc,4\n", 3, 1),
     ],
 )
