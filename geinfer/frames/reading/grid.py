@@ -373,11 +373,6 @@ def _kind_of_last(
     The word alone is not enough, since "total" and "mean" can be classes.
     """
     label = label_column(row)
-    if label is None and _TOTAL_PHRASE.fullmatch(row[0]):
-        numbers = _last_numbers(row, columns, inference)
-        is_unique = pc.index(columns[0][:-1], columns[0][-1]).as_py() < 0
-        fits = any(each.is_new and (each.is_sum or each.is_mean) for each in numbers)
-        return _Kind.UNCLEAR if is_unique and fits else _Kind.DATA
     if label is None:
         return _kind_of_unlabelled(row, columns, inference, apart)
     above, word = [column[:-1] for column in columns], row[label]
@@ -424,6 +419,11 @@ def _kind_of_last(
 def _kind_of_unlabelled(
     row: Sequence[str], columns: Sequence[Cells], inference: Inference, apart: bool
 ) -> _Kind:
+    if _TOTAL_PHRASE.fullmatch(row[0]):
+        numbers = _last_numbers(row, columns, inference)
+        is_unique = pc.index(columns[0][:-1], columns[0][-1]).as_py() < 0
+        fits = any(each.is_new and (each.is_sum or each.is_mean) for each in numbers)
+        return _Kind.UNCLEAR if is_unique and fits else _Kind.DATA
     filled = [index for index, cell in enumerate(row) if cell]
     rows = len(columns[0]) - 1
     if rows < 2 or not filled or not all(is_value(row[index]) for index in filled):
@@ -437,7 +437,8 @@ def _kind_of_unlabelled(
     fitting = [each for each in numbers if each.is_sum or each.is_mean or each.is_count]
     if apart and len(fitting) == len(filled):
         return _Kind.TOTAL
-    many = rows >= _BEYOND_CHANCE < sum(np.count_nonzero(each.above) for each in numbers)
+    terms = sum(int(np.count_nonzero(each.above)) for each in numbers)
+    many = rows >= _BEYOND_CHANCE and terms > _BEYOND_CHANCE
     if (many or lacks_label) and sum(each.is_exact_sum for each in numbers) == len(filled):
         return _Kind.TOTAL
     if apart or lacks_label:

@@ -41,7 +41,7 @@ def _with_cells(frame: "pd.DataFrame", convert: Callable[[Any], object]) -> "pd.
 
 def _whole(cell: Any) -> object:
     """Nested values as JSON, since an array prints rounded and without its middle."""
-    if isinstance(cell, list | tuple | dict) or getattr(cell, "ndim", 0):
+    if isinstance(cell, list | tuple | dict) or getattr(cell, "ndim", 0) > 0:
         return json.dumps(cell, ensure_ascii=False, default=_plain)
     return cell
 
