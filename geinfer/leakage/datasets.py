@@ -8,7 +8,7 @@ import pandas as pd
 
 from geinfer.errors import InputError
 from geinfer.frames.columns import find_column, header_key, match_column
-from geinfer.frames.reading import require_settled
+from geinfer.frames.reading.context import require_settled
 from geinfer.frames.roles import is_name
 from geinfer.frames.sources import Data, as_frame, is_table, path_of
 from geinfer.frames.vectors import Vector, as_array, as_vector

@@ -38,7 +38,8 @@ def incomparable(reasons: Mapping[str, str]) -> Iterator[Finding]:
         finding = replace(finding, count=1, evidence={"column": name})
         remedy = (
             "Give both sets its values as text or numbers, written alike, or name a column of "
-            "vectors with embeddings=. If it can't hold copies, leave it out with ignore= (--ignore)."
+            "vectors with embeddings=. If it can't hold copies, leave it out with ignore= "
+            "(--ignore)."
         )
         # Copies are never matched on the label.
         yield finding if name == LABEL else replace(finding, status="inconclusive", remedy=remedy)

@@ -64,3 +64,27 @@ def test_an_id_under_another_name_must_be_in_the_same_order():
     assert mse(parted(predictions), labels) == pytest.approx(0.01)
     with pytest.raises(gi.InputError, match="different orders"):
         mse(parted(predictions.sort_values("id", ignore_index=True)), labels)
+
+
+@pytest.mark.parametrize("parts", [["train", "test"], [0, 1, 2, 3, 4]])
+def test_rows_of_several_splits_are_not_one_test_set(parts):
+    frame = parted(LABELS.join(PREDICTIONS).assign(split=np.resize(parts, 500)))
+    with pytest.raises(gi.InputError, match="several folds or parts"):
+        mse(frame)
+    assert mse(frame[frame["split"] == parts[1]]) == pytest.approx(0.01)
+
+
+def test_labels_that_stand_for_none_are_refused_or_dropped():
+    y = np.arange(300) % 2
+    frame = parted(pd.DataFrame({"y_true": np.where(np.arange(300) < 120, -100, y), "y_pred": y}))
+    with pytest.raises(gi.InputError, match='missing="drop"'):
+        gi.estimate(frame, metric="accuracy")
+    result = gi.estimate(frame, metric="accuracy", missing="drop", n_resamples=0)
+    assert (result.point, result.n) == (1, 180)
+
+
+def test_a_function_sees_text_as_it_was_given():
+    rows = {"y_true": ["the cat", "a dog", "my hat"] * 20, "y_pred": ["The cat", "", "my hat"] * 20}
+    metric = gi.RowMetric(lambda truth, guess: (truth != guess) * 1.0, needs="y_pred")
+    result = gi.estimate(parted(pd.DataFrame(rows)), metric=metric, n_resamples=0)
+    assert result.point == pytest.approx(2 / 3)

@@ -1,7 +1,7 @@
 """From partitioned frames and roles to validated rows that stay where they are."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,19 +10,28 @@ import pandas as pd
 
 from geinfer.errors import InputError
 from geinfer.frames.kept import KeptRows
+from geinfer.frames.layouts.base import Layout, Sight
+from geinfer.frames.layouts.splits import find_folds, names_split
 from geinfer.frames.observations import Observations
+from geinfer.frames.outcomes import placeholder_labels
 from geinfer.frames.pairing import no_shared_id
 from geinfer.frames.problems import Problems
 from geinfer.frames.rules import MODERATE, SOME_WEIGHT, UNIQUE
+from geinfer.frames.tables import Table
+from geinfer.frames.vectors import listed
 from geinfer.options import Missing
 from geinfer.partitioned.parts import Parts
+from geinfer.partitioned.routing import unsupported
 from geinfer.partitioned.rows.faults import Fault
 from geinfer.partitioned.rows.join import UNSCORED, Joined, Matching, joined, repeated_ids
 from geinfer.partitioned.rows.observing import Observer, Variety
-from geinfer.partitioned.rows.plan import GROUP, ID, WEIGHT, Plan, predicted_names
+from geinfer.partitioned.rows.plan import GROUP, ID, TRUTH, WEIGHT, Plan, predicted_names
 from geinfer.partitioned.rows.survey import survey
+from geinfer.partitioned.sources import Source, stacked
 from geinfer.records.display.numbers import counted
 from geinfer.records.rows import RowCounts
+
+_MOST_SPLITS = 1000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,6 +71,8 @@ class _Report(NamedTuple):
 
 def align(plan: Plan, missing: Missing) -> Rows:
     """Validate every partition and join the frames. An `InputError` lists every fault."""
+    for side in plan.sides:
+        _require_one_test_set(plan, side.source)
     problems = Problems()
     scores = plan.assignment.need == "scores"
     surveys = [
@@ -73,6 +84,17 @@ def align(plan: Plan, missing: Missing) -> Rows:
 
     assignment = plan.assignment
     classes = {name: values for each in surveys for name, values in each.classes.items()}
+    dropping_notes = []
+    if missing == "drop" and TRUTH in classes:
+        # Of probabilities, only the number of columns matters here.
+        predicted = [classes.get(name, np.zeros(1)) for name in predicted_names(assignment)]
+        names, marked = placeholder_labels(assignment, classes[TRUTH], predicted)
+        if names:
+            codes = np.flatnonzero(marked).tolist()
+            surveys = [replace(each, placeholders=codes) for each in surveys]
+            dropping_notes = [
+                f"The label {listed(names)} is never predicted, and was taken as missing."
+            ]
     parts = joined(plan, surveys, missing).kept("Pairing rows")
     report = partial(_report, predicted_names(assignment), list(classes))
     reports = parts.map(report).gather("Pairing rows")
@@ -100,8 +122,31 @@ def align(plan: Plan, missing: Missing) -> Rows:
         observer=observer,
         stand_ins=stand_ins,
         counts=counts,
-        notes=(*assignment.notes, *id_notes, *kept_notes, *outcome_notes),
+        notes=(*assignment.notes, *id_notes, *dropping_notes, *kept_notes, *outcome_notes),
     )
+
+
+def _require_one_test_set(plan: Plan, source: Source) -> None:
+    """Refuse rows that a column marks as several folds, or as training and test rows together."""
+    for label in filter(names_split, source.table.columns):
+        values = source.read([label]).map(partial(_some_values, label)).gather("Reading splits")
+        table = Table.of(stacked(values).drop_duplicates(ignore_index=True), source.name)
+        given = plan.inputs.given
+        try:
+            sight = Sight(table, table, plan.inputs.sources, given, plan.assignment.need)
+            mixed = find_folds(sight, Layout()) is not None
+        except InputError:
+            mixed = True
+        if mixed:
+            raise unsupported(
+                f"Column {label!r} in {source.name} names several folds or parts of a split "
+                f"({listed(table.cells(label))}), which are not told apart",
+                "Keep only the held-out rows or, if one model saw none of them, drop that column.",
+            )
+
+
+def _some_values(label: Hashable, frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[[label]].dropna().astype(str).drop_duplicates().head(_MOST_SPLITS)
 
 
 def _frame(part: Joined) -> pd.DataFrame:

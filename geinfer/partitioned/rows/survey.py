@@ -1,13 +1,14 @@
 """The first pass: hold each partition to the rules, and learn the types that all can share."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.frames.rules import (
     CLASS,
@@ -29,6 +30,7 @@ from geinfer.frames.vectors import (
     as_series,
     as_vector,
     factorize,
+    is_null,
     listed,
 )
 from geinfer.options import Missing
@@ -36,7 +38,7 @@ from geinfer.partitioned.keys import are_whole, no_keys, portable
 from geinfer.partitioned.parts import ROW
 from geinfer.partitioned.routing import unsupported
 from geinfer.partitioned.rows.faults import Fault
-from geinfer.partitioned.rows.plan import GROUP, ID, Side
+from geinfer.partitioned.rows.plan import GROUP, ID, TRUTH, Side
 from geinfer.partitioned.sources import stacked, starts_of
 
 _WAIVED = {"raise": (), "drop": (SCORED, LABELLED), "worst": (SCORED,)}
@@ -66,6 +68,8 @@ class Survey:
     """For the id and the group, whether they are all whole numbers."""
     classes: Mapping[str, Vector]
     """For each field of classes, the distinct values as they are written."""
+    placeholders: Sequence[int] = ()
+    """The codes of the labels that stand for a missing one, and are dropped."""
 
     def standard(self, frame: pd.DataFrame, place: tuple[int, int]) -> pd.DataFrame:
         """A partition in the shared types, given its first row's position and its length.
@@ -81,7 +85,9 @@ class Survey:
             if name in self.whole:
                 columns[name] = portable(values, whole=self.whole[name])
             elif name in self.classes:
-                columns[name] = _codes(values, self.classes[name])
+                columns[name] = codes = _codes(values, self.classes[name])
+                if name == TRUTH:
+                    codes[np.isin(codes, self.placeholders)] = np.nan
             elif field.role != "time":
                 columns[name] = as_numbers(values)
         return pd.DataFrame(columns, copy=False)
@@ -107,7 +113,11 @@ def survey(side: Side, *, classes: bool, scores: bool, missing: Missing) -> Surv
     # Whether ids repeat, or all weights are 0, can't be told from one partition.
     skipped = (*_WAIVED[missing], UNIQUE, SOME_WEIGHT, MODERATE)
     rules = {
-        name: [rule for rule in rules_for(field.role, classes=classes) if rule not in skipped]
+        name: [
+            replace(rule, broken=is_null) if field.verbatim else rule
+            for rule in rules_for(field.role, classes=classes)
+            if rule not in skipped and not (field.verbatim and rule is CLASS)
+        ]
         for name, field in side.fields.items()
     }
     parts = side.source.read(side.labels).map(partial(_see, side.fields, rules))
@@ -149,6 +159,8 @@ def _see(
                 seen.faults[name, number] = Fault.of(rows, values)
         if name in (ID, GROUP):
             seen.whole[name] = are_whole(values)
+        elif fields[name].verbatim:
+            seen.classes[name] = _distinct(values[~is_null(values)], fields[name])
         elif CLASS in rules[name]:
             usable = ~absent(values) & ~broken[rules[name].index(CLASS)]
             seen.classes[name] = _distinct(values[usable], fields[name])
@@ -177,7 +189,7 @@ def _union(parts: list["pd.Series[Any]"]) -> Vector:
     return as_vector(stacked([part.to_frame(0) for part in parts])[0].drop_duplicates(), "classes")
 
 
-def _codes(values: Vector, classes: Vector) -> Vector:
+def _codes(values: Vector, classes: Vector) -> FloatArray:
     local, distinct = factorize(values)
     code_of = {value: code for code, value in enumerate(as_series(classes).astype(object))}
     written = as_series(distinct).astype(object)
