@@ -91,7 +91,7 @@ def test_split_replaces_neither_its_input_nor_a_file_that_was_not_named(command)
 )
 def test_each_part_of_a_split_reads_as_it_did_in_the_whole(command, lines, suffix):
     Path("data.csv").write_text("\n".join(lines))
-    paths = [f"train.{suffix}", f"test.{suffix}"]
+    paths = [f"first.{suffix}", f"second.{suffix}"]
     assert command("split", "data.csv", "--train", paths[0], "--test", paths[1])[0] == 0
     parts, whole = pd.concat(map(gi.read, paths)), gi.read("data.csv")
     assert list(parts.columns) == list(whole.columns)
