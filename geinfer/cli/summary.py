@@ -117,7 +117,8 @@ def _files(arguments: Mapping[str, Any]) -> list[Path | None]:
 
 def _code(summary: "RiskSummary", strict: bool) -> ExitCode:
     """The gravest of the verdict's code and, under `strict`, the audit's."""
-    codes = [_EXIT_CODES.get(summary.verdict or "", ExitCode.DONE)]
+    # Without a verdict, only an audit that didn't pass makes a summary false.
+    codes = [ExitCode.DONE if summary else _EXIT_CODES[summary.verdict or "inconclusive"]]
     if strict:
         codes.append(audit_exit_code(summary.independence, strict=True))
     return min((code for code in codes if code != ExitCode.DONE), default=ExitCode.DONE)

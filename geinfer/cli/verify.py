@@ -25,9 +25,10 @@ def command(
 ) -> None:
     """Recompute a summary from its input files, and report any changed file or number.
 
-    Files are looked for beside the summary, in the working folder, where they were, and from the
-    folders above the summary. The exit code is 0 if nothing has changed, whatever the summary's
-    verdict, and otherwise 4.
+    Files are looked for beside the summary, where they were, from the folders above the summary,
+    and in the working folder. The exit code is 0 if nothing has changed, whatever the summary's
+    verdict, and otherwise 4. A summary from an earlier release passes if its inputs, counts and
+    points agree and its verdict still stands; bounds that have changed are listed.
     """
     from geinfer.reporting.verify import verify
 

@@ -4,7 +4,7 @@ import math
 import os
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache
 from importlib.metadata import version
@@ -16,13 +16,15 @@ import pandas as pd
 
 from geinfer import __version__
 from geinfer.errors import GEInferError
-from geinfer.frames.reading import read_deferring
+from geinfer.frames.files import read_deferring
 from geinfer.frames.roles import ROLE_NAMES, is_name
-from geinfer.frames.sources import as_frame
+from geinfer.frames.sources import as_frame, path_of
 from geinfer.metrics.base import Metric
 from geinfer.metrics.custom import Undescribed
 from geinfer.metrics.registry import METRICS, resolve_metric
+from geinfer.records.base import FORMAT_VERSION
 from geinfer.reporting.digests import file_digest, frame_digest
+from geinfer.reporting.locating import public_path, trail_to
 from geinfer.reporting.provenance import Input, Provenance
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "pyarrow")
@@ -44,16 +46,16 @@ class Recorder:
             return None
         if not isinstance(data, str | os.PathLike):
             self._inputs[name] = data
-            return data
+            return _without_folder(data) if isinstance(data, pd.DataFrame) else data
         path = os.fspath(data)
         frame = read_deferring(path, **self.read_options)
         location = Path(path).expanduser().resolve()
         if path == _STANDARD_INPUT or not (location.is_file() or location.is_dir()):
             self._inputs[name] = frame
         else:
-            digest = file_digest(location)
-            self._inputs[name] = Input(name=name, sha256=digest, path=path, location=str(location))
-        return frame
+            digest, trail = file_digest(location), trail_to(location)
+            self._inputs[name] = Input(name=name, sha256=digest, path=path, trail=trail)
+        return _without_folder(frame)
 
     def training(self, train: Any) -> Any:
         """The training data: one set, or a mapping of names to sets."""
@@ -73,8 +75,11 @@ class Recorder:
                 saved[name] = self._column(name, value) if name in _COLUMNS else _as_json(value)
             except TypeError:
                 unsaved.append(name)
+        files = [data.path or "" for data in self._inputs.values() if isinstance(data, Input)]
         inputs = [
-            data if isinstance(data, Input) else Input(name=name, sha256=digest_of(data, name, {}))
+            replace(data, path=public_path(data.path or "", files))
+            if isinstance(data, Input)
+            else Input(name=name, sha256=digest_of(data, name, {}))
             for name, data in self._inputs.items()
         ]
         return Provenance(
@@ -84,6 +89,7 @@ class Recorder:
             unsaved=tuple(unsaved),
             seed=seed,
             versions=library_versions(),
+            made_in_format=FORMAT_VERSION,
         )
 
     def _column(self, name: str, value: Any) -> Any:
@@ -93,6 +99,18 @@ class Recorder:
             return _as_json(value)
         self._inputs[name] = value
         return None
+
+
+def _without_folder(frame: pd.DataFrame) -> pd.DataFrame:
+    """Notes and findings name a frame by its file, and a report must not say where that is."""
+    if (path := path_of(frame)) is None:
+        return frame
+    renamed = frame.copy(deep=False)
+    renamed.attrs = {
+        **frame.attrs,
+        "geinfer": frame.attrs["geinfer"] | {"path": Path(path).name or path},
+    }
+    return renamed
 
 
 def as_arguments(source: Provenance, inputs: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,9 +17,11 @@ class Input(Frozen):
     sha256: str
     """Of a file's bytes, as ``sha256sum`` gives it; else of the values in the frame or array."""
     path: str | None = None
-    """The file as it was named; None for data that was in memory."""
+    """The file's relative path; None for data that was in memory."""
     location: str | None = None
-    """The file's absolute path at the time."""
+    """The file's absolute path, which only summaries made in format 1 hold."""
+    trail: str | None = None
+    """A short checksum of each name in the file's absolute path, by which `verify` finds it."""
 
     def _inconsistencies(self) -> Iterator[str]:
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
@@ -39,3 +41,5 @@ class Provenance(Frozen):
     """The arguments that JSON can't hold, such as a function; they rule out recomputing."""
     seed: int
     versions: Mapping[str, str]
+    made_in_format: int = 1
+    """The format of the release that computed the summary, whichever has saved it since."""

@@ -8,7 +8,7 @@ from typing import Any
 from geinfer.errors import InputError
 from geinfer.frames.reading.options import ReadOptions
 from geinfer.options import check_choice
-from geinfer.records.files import PathLike
+from geinfer.records.files import PathLike, note_input
 
 _FILES = ("predictions", "labels", "train", "test")
 
@@ -22,6 +22,7 @@ def read_spec(path: PathLike, keywords: Collection[str]) -> dict[str, Any]:
         raise InputError(f"Can't read the spec {path}: {error.strerror}.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The spec {path} is not valid TOML in UTF-8: {error}.") from error
+    note_input(path)
     spec = {key.replace("-", "_"): value for key, value in content.items()}
     for key in spec:
         try:

@@ -60,10 +60,15 @@ def summarize(
             except `require`, which adds to them.
         read_options: Keywords of `geinfer.read`, for the inputs that are paths.
         keywords: The roles and options of `geinfer.estimate`. The bootstrap is run only if
-            `n_resamples` is given or a metric's recommended interval needs it.
+            `n_resamples` is given or a metric's recommended interval needs it. While the audit
+            suspects a leak, no requirement is met until `accept` names that check.
+
+    Returns:
+        A `RiskSummary`, which is true only where ``geinfer summary`` exits with 0.
 
     Raises:
-        InputError: The data, a requirement or an option can't be used.
+        InputError: The data, a requirement or an option can't be used, or the predictions are
+            cross-validated.
         NotEstimableError: No metric is defined on this data.
         LeakageError: A leak was found and ``on_leak="raise"``.
     """

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
-from geinfer.records.audit import Audit, copies_were_checked
+from geinfer.records.audit import Audit, audit_of
 from geinfer.records.base import Record
 from geinfer.records.display.document import Document
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.rows import RowCounts
+from geinfer.reporting.locating import originals
 from geinfer.reporting.parsing import states
 from geinfer.reporting.parts import Calibration, CurvePoint, Histogram, NetBenefit, Slice
 from geinfer.reporting.provenance import Provenance
-from geinfer.reporting.requirements import Requirement, Verdict, gravest
+from geinfer.reporting.requirements import NO_LEAKAGE, Requirement, Verdict, gravest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +29,9 @@ class RiskSummary(Record):
 
     ``save("report.html")`` writes the page. ``save("summary.json")`` writes the record that
     `geinfer.load` checks and `geinfer.verify` recomputes.
+
+    A summary is true only where ``geinfer summary`` exits with 0: its verdict is ``"met"``, or
+    nothing was required and the audit, if there was one, passed.
     """
 
     kind: ClassVar[str] = "summary"
@@ -68,6 +72,11 @@ class RiskSummary(Record):
             object.__setattr__(self, "estimates", shared)
         super().__post_init__()
 
+    def __bool__(self) -> bool:
+        if self.verdict is None:
+            return bool(self.independence) or not self.independence.n_train
+        return self.verdict == "met"
+
     @property
     def methods(self) -> str:
         """A paragraph that describes the analysis, to paste into a paper."""
@@ -98,7 +107,7 @@ class RiskSummary(Record):
         return stored
 
     def _input_paths(self) -> tuple[Path, ...]:
-        return tuple(Path(each.location) for each in self.provenance.inputs if each.location)
+        return tuple(path for each in self.provenance.inputs for path in originals(each))
 
     def _inconsistencies(self) -> Iterator[str]:
         if not self.estimates:
@@ -141,8 +150,14 @@ class RiskSummary(Record):
 
     def _requirement_faults(self, requirement: Requirement) -> Iterator[str]:
         limit = requirement.limit
+        # The rules have tightened since format 1; `verify` says whether such a verdict stands.
+        current = self.provenance.made_in_format > 1
+        if current and limit and requirement.status == "met" and suspicions(self.independence):
+            yield f"{requirement.text!r} is 'met', but the audit suspects a leak"
         if limit is None:
             due = leakage_status(requirement.text, self.independence, self.verdict == "invalid")
+            if not current and requirement.text != NO_LEAKAGE and due == "inconclusive":
+                due = "met"
             if requirement.status != due:
                 yield f"{requirement.text!r} is {requirement.status!r}, but the audit says {due!r}"
             return
@@ -161,11 +176,26 @@ def is_invalid(audit: Audit, n_flagged: int | None, n: int, allow_leak: float) -
 
 def leakage_status(text: str, audit: Audit, invalid: bool) -> Verdict:
     """The status of "no leakage", or of the requirement that stands for `allow_leak`."""
-    if not text.startswith("no "):
-        return "not_met" if invalid else "met"
-    if audit.status == "none_found" and copies_were_checked(audit):
+    if text != NO_LEAKAGE:
+        return "not_met" if invalid else "met" if beside_the_leak(audit) else "inconclusive"
+    if audit:
         return "met"
     return "not_met" if audit.status == "leak" else "inconclusive"
+
+
+def beside_the_leak(audit: Audit) -> Audit:
+    """The audit as it would stand without its leaks, which hide its other doubts."""
+    findings = [
+        replace(finding, status="none_found") if finding.status == "leak" else finding
+        for finding in audit.findings
+    ]
+    return audit_of(findings, accepted=audit.accepted)
+
+
+def suspicions(audit: Audit) -> list[str]:
+    """The checks that suspect a leak, less those whose findings were accepted."""
+    suspect = dict.fromkeys(each.check for each in audit.findings if each.status == "suspect")
+    return [check for check in suspect if check not in audit.accepted]
 
 
 def _without_rows(audit: Audit) -> Audit:

@@ -52,31 +52,37 @@ class Verification(Record):
     n_numbers: int
     """How many numbers were compared."""
     notes: tuple[str, ...]
+    changes: tuple[Difference, ...] = ()
+    """For a summary from another release, the bounds and other results of a method that today's
+    methods give differently. They don't count against it."""
 
     def __bool__(self) -> bool:
         return self.verified
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each difference."""
+        """A row for each difference, and then for each change."""
         import pandas as pd
 
         columns = ["field", "saved", "recomputed"]
-        return pd.DataFrame([vars(each) for each in self.differences], columns=columns)
+        rows = [vars(each) for each in (*self.differences, *self.changes)]
+        return pd.DataFrame(rows, columns=columns)
 
     def _document(self) -> Document:
         inputs = [(each.name, each.status, each.path or "in memory") for each in self.inputs]
         blocks: list[Block] = [self._banner(), Table(("input", "status", "file"), inputs)]
-        if self.differences:
-            rows = [(d.field, d.saved, d.recomputed) for d in self.differences[:_MOST_SHOWN]]
-            blocks.append(Table(("field", "saved", "recomputed"), rows))
-        if (hidden := len(self.differences) - _MOST_SHOWN) > 0:
-            blocks.append(Paragraph(f"The JSON form lists the other {hidden:,}."))
-        return Document("", [*blocks, Bullets([*self.problems, *self.notes])])
+        for title, values in (("field", self.differences), ("changed by methods", self.changes)):
+            if rows := [(d.field, d.saved, d.recomputed) for d in values[:_MOST_SHOWN]]:
+                blocks.append(Table((title, "saved", "recomputed"), rows))
+            if (hidden := len(values) - _MOST_SHOWN) > 0:
+                blocks.append(Paragraph(f"The JSON form lists the other {hidden:,}."))
+        return Document("", [*blocks, Bullets(self.notes)])
 
     def _banner(self) -> Banner:
         if self.verified:
             verdict = f" Its verdict is: {self.verdict.replace('_', ' ')}." if self.verdict else ""
             text = f"The inputs are unchanged, and give the summary's {self.n_numbers:,} numbers."
+            if self.changes:
+                verdict += f" Today's methods change {counted(len(self.changes), 'other value')}."
             return Banner("Verified", text + verdict, "good")
         reasons = [
             f"{counted(count, 'input')} {status}."
@@ -85,11 +91,9 @@ class Verification(Record):
         ]
         if self.differences:
             reasons.append(f"{counted(len(self.differences), 'value')} came out differently.")
-        elif self.n_numbers:
+        elif not self.problems:
             reasons.append("Every number came out the same.")
-        else:
-            reasons.append("The summary was not recomputed.")
-        return Banner("Not verified", " ".join(reasons), "bad")
+        return Banner("Not verified", " ".join([*reasons, *self.problems]), "bad")
 
     def _inconsistencies(self) -> Iterator[str]:
         unchanged = all(each.status == "unchanged" for each in self.inputs)

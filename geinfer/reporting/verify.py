@@ -5,23 +5,36 @@ import math
 import os
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from geinfer.errors import GEInferError, InputError, LeakageWarning
 from geinfer.frames.sources import Data
 from geinfer.options import check_choice
+from geinfer.records.audit import verdict_line
+from geinfer.records.base import FORMAT_VERSION
 from geinfer.records.files import PathLike
 from geinfer.reporting.inputs import as_arguments, digest_of, library_versions
 from geinfer.reporting.loading import contradictions, parts_of, place_of, read_record
+from geinfer.reporting.locating import locate
 from geinfer.reporting.provenance import Input, Provenance
+from geinfer.reporting.report.wording import status_in_words
 from geinfer.reporting.summarize import summarize
 from geinfer.reporting.summary import RiskSummary
 from geinfer.reporting.verification import CheckedInput, Difference, InputStatus, Verification
 
 # Another processor or BLAS changes the last few digits.
 _RELATIVE_TOLERANCE = 1e-9
-_PROSE = ("notes", "note", "reason", "message", "remedy", "estimand", "unavailable", "event")
+_PROSE = {"notes", "note", "reason", "message", "remedy", "estimand", "unavailable", "event"}
+_SECTIONS_OF_POINTS = ("estimates", "slices", "calibration", "net_benefit")
+_POINTS_AND_COUNTS = ("point", "n", "by", "value", "at", "threshold", "act_on_all")
+# Checks come and go between releases, so their findings can't be compared one by one.
+_FINDINGS = ("independence", "findings")
+_FROM_ANOTHER_RELEASE = (
+    "The summary comes from another release, so its inputs, counts, points and verdict must agree, "
+    "while its bounds and audit may have changed with the methods."
+)
 _ABSENT = "(absent)"
 
 
@@ -34,75 +47,108 @@ def verify(
         summary: A `RiskSummary`, or the JSON file that it was saved to.
         inputs: Inputs that have moved or were never files, by their names in the provenance, as
             in ``{"labels": "archive/labels.csv"}``. Other files are looked for beside the
-            summary, in the working folder, where they were, and from the folders above the summary.
+            summary, where they were, from the folders above the summary, and in the working folder.
 
     Returns:
-        A `Verification`, which is true only if no input and no value has changed.
+        A `Verification`, which is true only if no input and no value has changed. For a summary
+        from an earlier release, the inputs, counts and points must agree and the verdict must
+        stand under today's methods; `changes` lists the bounds that have moved since.
 
     Raises:
         InputError: The file is not a summary, or `inputs` names something that it didn't use.
     """
     saved = summary if isinstance(summary, RiskSummary) else read_record(summary, RiskSummary)
-    folder = Path() if isinstance(summary, RiskSummary) else Path(summary).parent
+    folder = Path() if isinstance(summary, RiskSummary) else Path(summary).expanduser().parent
     source, given = saved.provenance, dict(inputs or {})
     for name in given:
         check_choice("input", name, [each.name for each in source.inputs])
-    found = {each.name: given.get(each.name, _locate(each, folder)) for each in source.inputs}
+    found = {each.name: given.get(each.name, locate(each, folder)) for each in source.inputs}
     checked = [_check(each, found[each.name], source) for each in source.inputs]
 
+    now = library_versions()
+    made_by = (source.versions.get("geinfer"), source.made_in_format)
+    earlier = made_by != (now["geinfer"], FORMAT_VERSION)
     problems = [f"The summary contradicts itself: {each}." for each in contradictions(saved)]
-    compared: list[tuple[str, Any, Any]] = []
+    binding: list[_Value] = []
+    revisable: list[_Value] = []
     try:
         again = _recompute(source, found, checked)
-        compared = [
-            (
-                place,
-                old,
-                _with_earlier_names(new, source, again.provenance)
-                if _is_prose(place) and old != new
-                else new,
-            )
-            for place, old, new in _leaves(_content(saved), _content(again), "")
-        ]
     except GEInferError as error:
         problems.append(f"It can't be recomputed. {error}")
-    now = library_versions()
-    if now["geinfer"] != source.versions.get("geinfer"):
-        compared = [leaf for leaf in compared if not _is_prose(leaf[0])]
-    differences = [
-        Difference(field=place, saved=_shown(old), recomputed=_shown(new))
-        for place, old, new in compared
-        if not _agree(old, new)
+    else:
+        for value in _values(_content(saved), _content(again), ()):
+            if not earlier:
+                binding.append(_with_earlier_names(value, source, again.provenance))
+            elif value.old is not _ABSENT and not value.is_prose and value.steps[:2] != _FINDINGS:
+                (revisable if value.depends_on_methods else binding).append(value)
+        if earlier and again.verdict != saved.verdict:
+            problems.append(_why_the_verdict_fell(saved, again))
+    differences = _differences(binding)
+    notes = [
+        f"The summary was made with {name} {version}; this is {now[name]}."
+        for name, version in source.versions.items()
+        if now.get(name, version) != version
     ]
     return Verification(
         verified=not (problems or differences) and all(c.status == "unchanged" for c in checked),
         verdict=saved.verdict,
         inputs=tuple(checked),
-        differences=tuple(differences),
+        differences=differences,
+        changes=_differences(revisable),
         problems=tuple(problems),
-        n_numbers=sum(type(old) in (int, float) for _, old, _ in compared),
-        notes=tuple(
-            f"The summary was made with {name} {version}; this is {now[name]}."
-            for name, version in source.versions.items()
-            if now.get(name, version) != version
-        ),
+        n_numbers=sum(type(value.old) in (int, float) for value in binding),
+        notes=(*([_FROM_ANOTHER_RELEASE] if earlier else []), *notes),
     )
 
 
-def _locate(recorded: Input, folder: Path) -> Path | None:
-    """A copy that travelled with the summary is preferred to the original."""
-    if recorded.path is None or recorded.location is None:
-        return None
-    path = Path(recorded.path)
-    places = [folder / path, path, Path(recorded.location), folder / path.name]
-    # A whole project may have moved, with the summary in one of its folders.
-    places += [parent / path for parent in folder.resolve().parents]
-    return next((place for place in places if place.exists()), None)
+class _Value(NamedTuple):
+    """One value of the JSON, as saved and as recomputed."""
+
+    steps: tuple[str | int, ...]
+    old: Any
+    new: Any
+
+    @property
+    def is_prose(self) -> bool:
+        return not _PROSE.isdisjoint(self.steps)
+
+    @property
+    def depends_on_methods(self) -> bool:
+        """False for the counts and points, on which every release must agree."""
+        section, name = self.steps[0], self.steps[-1]
+        if section in ("rows", "class_counts", "baselines"):
+            return False
+        # Which rows are flagged and how a curve is smoothed are matters of method too.
+        if self.old is None or not {"leak_effect", "curve"}.isdisjoint(self.steps):
+            return True
+        return section not in _SECTIONS_OF_POINTS or name not in _POINTS_AND_COUNTS
+
+
+def _differences(values: list[_Value]) -> tuple[Difference, ...]:
+    return tuple(
+        Difference(field=reduce(place_of, steps, ""), saved=_shown(old), recomputed=_shown(new))
+        for steps, old, new in values
+        if not _agree(old, new)
+    )
+
+
+def _why_the_verdict_fell(saved: RiskSummary, again: RiskSummary) -> str:
+    was, now = (status_in_words(each.verdict or "none") for each in (saved, again))
+    sentences = [f"The verdict was {was}, and under today's methods it is {now}."]
+    if again.independence.status != saved.independence.status:
+        sentences.append(verdict_line(again.independence).text)
+    statuses = {each.text: each.status for each in saved.requirements}
+    for each in again.requirements:
+        if each.status != statuses.get(each.text):
+            bound = "" if each.bound is None else f", with a bound of {each.bound:.4g}"
+            sentences.append(f"{each.text} is {status_in_words(each.status)}{bound}.")
+            sentences.append(each.reason or (each.deciding and each.deciding.reason) or "")
+    return " ".join(filter(None, sentences))
 
 
 def _check(recorded: Input, data: Any, source: Provenance) -> CheckedInput:
     path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-    if data is None or (path is not None and not Path(path).exists()):
+    if data is None or (path is not None and not Path(path).expanduser().exists()):
         return CheckedInput(name=recorded.name, path=path or recorded.path, status="missing")
     if recorded.path is not None and path is None:
         raise InputError(f"{recorded.name} was the file {recorded.path}, so give it as a file.")
@@ -126,15 +172,14 @@ def _recompute(
         return summarize(**as_arguments(source, found))
 
 
-def _with_earlier_names(text: Any, earlier: Provenance, now: Provenance) -> Any:
-    """Notes name the files, which may since have moved."""
-    paths = {each.name: each.path for each in earlier.inputs}
-    for each in now.inputs:
-        if isinstance(text, str) and each.path and (was := paths.get(each.name)):
-            by_path = each.path in text and each.path != Path(each.path).name
-            old, new = (was, each.path) if by_path else (Path(was).name, Path(each.path).name)
-            text = text.replace(new, old)
-    return text
+def _with_earlier_names(value: _Value, earlier: Provenance, now: Provenance) -> _Value:
+    """Notes name the files, which may since have been renamed."""
+    text, paths = value.new, {each.name: each.path for each in earlier.inputs}
+    if value.is_prose and isinstance(text, str) and text != value.old:
+        for each in now.inputs:
+            if each.path and (was := paths.get(each.name)):
+                text = text.replace(Path(each.path).name, Path(was).name)
+    return value._replace(new=text)
 
 
 def _content(summary: RiskSummary) -> dict[str, Any]:
@@ -147,19 +192,13 @@ def _content(summary: RiskSummary) -> dict[str, Any]:
     return content
 
 
-def _leaves(old: Any, new: Any, place: str) -> Iterator[tuple[str, Any, Any]]:
-    if type(old) is type(new) and isinstance(old, dict | list):
+def _values(old: Any, new: Any, steps: tuple[str | int, ...]) -> Iterator[_Value]:
+    if isinstance(old, dict | list) and (old or type(old) is type(new)):
         olds, news = parts_of(old), parts_of(new)
         for step in olds | news:
-            yield from _leaves(
-                olds.get(step, _ABSENT), news.get(step, _ABSENT), place_of(place, step)
-            )
+            yield from _values(olds.get(step, _ABSENT), news.get(step, _ABSENT), (*steps, step))
     else:
-        yield place, old, new
-
-
-def _is_prose(place: str) -> bool:
-    return any(step.partition("[")[0] in _PROSE for step in place.split("."))
+        yield _Value(steps, old, new)
 
 
 def _agree(old: Any, new: Any) -> bool:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 from statsmodels.discrete.discrete_model import Logit
 
@@ -85,3 +86,30 @@ def test_net_benefit_follows_its_definition():
     (found,) = [each for each in summary_of(data, thresholds=0.2).net_benefit if each.tabulated]
     assert found.model.point == pytest.approx(2 / 8 - 2 / 8 * 0.25)
     assert found.act_on_all == pytest.approx(3 / 8 - 5 / 8 * 0.25)
+
+
+@pytest.mark.parametrize("sharpness", [8, 14, 30])
+def test_extreme_probabilities_give_the_maximum_of_the_likelihood(sharpness):
+    data = cases.patients(2000)
+    log_odds = sharpness * (logit(data["y_prob"]) + 1.5)
+    data["y_prob"] = np.minimum(expit(log_odds), 1 - 1e-15)
+    clipped = logit(data["y_prob"].clip(1e-12, 1 - 1e-12))
+    root = brentq(lambda shift: (expit(clipped + shift) - data["y_true"]).sum(), -60, 60)
+    found = summary_of(data).calibration.in_the_large
+    assert found.point == pytest.approx(root, rel=1e-6)
+    assert "clipped" in found.note
+
+
+def test_a_fit_without_a_maximum_is_not_reported():
+    chance = np.linspace(0.01, 0.99, 400)
+    data = pd.DataFrame({"y_true": (chance > 0.5).astype(int), "y_prob": chance})
+    found = summary_of(data).calibration
+    assert (found.slope.point, found.curve) == (None, ())
+
+
+@pytest.mark.parametrize(("role", "over"), [("group", "groups"), ("strata", "strata")])
+def test_calibration_counts_what_the_metrics_count(role, over):
+    data = cases.patients().assign(unit=np.maximum(np.arange(600) // 20, 15))
+    found = summary_of(data, **{role: "unit"}, average_over=over).calibration
+    means = data.groupby("unit")[["y_true", "y_prob"]].mean().mean()
+    assert found.observed_over_expected.point == pytest.approx(means["y_true"] / means["y_prob"])

@@ -1,6 +1,8 @@
 import hashlib
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -101,3 +103,47 @@ def test_a_project_that_moved_as_a_whole_is_verified(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.move("old", "new")
     assert gi.verify("new/out/summary.json").verified
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_report_names_no_group_or_folder_and_still_finds_its_files(
+    tmp_path, monkeypatch, absolute
+):
+    project = tmp_path / "private" / "project"
+    for folder in (project / "data" / "raw", project / "out", tmp_path / "far" / "away"):
+        folder.mkdir(parents=True)
+    people = ["ZED PERSON", "Zed Person", *(f"someone {n}" for n in range(28))]
+    data = cases.patients(120).assign(who=people * 4)
+    data.to_csv(project / "data/raw/test.csv", sep=";", decimal=",")
+    data.head(60).drop(columns=["y_prob", "d"]).to_csv(project / "data/raw/train.csv", index=False)
+    monkeypatch.chdir(tmp_path / "far" if absolute else project)
+    raw = (project if absolute else Path()) / "data/raw"
+    summary = cases.summarize_quietly(
+        raw / "test.csv", train=raw / "train.csv", group="who", metrics=["error"]
+    )
+    for text in (summary.to_json(), str(summary)):
+        assert not re.search("zed person|someone|private|project", text, re.IGNORECASE)
+    summary.save(project / "out/summary.json")
+    summary.save(tmp_path / "far/away/summary.json")
+
+    monkeypatch.chdir(tmp_path / "far/away")
+    assert gi.verify("summary.json")
+    shutil.move(project, tmp_path / "moved")
+    assert gi.verify(tmp_path / "moved/out/summary.json")
+
+
+def test_a_namesake_in_the_working_folder_is_not_taken_for_the_input(folder, monkeypatch):
+    for name in ("reports", "other"):
+        folder.with_name(name).mkdir()
+    monkeypatch.chdir(folder.with_name("other"))
+    Path("test.csv").write_text("something else")
+    assert gi.verify(shutil.move(folder / "summary.json", folder.with_name("reports")))
+
+
+def test_a_frame_that_was_read_earlier_does_not_give_its_folder_away(tmp_path):
+    data = cases.prices(50)
+    data[["y_true"]].assign(id=range(50)).to_csv(tmp_path / "labels.csv", index=False)
+    labels = gi.read(tmp_path / "labels.csv")
+    summary = gi.summarize(data[["y_pred"]], labels, metrics=["mae"])
+    assert "labels.csv" in summary.to_json()
+    assert tmp_path.name not in summary.to_json()

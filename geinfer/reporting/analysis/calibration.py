@@ -1,10 +1,9 @@
 """Calibration: how predicted probabilities compare with the rates that were observed."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.designs.base import NoIntervalError
@@ -27,6 +26,8 @@ _KNOTS = (
     (20, (0.1, 0.5, 0.9)),
 )
 _SPLINE_RANGE = (1e-3, 1 - 1e-3)
+_CLIP = 1e-12
+_NOT_CONVERGED = "the logistic regression did not converge"
 
 
 def calibration_of(data: Observations, confidence_level: float) -> Calibration:
@@ -74,21 +75,34 @@ class _Outcomes:
 class _LogisticFit:
     """A logistic regression of the outcomes, with Wald intervals under the rows' design."""
 
-    def __init__(self, rows: _Outcomes, X: FloatArray, offset: FloatArray | None = None) -> None:
-        from statsmodels.genmod.families import Binomial
-        from statsmodels.genmod.generalized_linear_model import GLM
+    def __init__(self, rows: _Outcomes, X: FloatArray, offset: FloatArray | float = 0.0) -> None:
+        from scipy.optimize import minimize
 
-        weights = weights_of(rows.data) / weights_of(rows.data).mean()
-        with warnings.catch_warnings():
-            # Separation and failure to converge are found below, and reported on the record.
-            warnings.simplefilter("ignore")
-            model = GLM(rows.happened, X, family=Binomial(), offset=offset, var_weights=weights)
-            fit = model.fit(tol=1e-10)
-        residuals = rows.happened - fit.fittedvalues
-        if not fit.converged or np.abs(residuals).max() < 1e-6:
-            raise NoIntervalError("the logistic regression did not converge")
-        self._rows, self._params, self._covariance = rows, fit.params, fit.cov_params()
-        self._scores = X * residuals[:, None]
+        weights = weights_of(rows.data) / weights_of(rows.data).sum()
+        signs = 2 * rows.happened - 1
+
+        def loss(params: FloatArray) -> tuple[float, FloatArray]:
+            log_odds = X @ params + offset
+            gradient = X.T @ (weights * (expit(log_odds) - rows.happened))
+            return -float(weights @ log_expit(signs * log_odds)), gradient
+
+        def hessian(params: FloatArray) -> FloatArray:
+            log_odds = X @ params + offset
+            return (X.T * (weights * expit(log_odds) * expit(-log_odds))) @ X
+
+        # Plain Newton steps run away from extreme logits; a trust region holds them.
+        start = np.zeros(X.shape[1])
+        found = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", tol=1e-11)
+        try:
+            inverse = np.linalg.inv(hessian(found.x))
+        except np.linalg.LinAlgError:
+            raise NoIntervalError(_NOT_CONVERGED) from None
+        # The optimiser's own word isn't taken: at a maximum, one more step moves no row.
+        step = inverse @ loss(found.x)[1]
+        if not np.abs(X @ step).max() < 1e-3:
+            raise NoIntervalError(_NOT_CONVERGED)
+        self._rows, self._params, self._covariance = rows, found.x - step, inverse / rows.data.n
+        self._scores = X * (rows.happened - expit(X @ self._params + offset))[:, None]
 
     def combination(self, contrast: FloatArray) -> Quantity:
         """A linear combination of the coefficients."""
@@ -116,13 +130,26 @@ def _recalibration(rows: _Outcomes) -> tuple[Quantity, Quantity]:
     if wrong := int((certain & (rows.chance != rows.happened)).sum()):
         return _undefined(
             f"The model was certain and wrong on {counted(wrong, 'row')}, where the logit is "
-            "infinite. Nothing was clipped."
+            "infinite."
         )
     # Rows that are certain and right add nothing to the likelihood, so leaving them out is exact.
     rows = rows.take(~certain)
     if len(np.unique(rows.happened)) < 2:
         return _undefined("Needs both outcomes among the rows with a probability between 0 and 1.")
-    logits, ones = logit(rows.chance), np.ones((rows.data.n, 1))
+    chance = np.clip(rows.chance, _CLIP, 1 - _CLIP)
+    slope, in_the_large = _coefficients(rows, logit(chance))
+    if not (clipped := int((chance != rows.chance).sum())):
+        return slope, in_the_large
+    note = f"Probabilities within {_CLIP:g} of 0 or 1 were clipped, on {counted(clipped, 'row')}."
+    return _noted(slope, note), _noted(in_the_large, note)
+
+
+def _noted(found: Quantity, note: str) -> Quantity:
+    return replace(found, note=f"{found.note} {note}" if found.note else note)
+
+
+def _coefficients(rows: _Outcomes, logits: FloatArray) -> tuple[Quantity, Quantity]:
+    ones = np.ones((rows.data.n, 1))
     in_the_large = _last_coefficient(rows, ones, offset=logits)
     yes, no = logits[rows.happened == 1], logits[rows.happened == 0]
     if np.ptp(logits) == 0:
@@ -136,7 +163,7 @@ def _undefined(reason: str) -> tuple[Quantity, Quantity]:
     return Quantity(point=None, note=reason), Quantity(point=None, note=reason)
 
 
-def _last_coefficient(rows: _Outcomes, X: FloatArray, offset: FloatArray | None = None) -> Quantity:
+def _last_coefficient(rows: _Outcomes, X: FloatArray, offset: FloatArray | float = 0.0) -> Quantity:
     try:
         return _LogisticFit(rows, X, offset).combination(np.eye(X.shape[1])[-1])
     except NoIntervalError as reason:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.binding import bind
 from geinfer.frames.align import align
 from geinfer.frames.aligned import Aligned
-from geinfer.frames.observations import Need, Observations, present
+from geinfer.frames.observations import FunctionNeed, Need, Observations, present
 from geinfer.frames.offers import Offer, offered
 from geinfer.frames.roles import Roles
 from geinfer.frames.sources import Data
@@ -25,6 +26,7 @@ _USUAL: dict[Task, str] = {
     "regression": "mae rmse mse r2 mape",
     "values": "mean",
 }
+_OF_ANY_TASK = ("values", *get_args(FunctionNeed))
 _NOT_AVERAGED = ("specificity", "npv")
 _LACKING: dict[Need, str] = {
     "classes": "Needs predicted classes (y_pred) or probabilities (y_prob).",
@@ -93,7 +95,7 @@ class Panel:
             return "values", named
         offer = offered(self.predictions, self.labels, self.roles)
         needs = [*offer.needs, *named]
-        stated = [m.need for m in self.asked.values() if m.need not in ("anything", "values")]
+        stated = [m.need for m in self.asked.values() if m.need not in _OF_ANY_TASK]
         if stated:
             return "regression" if stated[0] == "numbers" else "classification", needs
         if "numbers" in needs and "scores" not in needs:

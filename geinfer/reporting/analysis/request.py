@@ -10,13 +10,16 @@ from geinfer.errors import InputError
 from geinfer.estimators.fixed import Training, estimate_aligned
 from geinfer.estimators.independence import check_independence, flagged_rows
 from geinfer.frames.aligned import Aligned
-from geinfer.frames.observations import Observations
+from geinfer.frames.columns import column_list
+from geinfer.frames.observations import Observations, present
 from geinfer.frames.sources import Data
 from geinfer.frames.vectors import listed
 from geinfer.leakage.options import AuditOptions
+from geinfer.metrics.base import weights_of
 from geinfer.metrics.custom import SetMetric
 from geinfer.metrics.registry import MetricLike
-from geinfer.records.audit import Audit, verdict_line
+from geinfer.options import AverageOver
+from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of, verdict_line
 from geinfer.records.display.numbers import percent
 from geinfer.records.estimate import GEEstimate
 from geinfer.reporting.analysis.baseline import baseline
@@ -30,8 +33,15 @@ from geinfer.reporting.analysis.slicing import Parts, Slicer, estimate_slices, n
 from geinfer.reporting.parsing import parse_requirement
 from geinfer.reporting.parts import Calibration, NetBenefit
 from geinfer.reporting.provenance import Provenance
-from geinfer.reporting.requirements import NO_LEAKAGE, Limit, Requirement, gravest
-from geinfer.reporting.summary import RiskSummary, Task, is_invalid, leakage_status
+from geinfer.reporting.requirements import NO_LEAKAGE, Check, Limit, Requirement, gravest
+from geinfer.reporting.summary import (
+    RiskSummary,
+    Task,
+    beside_the_leak,
+    is_invalid,
+    leakage_status,
+    suspicions,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +73,7 @@ def answer(request: Request) -> RiskSummary:
     limits = dict(_resolved(panel, text, limit) for text, limit in parsed)
     task = panel.complete(with_usual=not chosen)
     first = next(iter(panel.measures.values()))
+    _refuse_resampled(first.rows)
     slicer = Slicer(named_columns(request.by, first.rows))
     if not slicer.parts(first.rows) and any(each and each.every_slice for each in limits.values()):
         raise InputError("A requirement for every slice needs by=, to say what the slices are.")
@@ -78,7 +89,8 @@ def answer(request: Request) -> RiskSummary:
     estimates = {name: _estimate(m, audit, request.bootstrap) for name, m in panel.measures.items()}
     n_flagged = _n_flagged(audit, first.rows)
     invalid = is_invalid(audit, n_flagged, first.data.n, request.allow_leak)
-    judge = _Judge(panel, estimates, slicer, audit, invalid)
+    repeats = _repeats(request, first.rows, audit)
+    judge = _Judge(panel, estimates, slicer, audit, repeats, invalid)
     requirements = [judge.requirement(text, limit) for text, limit in limits.items()]
     if audit.status == "leak" and request.allow_leak:
         requirements.append(
@@ -107,8 +119,40 @@ def answer(request: Request) -> RiskSummary:
         net_benefit=net_benefit,
         losses=loss_histogram(panel.measures),
         convergence=convergence_path(first),
-        notes=(*_notes(panel), *_notes_on_emptied(slicer.emptied(first.rows))),
+        notes=(
+            *_notes(panel),
+            *slicer.notes,
+            *_notes_on_emptied(slicer.emptied(first.rows)),
+            *(
+                f"{f.message} {f.remedy}"
+                for f in repeats.findings
+                if f.caution and f not in audit.findings
+            ),
+        ),
         provenance=request.record({"require": list(limits) or None, "by": slicer.as_argument()}),
+    )
+
+
+def _refuse_resampled(rows: Aligned) -> None:
+    if (folds := rows.folds) is not None:
+        raise InputError(
+            f"By {column_list(folds.columns)}, these predictions come from {folds.count:,} fitted "
+            "models, and a summary judges one fixed model on a test set. For cross-validated "
+            "predictions, use estimate_resampled (geinfer estimate --method cv). If one model "
+            "made them all, remove that column."
+        )
+
+
+def _repeats(request: Request, rows: Aligned, audit: Audit) -> Audit:
+    """The search for copies within the test set, which is due whether or not the audit ran it."""
+    found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
+    if found:
+        return audit_of(found)
+    from geinfer.leakage.behind_estimate import repeats_in_evaluation
+
+    roles, seed, options = request.panel.roles, request.panel.options.seed, request.audit_options
+    return audit_of(
+        [repeats_in_evaluation(rows, roles, request.test, seed=seed, audit_options=options)]
     )
 
 
@@ -143,12 +187,15 @@ class _Judge:
     estimates: Mapping[str, GEEstimate]
     slicer: Slicer
     audit: Audit
+    repeats: Audit
     invalid: bool
 
     def requirement(self, text: str, limit: Limit | None) -> Requirement:
         if limit is None:
             status = leakage_status(text, self.audit, self.invalid)
-            reason = verdict_line(self.audit).text if status == "inconclusive" else None
+            reason = (
+                verdict_line(beside_the_leak(self.audit)).text if status == "inconclusive" else None
+            )
             return Requirement(text=text, status=status, reason=reason)
         if (measure := self.panel.measures.get(limit.metric)) is None:
             n = next(iter(self.estimates.values())).n
@@ -160,11 +207,25 @@ class _Judge:
             parts = {} if self.invalid else self.slicer.parts(measure.rows)
             if not self.invalid:
                 parts = parts | self.slicer.emptied(measure.rows)
-            checks = list(checks_of(limit, measure, parts, flagged, self.audit))
+            checks = list(checks_of(limit, measure, parts, flagged, self.repeats))
         if self.invalid:
             checks = [replace(c, status="invalid", reason=None, rows_needed=None) for c in checks]
+        elif suspected := suspicions(self.audit):
+            checks = [_under_suspicion(check, suspected) for check in checks]
         status = gravest(check.status for check in checks) or "inconclusive"
         return Requirement(text=text, status=status, limit=limit, checks=tuple(checks))
+
+
+def _under_suspicion(check: Check, suspected: list[str]) -> Check:
+    """A leak flatters a model, so a failure stands; but no bound shows that the limit is met."""
+    if check.status == "not_met":
+        return check
+    flags = " ".join(f"--accept {name}" for name in suspected)
+    reason = (
+        "The audit suspects a leak, and more rows won't settle that. Remove its cause or, if it "
+        f"proves harmless, pass accept={suspected!r} ({flags})."
+    )
+    return replace(check, trusted=False, status="inconclusive", reason=reason, rows_needed=None)
 
 
 def _sliced(panel: Panel, named: Sequence[str]) -> dict[str, Measure]:
@@ -184,11 +245,23 @@ def _of_probabilities(
         reason = "Needs probabilities (y_prob)" + (" for every row." if rows else ".")
         panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason)
         return None, ()
-    data = rows.observations
+    data = _counted_as_asked(rows.observations, panel.options.average_over)
     if data.positive is None:
         panel.unavailable["net benefit"] = "Needs the class to act on. Name it with positive=."
         return calibration_of(data, level), ()
     return calibration_of(data, level), decision_curve(data, list(map(float, thresholds)), level)
+
+
+def _counted_as_asked(data: Observations, average_over: AverageOver) -> Observations:
+    """The rows, weighted so that each group or stratum counts equally if the metrics' do."""
+    if average_over == "rows":
+        return data
+    units, weights = (
+        present(data.group if average_over == "groups" else data.strata),
+        weights_of(data),
+    )
+    totals = np.bincount(units, weights)[units]
+    return replace(data, weight=np.divide(weights, totals, out=np.zeros(data.n), where=totals > 0))
 
 
 def _class_counts(data: Observations) -> dict[str, int]:
@@ -212,5 +285,3 @@ def _notes(panel: Panel) -> Iterator[str]:
     usual = next(iter(sizes.values()))
     if others := [f"{name} on {n:,}" for name, n in sizes.items() if n != usual]:
         yield f"Some metrics lose other rows to missing values: {', '.join(others)}."
-    if panel.options.average_over != "rows" and panel.probabilities():
-        yield "Calibration and net benefit count rows equally, whatever average_over says."

@@ -11,6 +11,7 @@ import pandas as pd
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
 from geinfer.frames.aligned import Aligned
+from geinfer.frames.keys import MISSING, encode
 from geinfer.frames.sources import Column
 from geinfer.options import Options
 from geinfer.reporting.analysis.measuring import Measure
@@ -29,6 +30,8 @@ class Slicer:
     """The `by` columns, by the names that the report gives them."""
 
     columns: Mapping[str, Column]
+    notes: dict[str, None] = field(default_factory=dict)
+    """Which spellings were taken as one slice, or kept apart."""
     _parts: dict[Aligned, Parts] = field(default_factory=dict)
 
     def as_argument(self) -> tuple[str, ...] | Mapping[str, Column] | None:
@@ -43,7 +46,7 @@ class Slicer:
             self._parts[rows] = {
                 (name, value): positions
                 for name, column in self.columns.items()
-                for value, positions in _split(name, rows.column(column)).items()
+                for value, positions in self._split(name, rows.column(column), rows).items()
             }
         return self._parts[rows]
 
@@ -52,9 +55,31 @@ class Slicer:
         return {
             (name, value): _NO_ROWS
             for name, column in (self.columns.items() if rows.rows.dropped else ())
-            for value in _split(name, rows.before_dropping(column))
+            for value in self._split(name, rows.before_dropping(column), rows)
             if (name, value) not in self.parts(rows) and value != _MISSING
         }
+
+    def _split(self, name: str, column: "pd.Series[Any]", rows: Aligned) -> dict[str, IntArray]:
+        """Values are one slice where they would be one stratum."""
+        codes, values = _distinct(name, column)
+        if rows.rows.dropped:
+            # A slice keeps its spelling, whichever of its rows were dropped.
+            keys = encode(
+                _distinct(name, rows.before_dropping(self.columns[name]))[1], values, kind="strata"
+            )
+        else:
+            keys = encode(values, kind="strata")
+        self.notes |= dict.fromkeys(f"In by={name!r}: {note}" for note in keys.notes)
+        if len(set(keys.codes[-1]) - {MISSING}) > MOST_SLICES:
+            raise InputError(
+                f"by={name!r} has {len(values):,} different values, and a summary takes at most "
+                f"{MOST_SLICES} slices of a column. Bin it first, as with pandas.qcut; or, if it "
+                "says which rows belong together, pass it as group=."
+            )
+        labels = [
+            _MISSING if code == MISSING else _label(keys.values[code]) for code in keys.codes[-1]
+        ]
+        return _rows_by_label(codes, values, labels)
 
 
 def named_columns(by: Any, rows: Aligned) -> dict[str, Column]:
@@ -79,23 +104,22 @@ def _are_names(items: Sequence[Any], rows: Aligned) -> bool:
     return set(items) <= set(rows.joined().columns)
 
 
-def _split(name: str, column: "pd.Series[Any]") -> dict[str, IntArray]:
+def _distinct(name: str, column: "pd.Series[Any]") -> tuple[IntArray, "pd.Index[Any]"]:
     try:
-        codes, values = pd.factorize(column)
+        return pd.factorize(column)
     except (TypeError, NotImplementedError) as error:
         raise InputError(f"by={name!r} must hold one plain value in each row.") from error
-    if len(values) > MOST_SLICES:
-        raise InputError(
-            f"by={name!r} has {len(values):,} different values, and a summary takes at most "
-            f"{MOST_SLICES} slices of a column. Bin it first, as with pandas.qcut; or, if it says "
-            "which rows belong together, pass it as group=."
-        )
+
+
+def _rows_by_label(
+    codes: IntArray, values: "pd.Index[Any]", names: list[str]
+) -> dict[str, IntArray]:
+    """In the values' own order, which for categories is not that of their names."""
     try:
         order = values.argsort()
     except TypeError:
         order = np.argsort([str(value) for value in values])
-    labels = {int(code): _label(values[int(code)]) for code in order} | {-1: _MISSING}
-    # Values that read the same, such as 1, "1" and " 1", are one slice.
+    labels = {int(code): names[code] for code in order} | {-1: _MISSING}
     places = {label: place for place, label in enumerate(dict.fromkeys(labels.values()))}
     place_of_row = np.array([places[labels[code]] for code in (*range(len(values)), -1)])[codes]
     edges = np.cumsum(np.bincount(place_of_row, minlength=len(places)))[:-1]

@@ -37,9 +37,7 @@ def _estimation(summary: RiskSummary) -> Iterator[str]:
         unscored = counted(rows.counted_as_worst, "row")
         yield f"The worst possible loss was assigned to {unscored} without a prediction."
     yield _DESIGNS[headline.design]
-    if "weight" in summary.provenance.options or any(
-        each.name == "weight" for each in summary.provenance.inputs
-    ):
+    if "weight" in (*headline.columns, *(each.name for each in summary.provenance.inputs)):
         yield "Sampling weights were applied."
     by_method: dict[str, list[str]] = {}
     for name, estimate in summary.estimates.items():
@@ -76,7 +74,13 @@ def _auditing(audit: Audit) -> str:
     )
     sentence = f"An audit of the test data against the training data ({', '.join(ran)})"
     omitted = f" It did not check: {', '.join(skipped)}." if skipped else ""
-    return f"{sentence} {_OUTCOMES[audit.status]}.{omitted}"
+    outcome = f"{sentence} {_OUTCOMES[audit.status]}."
+    if audit.accepted:
+        accepted = in_prose(check.replace("_", " ") for check in audit.accepted)
+        outcome += (
+            f" That sets aside a suspicion which the analyst accepted as harmless ({accepted})."
+        )
+    return outcome + omitted
 
 
 def _analyses(summary: RiskSummary) -> Iterator[str]:

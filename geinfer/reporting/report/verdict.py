@@ -16,7 +16,7 @@ from geinfer.reporting.report.wording import (
     with_interval,
 )
 from geinfer.reporting.requirements import Check, Limit, Requirement
-from geinfer.reporting.summary import RiskSummary
+from geinfer.reporting.summary import RiskSummary, suspicions
 
 _MOST_SLICES_LISTED = 8
 
@@ -31,7 +31,8 @@ def banner(summary: RiskSummary) -> Iterator[Block]:
         text = (
             f"The {headline.metric} is {with_interval(headline)} on {counted(headline.n, 'row')}."
         )
-        yield Banner("No verdict: nothing was required", text)
+        title = "nothing was required" if summary else "the audit did not pass"
+        yield Banner(f"No verdict: {title}", text)
     else:
         status = status_in_words(summary.verdict)
         yield Banner(f"Verdict: {status}", _tally(summary), TONES[status])
@@ -62,6 +63,8 @@ def _tally(summary: RiskSummary) -> str:
     for status, opening in (("not_met", "Not met"), ("inconclusive", "The data can't settle")):
         if texts := [each.text for each in summary.requirements if each.status == status]:
             sentences.append(f"{opening}: {'; '.join(texts)}.")
+    if suspected := suspicions(summary.independence):
+        sentences.insert(0, f"A leak is suspected ({', '.join(suspected)}).")
     if met := sum(each.status == "met" for each in summary.requirements):
         sentences.append(f"{met} of {total} requirements {'is' if met == 1 else 'are'} met.")
     return " ".join(sentences)
