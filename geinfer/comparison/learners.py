@@ -57,7 +57,7 @@ def compare_learners(
     method: LearnerTest = "auto",
     repeats: int | None = None,
     test_size: float | None = None,
-    cv: Splits | None = None,
+    cv: int | Splits | None = None,
     **keywords: Unpack[LearnerComparisonKeywords],
 ) -> Comparison:
     """Compare learning procedures by fitting each on the same splits of the data.
@@ -68,7 +68,7 @@ def compare_learners(
         method: ``"corrected_t"`` (the default) compares the learners when trained on 90% of the
             data, with 25 fits each. ``"5x2cv"`` is the F test on half of it, with 10 fits each.
         repeats, test_size, cv: For the corrected t: the number of splits and their test share,
-            or a splitter of your own.
+            or a number of folds, or a splitter of your own.
         adjust, margin: As in `geinfer.compare`.
         **keywords: The roles and options of `geinfer.estimate_learner`, such as `group`, `seed`,
             `n_jobs` and `cache`.

@@ -162,10 +162,11 @@ class UserFunction(Undescribed):
         try:
             return np.asarray(self.function(labels.copy(), predictions.copy()), dtype=np.float64)
         except Exception as error:
+            hint = " It got a column for each class; with positive= it gets that class's alone."
             raise InputError(
                 f"The metric {self.name} failed with {type(error).__name__}: {error}. It is called "
                 "as function(y_true, y_pred) on whole arrays, and must return one number, or one "
-                "for each row."
+                f"for each row.{hint if predictions.shape[1:] == (2,) else ''}"
             ) from error
 
     def _arguments(self, data: Observations) -> tuple[AnyArray, AnyArray]:
@@ -260,9 +261,10 @@ def _accepts_weights(function: Callable[..., Any]) -> bool:
 
 
 def _classes_to_keep(data: Observations) -> AnyArray | None:
-    """The classes that a resample must hold. Free text, which seldom recurs, has none."""
+    """The classes that a resample must hold. None for free text, where most would lack one."""
     if data.classes is None:
         return None
     codes = present(data.y_true)
-    is_text = data.y_pred is not None and (np.bincount(codes) == 1).sum() > 1
-    return None if is_text else codes
+    counts = np.unique(codes, return_counts=True)[1]
+    chance_of_all = np.prod(1 - np.exp(-counts))
+    return None if data.y_pred is not None and len(counts) > 2 and chance_of_all < 0.5 else codes

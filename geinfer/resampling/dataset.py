@@ -8,9 +8,15 @@ from typing import Any, TypedDict, get_args
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import IntArray
+from geinfer.arrays import BoolArray, IntArray
 from geinfer.errors import InputError
-from geinfer.frames.classes import classes_as_given, find_classes, positive_code
+from geinfer.frames.classes import (
+    classes_as_given,
+    declared_classes,
+    find_classes,
+    placeholders,
+    positive_code,
+)
 from geinfer.frames.columns import find_column, header_key
 from geinfer.frames.keys import encode
 from geinfer.frames.observations import FunctionNeed, Need, Observations
@@ -100,7 +106,12 @@ def dataset_of(
     has_classes = _has_classes(values["y_true"], need, roles.get("positive"))
     _check(values, names, classes=has_classes, waived=LABELLED if missing == "drop" else None)
     y = given["y_true"] if isinstance(given["y_true"], pd.Series) else np.asarray(values["y_true"])
-    kept = np.flatnonzero(~absent(values["y_true"]))
+    unlabelled = absent(values["y_true"])
+    if has_classes and not for_function:
+        unlabelled = unlabelled | _placeholder_rows(
+            values["y_true"], roles.get("positive"), missing
+        )
+    kept = np.flatnonzero(~unlabelled)
     counts = RowCounts(given=len(y), scored=len(kept), dropped=len(y) - len(kept))
     if len(kept) < 2:
         raise InputError(f"Resampling needs at least 2 labelled rows; got {len(kept)}.")
@@ -158,7 +169,7 @@ def _check_keywords(y: Column | None, roles: LearnerRoles, missing: Missing) -> 
 def _features(X: Any) -> tuple[Any, tuple[str, ...]]:
     refuse_dask(X, "X")
     if isinstance(X, str | os.PathLike):
-        from geinfer.frames.reading import read
+        from geinfer.frames.files import read
 
         X = read(X)
     elif isinstance(X, Mapping):
@@ -198,6 +209,22 @@ def _has_classes(labels: Vector, need: Need, positive: Hashable | None) -> bool:
     if positive is not None or not_numbers(labels).any():
         return True
     return need == "y_score" and not (as_numbers(labels) % 1 > 0).any()
+
+
+def _placeholder_rows(labels: Vector, positive: Hashable | None, missing: Missing) -> BoolArray:
+    """The rows whose label, such as -100 or "NA", stands for none. A learner would learn it."""
+    keys = encode(labels, kind="classes")
+    names = keys.values.tolist()
+    real = [each for each in (0 if 0 in names else None, positive) if each is not None]
+    found = [] if declared_classes(labels) or len(names) < 3 else placeholders(names, real)
+    rows = np.isin(keys.codes[0], [names.index(name) for name in found])
+    if found and missing != "drop":
+        raise InputError(
+            f"The label {listed(found)}, in {counted(int(rows.sum()), 'row')}, usually means that "
+            "the label is missing. Use missing='drop' to leave those rows out. If it is a class, "
+            "give the labels as a pandas Categorical."
+        )
+    return rows
 
 
 def _refuse_roles_among_features(X: Any, given: Mapping[str, Any]) -> None:

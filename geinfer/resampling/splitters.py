@@ -2,17 +2,15 @@
 
 import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
-from geinfer.frames.observations import Observations
 from geinfer.records.display.numbers import counted
 from geinfer.resampling.dataset import Dataset
-from geinfer.resampling.plans import Plan, Shuffler, Split, k_fold
+from geinfer.resampling.plans import Plan, Split
 
 
 class Splitter(Protocol):
@@ -23,21 +21,6 @@ class Splitter(Protocol):
 
 Splits: TypeAlias = Splitter | Iterable[tuple[Any, Any]]
 """A splitter, or ``(train, test)`` pairs of row positions."""
-
-
-@dataclass
-class Folds:
-    """A number of folds as a splitter, for the methods that take only splitters."""
-
-    k: int
-    labels: Observations
-    stratify: bool
-    random_state: int | None = None
-
-    def split(self, X: Any, y: Any, groups: Any) -> Iterable[tuple[IntArray, IntArray]]:
-        """The training and test rows of each fold."""
-        shuffler = Shuffler(self.labels, self.random_state or 0, stratify=self.stratify)
-        return [(s.training_rows(self.labels.n), s.test) for s in k_fold(shuffler, self.k).splits]
 
 
 def reusable(splits: Splits) -> Splits:

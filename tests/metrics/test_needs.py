@@ -54,7 +54,7 @@ def peer(scoring, learner=None, y=Y):
         (sk.make_scorer(sk.fbeta_score, beta=2), sk.fbeta_score(Y, P > 0.5, beta=2)),
         (sk.make_scorer(sk.roc_auc_score), sk.roc_auc_score(Y, P > 0.5)),
         (gi.RowMetric(squared, needs="y_prob"), np.mean((Y - P) ** 2)),
-        (gi.RowMetric(squared, needs="y_pred"), np.mean(Y != (P > 0.5))),
+        (gi.RowMetric(squared, needs="y_pred"), np.mean((P > 0.5) != Y)),
     ],
 )
 def test_a_function_gets_what_it_asks_for(metric, expected):
@@ -156,3 +156,17 @@ def test_a_learner_may_predict_text_that_is_no_label():
         metric=word_error_rate,
     )
     assert result.point == pytest.approx(1 / 3)
+
+
+def test_references_that_recur_are_still_free_text():
+    said = [f"say {i // 2}" for i in range(60)]
+    heard = [text.title() if i % 5 == 0 else text for i, text in enumerate(said)]
+    result = gi.estimate(y_true=said, y_pred=heard, metric=word_error_rate, n_resamples=200)
+    assert result.bootstrap.low < 0.1 < result.bootstrap.high
+
+
+def test_a_set_function_in_time_is_sent_to_the_method_that_takes_it():
+    run = partial(gi.estimate_learner, LogisticRegression(), X, Y, metric=gini, time=range(200))
+    with pytest.raises(gi.InputError, match="method='holdout', without cv="):
+        run(cv=3)
+    assert run(method="holdout", n_resamples=0).n_train == 160

@@ -177,3 +177,14 @@ def test_a_damaged_file_in_the_cache_is_refitted(tmp_path):
     first = cv(Ridge(), cache=tmp_path)
     next(tmp_path.rglob("*.npz")).write_bytes(b"PK")
     assert cv(Ridge(), cache=tmp_path) == first
+
+
+@pytest.mark.parametrize(("classes", "none"), [([0, 1], -100), (["a", "b"], "NA")])
+def test_a_placeholder_is_not_learnt_as_a_class(classes, none):
+    known = np.arange(80) % 4 > 0
+    y = np.where(known, np.where(Y > 0, *classes), none)
+    with pytest.raises(gi.InputError, match="missing='drop'"):
+        cv(LogisticRegression(), y=y, metric="error")
+    dropped = cv(LogisticRegression(), y=y, metric="error", missing="drop")
+    assert dropped.point == cv(LogisticRegression(), X[known], y[known], "error").point
+    assert cv(LogisticRegression(), y=pd.Categorical(y), metric="error").n == 80

@@ -23,7 +23,7 @@ from geinfer.records.estimate import GEEstimate
 from geinfer.resampling.dataset import Dataset, LearnerRoles, dataset_of
 from geinfer.resampling.learners import Learner, LearnerLike
 from geinfer.resampling.scoring import least_test_share, of_known_kind
-from geinfer.resampling.splitters import Folds, Splits, plan_from, reusable, times_tested
+from geinfer.resampling.splitters import Splits, plan_from, reusable, times_tested
 
 _ESTIMATORS: dict[str, Callable[..., LearnerEstimator]] = {
     "holdout": HoldoutEstimator,
@@ -126,7 +126,7 @@ def estimate_learner(
         settings.pop("cv", None)
         choice = _choose(resolved, data, max_fits, model.cost)
     elif max_fits is None:
-        choice = _suit_splits(settings, resolved, data)
+        choice = _suit_splits(settings["cv"], resolved, data)
     else:
         raise InputError("max_fits= has no effect on splits of your own; give one or the other.")
     record = _ESTIMATORS[choice.method](resolved, **settings | choice.settings)._estimate(
@@ -169,15 +169,9 @@ def _choose(metric: Metric, data: Dataset, max_fits: int | None, cost: int) -> C
     return Choice("corrected_t", reason, subsamples)
 
 
-def _suit_splits(settings: dict[str, Any], metric: Metric, data: Dataset) -> Choice:
-    cv = settings["cv"]
-    if isinstance(cv, Integral) and isinstance(metric, SetMetric) and data.labels.time is None:
-        check_count("cv", cv, 2)
-        stratify = settings.get("stratify")
-        stratify = data.labels.classes is not None if stratify is None else stratify
-        folds = Folds(int(cv), data.labels, stratify)
-        reason = f"{metric.name} gives one number for each fold"
-        return Choice("corrected_t", reason, {"cv": folds, "stratify": None})
+def _suit_splits(cv: Any, metric: Metric, data: Dataset) -> Choice:
+    if isinstance(cv, Integral) and isinstance(metric, SetMetric):
+        return Choice("corrected_t", f"{metric.name} gives one number for each fold", {})
     if isinstance(cv, Integral | str):
         return Choice("cv", "cv= gives the folds", {})
     splits = reusable(cv)

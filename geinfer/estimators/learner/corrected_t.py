@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Unpack
 
 import numpy as np
@@ -21,7 +22,7 @@ from geinfer.metrics.base import Metric
 from geinfer.metrics.registry import MetricLike
 from geinfer.options import Options, check_count
 from geinfer.resampling.dataset import Dataset
-from geinfer.resampling.plans import Plan, subsamples
+from geinfer.resampling.plans import Plan, k_fold, subsamples
 from geinfer.resampling.results import OutOfFold
 from geinfer.resampling.scoring import Scores, naive_std_error, score, split_scores
 from geinfer.resampling.splitters import Splits, plan_from, reusable
@@ -97,7 +98,7 @@ class CorrectedTEstimator(LearnerEstimator):
         repeats: The number of splits; by default 25.
         test_size: A share, or a count of the rows or groups. By default 0.1, or more where the
             metric needs it.
-        cv: A splitter to use instead, such as ShuffleSplit or RepeatedKFold.
+        cv: A number of folds to use instead, or a splitter such as ShuffleSplit or RepeatedKFold.
     """
 
     _method = CORRECTED_T
@@ -108,18 +109,26 @@ class CorrectedTEstimator(LearnerEstimator):
         *,
         repeats: int | None = None,
         test_size: float | None = None,
-        cv: Splits | None = None,
+        cv: int | Splits | None = None,
         **settings: Unpack[LearnerSettings],
     ) -> None:
         super().__init__(metric, {"repeats": repeats, "test_size": test_size, "cv": cv}, settings)
         self._repeats, self._test_size = REPEATS if repeats is None else repeats, test_size
         check_count("repeats", self._repeats, 2)
         check_test_size(test_size)
-        if cv is not None:
+        self._folds: int | None = None
+        self._splits: Splits | None = None
+        if isinstance(cv, Integral | int):
+            check_count("cv", cv, 2)
+            refuse_beside_splitter(repeats=repeats, test_size=test_size)
+            self._folds = int(cv)
+        elif cv is not None:
             refuse_beside_splitter(repeats=repeats, test_size=test_size, stratify=self._stratify)
-        self._splits = None if cv is None else reusable(cv)
+            self._splits = reusable(cv)
 
     def _plan(self, data: Dataset) -> Plan:
+        if self._folds is not None:
+            return k_fold(self._shuffler(data), self._folds)
         if self._splits is None:
             test_size = self._test_size or self._test_share(data, TEST_SHARE)
             return subsamples(self._shuffler(data), test_size, self._repeats)

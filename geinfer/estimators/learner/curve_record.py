@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
-from geinfer.records.display.axes import GRID, INK, MUTED, axes_or_new, literal
+from geinfer.records.display.axes import GRID, INK, MUTED, axes_or_new, literal, with_fonts
 from geinfer.records.display.document import Block, Bullets, Document, Facts, Figure, Table
 from geinfer.records.display.numbers import counted, percent
 from geinfer.records.estimate import GEEstimate
@@ -83,7 +83,7 @@ class LearningCurve(Record):
         ax.grid(axis="y", color=GRID)
         ax.set_axisbelow(True)
         ax.legend(frameon=False)
-        return ax
+        return with_fonts(ax)
 
     def _rows(self) -> Iterator[tuple[int, GEEstimate | Extrapolation, Extrapolation | None]]:
         yield from zip(self.sizes, self.estimates, self.biases, strict=True)

@@ -46,6 +46,11 @@ class Method:
 
     def require_suits(self, metric: Metric, options: Options, *, timed: bool = False) -> None:
         """Refuse what this method can't do, before any work is done."""
+        if timed and isinstance(metric, SetMetric) and not self.is_test_set:
+            raise InputError(
+                f"With time=, the set metric {metric.name} needs one test part. Use "
+                "method='holdout', without cv= or folds=."
+            )
         if self.needs_row_scores and isinstance(metric, SetMetric):
             raise InputError(
                 f"{self.name} needs each row's share of the metric, which the set metric "

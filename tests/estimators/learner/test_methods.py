@@ -241,12 +241,13 @@ def test_an_undeclared_group_is_suspected():
     assert run(group="patient").independence.status == "none_found"
 
 
-def test_a_column_of_ids_among_the_features_is_noted():
+def test_a_column_of_ids_among_the_features_is_refused():
     frame = pd.DataFrame({"id": range(40), "x": np.random.default_rng(0).normal(size=40)})
     run = partial(
         gi.estimate_learner, DummyRegressor(), frame, frame["x"], metric="mae", method="cv"
     )
-    assert "id='id'" in run().notes[0]
+    with pytest.raises(gi.InputError, match="id='id'"):
+        run()
     assert not any("id='id'" in note for note in run(id="id").notes)
 
 
