@@ -222,6 +222,8 @@ def _npy_array(context: Context, data: Bytes) -> AnyArray:
     stream = as_stream(data)
     try:
         array = np.load(stream, allow_pickle=False)
+    except MemoryError:
+        raise context.error("it is truncated, or its array does not fit in memory.") from None
     except (
         ValueError,
         EOFError,
