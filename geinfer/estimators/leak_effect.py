@@ -53,7 +53,9 @@ def leak_effect(
             "geinfer.split and refit the model rather than rely on them."
         )
     optimism, interval = None, None
-    if on_unflagged is not None:
+    if metric.higher_is_better is None:
+        notes.append("Optimism needs to know which way is better: give higher_is_better=.")
+    elif on_unflagged is not None:
         optimism, interval, reasons = _optimism(metric, data, flagged, options)
         notes += reasons
     return LeakEffect(
@@ -85,12 +87,7 @@ def _optimism(
 
     attempts = Attempts(gap.statistic.bounds, replace(options, alternative="two-sided"))
     interval = attempts.interval("optimism", ends)
-    notes = attempts.notes()
-    if metric.higher_is_better is None:
-        notes.append(
-            "Optimism takes lower values to be better; say otherwise with higher_is_better=."
-        )
-    return sign * gap.point + 0.0, interval, notes
+    return sign * gap.point + 0.0, interval, attempts.notes()
 
 
 def _from_parts(

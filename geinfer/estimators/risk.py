@@ -31,7 +31,8 @@ def estimate_risk(
     sample = sample_of(statistic, data, options.seed)
     inference = infer(sample, options)
     notes = [*metric.notes(data, sample.point), *inference.notes]
-    if sample.design.name == "iid" and data.strata is None and statistic.has_influence:
+    independent = sample.design.name == "iid" and data.strata is None
+    if independent and statistic.has_influence and inference.std_error:
         notes += order_caution(statistic.influence())
     if options.average_over == "strata":
         notes += _small_strata(metric, data)

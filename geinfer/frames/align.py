@@ -8,10 +8,11 @@ import numpy as np
 from geinfer.errors import InputError
 from geinfer.frames.aligned import Aligned as Aligned
 from geinfer.frames.assignment import Assignment, assign
+from geinfer.frames.classes import declared_classes, refuse_recoded
 from geinfer.frames.inputs import Inputs, gather
 from geinfer.frames.kept import KeptRows, keep
 from geinfer.frames.keys import encode
-from geinfer.frames.observations import Need
+from geinfer.frames.observations import Need, Observations
 from geinfer.frames.outcomes import observe, placeholder_labels
 from geinfer.frames.pairing import (
     Pairing,
@@ -19,10 +20,11 @@ from geinfer.frames.pairing import (
     count_differences,
     pair_by_id,
     pair_by_position,
+    refuse_rival_id,
     refuse_shuffled_row_numbers,
 )
 from geinfer.frames.problems import Problems
-from geinfer.frames.roles import DESIGN_ROLES, Roles
+from geinfer.frames.roles import DESIGN_ROLES, Roles, is_name
 from geinfer.frames.rules import CLASS, LABELLED, SCORED, SOME_WEIGHT, SUM_TO_ONE
 from geinfer.frames.sources import Data
 from geinfer.frames.tables import (
@@ -73,7 +75,7 @@ def align(
         pairing = _pair(inputs, assignment, missing)
         problems.add(*pairing.problems)
         kept = keep(inputs.labels, assignment, pairing, missing)
-        dropping_notes = []
+        dropping_notes: list[str] = []
         if valid and missing == "drop" and kept.counts.scored:
             assignment, dropping_notes = _without_placeholders(assignment, kept)
             kept = keep(inputs.labels, assignment, pairing, missing) if dropping_notes else kept
@@ -84,12 +86,15 @@ def align(
             design, design_notes = _design(assignment, kept, complete=not problems)
         truth = assignment.fields.get("y_true")
         y_true = None if truth is None else kept.of(truth)
+        if truth is not None:
+            _refuse_rival_labels(inputs, truth, kept)
         copy_notes = _compare_copy_of_labels(inputs, assignment, kept)
         for role in ("y_true", *DESIGN_ROLES):
             refuse_loose_array(role, inputs.given.get(role), inputs.tables, pairing.partner)
         predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
         if valid or _has_real_classes(assignment, y_true, predicted):
             observations, outcome_notes = observe(assignment, y_true, predicted)
+            _compare_classes(assignment, observations)
     problems.raise_if_any()
 
     notes = (*inputs.notes, *assignment.notes, *pairing.notes, *copy_notes, *dropping_notes)
@@ -104,14 +109,17 @@ def align(
 
 
 def _pair(inputs: Inputs, assignment: Assignment, missing: Missing) -> Pairing:
-    if assignment.prediction_ids is not None:
-        return pair_by_id(assignment.fields["id"], assignment.prediction_ids, missing)
     truth, ids = assignment.fields.get("y_true"), assignment.fields.get("id")
+    outcomes = {field.label for field in (truth, *assignment.predicted) if field}
+    if assignment.prediction_ids is not None:
+        pairing = pair_by_id(assignment.fields["id"], assignment.prediction_ids, missing)
+        if "id" not in inputs.given and not pairing.problems:
+            refuse_rival_id(assignment.fields["id"], assignment.prediction_ids, pairing, outcomes)
+        return pairing
     if inputs.labels is inputs.predictions:
         if ids and truth and inputs.labels_apart and not _follows_frame(inputs, truth):
             refuse_shuffled_row_numbers(ids, "the labels")
         return Pairing()
-    outcomes = {field.label for field in (truth, *assignment.predicted) if field}
     pairing = pair_by_position(inputs.labels, inputs.predictions, outcomes)
     copied = truth and truth.label and all(table.find(truth.label) for table in inputs.tables)
     if ids and ids.label is not None and not (pairing.confirmed or copied):
@@ -121,8 +129,10 @@ def _pair(inputs: Inputs, assignment: Assignment, missing: Missing) -> Pairing:
 
 
 def _follows_frame(inputs: Inputs, truth: Field) -> bool:
-    """Whether labels that came as an array show themselves to be in the frame's order."""
-    index, table = index_of(inputs.given["y_true"]), inputs.labels
+    """Whether the labels show themselves to be in the order of the only frame."""
+    if truth.label is not None:
+        return True
+    index, table = index_of(inputs.sources["y_true"]), inputs.labels
     if index is not None and table.index is not None and not is_default_index(index):
         return True
     return any(are_equal(truth.whole, table.whole(label)) for label in table.columns)
@@ -168,6 +178,36 @@ def _compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: KeptRo
             "same rows in both. Join on another column with id=, or remove the copy."
         )
     return [f"{fact} The former was used."]
+
+
+def _refuse_rival_labels(inputs: Inputs, truth: Field, kept: KeptRows) -> None:
+    """A `y_true` found among the predictions must not override the labels' own column."""
+    taken = {inputs.labels.find(source) for source in inputs.sources.values() if is_name(source)}
+    free = [label for label in inputs.labels.columns if label not in taken]
+    if "y_true" in inputs.given or truth.table is inputs.labels or len(free) != 1:
+        return
+    ours = kept.of(truth)
+    theirs = take(inputs.labels.cells(free[0]), kept.label_rows)
+    try:
+        differing = count_differences(ours, theirs)
+        rival = 2 * differing < len(ours) or are_rearranged(ours, theirs)
+    except InputError:
+        return
+    if differing and rival:
+        raise InputError(
+            f"The label could be {truth.label!r} in {truth.table.name} or {free[0]!r} in "
+            f"{inputs.labels.name}, which differ in {counted(differing, 'row')}. Name it with "
+            "y_true= (--y-true)."
+        )
+
+
+def _compare_classes(assignment: Assignment, data: Observations) -> None:
+    predicted = assignment.predicted[0]
+    if data.classes is None or predicted.role != "y_pred" or predicted.verbatim:
+        return
+    truth = assignment.fields["y_true"]
+    if len(declared_classes(truth.whole)) < len(data.classes):
+        refuse_recoded(data, truth.name, predicted.name)
 
 
 def _has_real_classes(

@@ -73,7 +73,7 @@ class Assignment:
     def columns(self) -> dict[str, str]:
         """The name of the column behind each role that a frame supplied."""
         names = {role: str(f.label) for role, f in self.fields.items() if f.label is not None}
-        if labels := [str(field.label) for field in self.predicted if field.label is not None]:
+        if labels := list({str(f.label): None for f in self.predicted if f.label is not None}):
             brief = labels if len(labels) <= 6 else [*labels[:3], "...", labels[-1]]
             names[self.predicted[0].role] = ", ".join(brief)
         return names
@@ -146,8 +146,9 @@ def prediction_fields(
     if several and isinstance(source, str) and "=" in source and table.find(source) is None:
         # A lone CLASS=COLUMN from the command line; only the table can tell it from a name.
         source = dict([source.split("=", 1)])
-    if not several or is_name(source):
-        return [find_field(role, source, (table,))], None
+    if not several or is_name(source) or isinstance(source, pd.Series):
+        field = find_field(role, source, (table,))
+        return _spread(field) if several else [field], None
     classes: list[Hashable] | None = None
     if isinstance(source, Mapping):
         classes, columns = list(source), list(source.values())
@@ -168,6 +169,17 @@ def prediction_fields(
     if not columns:
         raise InputError(f"{role} has no columns.")
     return [find_field(role, column, (table,)) for column in columns], classes
+
+
+def _spread(field: Field) -> list[Field]:
+    """A column whose cells each list a number for every class, as a field for each class."""
+    cells = field.whole
+    if not len(cells) or not isinstance(cells[0], list | tuple | np.ndarray):
+        return [field]
+    matrix = as_array(list(cells), field.role)
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise InputError(f"{field.name} must list one number for each class in every row.")
+    return [replace(field, whole=column) for column in np.asfortranarray(matrix).T]
 
 
 def _own_name(source: object) -> Hashable | None:
@@ -198,7 +210,8 @@ def _weight_notes(inputs: Inputs) -> list[str]:
     """A column called "weight" is as likely to be a patient's as a sampling weight."""
     if "weight" in inputs.sources:
         by_name = "weight" not in inputs.given and inputs.sources["weight"] == "sample_weight"
-        return ["Rows are weighted by the column 'sample_weight'."] if by_name else []
+        note = "Rows are weighted by the column 'sample_weight'. Rename it to count them equally."
+        return [note] if by_name else []
     return [
         f"Column {name!r} was not used. If it holds sampling weights, pass weight={name!r}."
         for name in ("weight", "weights", "sample_weights")

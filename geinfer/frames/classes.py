@@ -10,6 +10,7 @@ import pandas as pd
 from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.errors import InputError
 from geinfer.frames.keys import encode, find_key
+from geinfer.frames.observations import Observations, present
 from geinfer.frames.spelling import exact, letters_only, loose, order
 from geinfer.frames.vectors import Vector, is_text, listed, shown
 
@@ -116,7 +117,7 @@ def compare_vocabularies(classes: Classes, labels_name: str, predictions_name: s
     notes = _look_alike_notes(classes.names, known.intersection(predicted))
     if not unseen:
         return notes
-    if _differently_coded(labelled, predicted, len(classes.y_true)) or _off_by_one(classes):
+    if _differently_coded(labelled, predicted, len(classes.y_true)):
         raise InputError(
             f"The labels and the predictions use different vocabularies. {labels_name} has "
             f"{listed(labelled)}. {predictions_name} has {listed(predicted)}. "
@@ -171,13 +172,38 @@ def _differently_coded(labelled: list[Hashable], predicted: list[Hashable], n: i
     return shifted and n >= _ROWS_PER_CLASS_TO_BE_SURE * len(ours)
 
 
-def _off_by_one(classes: Classes) -> bool:
-    """Whether one side counts its classes from 0 and the other from 1, going by the rows."""
-    numbers = [exact(name) for name in classes.names]
+def refuse_recoded(data: Observations, labels_name: str, predictions_name: str) -> None:
+    """Refuse predictions whose rows show that they write some of the classes another way."""
+    names, ours, theirs = present(data.classes), present(data.y_true), present(data.y_pred)
+    labelled, predicted = (np.bincount(codes, minlength=len(names)) for codes in (ours, theirs))
+    if not (unseen := labelled[theirs] == 0).any():
+        return
+    pairs, counts = np.unique([ours[unseen], theirs[unseen]], axis=1, return_counts=True)
+    # A class that is never predicted, and one that is never the label, on mostly the same rows.
+    twins = (predicted[pairs[0]] == 0) & (
+        2 * counts > np.maximum(labelled[pairs[0]], predicted[pairs[1]])
+    )
+    twins &= counts >= _ROWS_PER_CLASS_TO_BE_SURE
+    if twins.any():
+        label, prediction = (shown(names[code]) for code in pairs[:, twins.argmax()])
+        sign = f"{labels_name} has {label} where {predictions_name} has {prediction}"
+    elif _off_by_one(names, ours, theirs):
+        sign = "One counts its classes from 0, and the other from 1"
+    else:
+        return
+    raise InputError(
+        f"The labels and the predictions seem to use different vocabularies. {sign}. Write the "
+        "classes the same way in both or, if they do differ, give the labels a categorical dtype "
+        "that lists them all."
+    )
+
+
+def _off_by_one(names: Sequence[Hashable], y_true: IntArray, y_pred: IntArray) -> bool:
+    numbers = [exact(name) for name in names]
     if not all(isinstance(number, int) for number in numbers):
         return False
-    ours, theirs = (np.array(numbers)[codes] for codes in (classes.y_true, classes.other))
-    if {ours.min(), theirs.min()} != {0, 1}:
+    ours, theirs = (np.array(numbers)[codes] for codes in (y_true, y_pred))
+    if {ours.min(), theirs.min()} != {0, 1} or ours.min() == ours.max():
         return False
     return fits_far_better(ours - ours.min() == theirs - theirs.min(), ours == theirs)
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from geinfer.errors import InputError
-from geinfer.frames.reading.doubts import require_settled
+from geinfer.frames.reading.context import require_settled
 from geinfer.frames.spelling import folded
 from geinfer.frames.vectors import listed
 

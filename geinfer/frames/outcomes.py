@@ -32,8 +32,9 @@ def observe(
     if stand_ins := placeholder_labels(assignment, y_true, predicted)[0]:
         raise InputError(
             f"{assignment.fields['y_true'].name} has {listed(stand_ins)}, which is never predicted "
-            'and usually marks a missing label. Pass missing="drop" to leave those rows out. If it '
-            "is a real class, rename it or give the labels a categorical dtype."
+            'and usually marks a missing label. Pass missing="drop" to leave those rows out '
+            "(in partitioned data, blank them first). If it is a real class, rename it or give "
+            "the labels a categorical dtype."
         )
     data, notes = _observe(assignment, y_true, predicted)
     if not assignment.for_function or y_true is None:
@@ -100,7 +101,9 @@ def _observe(
         return _classified(classes, positive, y_pred=classes.other), [*classes.notes, *notes]
     if role == "y_score" and len(predicted) == 1 and assignment.probability_classes is None:
         classes = probabilities.two_classes(find_classes(y_true, None, positive), positive, role)
-        return _classified(classes, positive, y_score=as_numbers(predicted[0])), [*classes.notes]
+        data = _classified(classes, positive, y_score=as_numbers(predicted[0]))
+        probabilities.refuse_other_class(predicted[0].label, classes.names, data.positive, role)
+        return data, [*classes.notes]
 
     names = assignment.probability_classes
     classes, matrix = _probabilities(y_true, predicted, names, positive, role)
@@ -108,8 +111,10 @@ def _observe(
         # Two logits mean something only against each other.
         matrix = matrix - matrix[:, ::-1]
     observations = _classified(classes, positive, y_prob=matrix)
-    if len(predicted) == 1 and assignment.probability_classes is None and positive is None:
-        probabilities.refuse_other_class(assignment.probability_name, classes.names)
+    if len(predicted) == 1 and assignment.probability_classes is None:
+        probabilities.refuse_other_class(
+            assignment.probability_name, classes.names, observations.positive, role
+        )
     notes = list(classes.notes)
     if len(predicted) > 1 and assignment.need != "scores":
         notes += probabilities.rounding_notes(matrix)

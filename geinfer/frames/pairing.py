@@ -86,6 +86,29 @@ def pair_by_position(labels: Table, predictions: Table, outcomes: Collection[Has
     return Pairing(partner, confirmed=confirmed or indexed)
 
 
+def refuse_rival_id(
+    ids: Field, prediction_ids: Field, pairing: Pairing, outcomes: Collection[Hashable]
+) -> None:
+    """An id found by its name may only count each file's rows, as another column can show."""
+    labels, predictions, partner = ids.table, prediction_ids.table, pairing.partner
+    if partner is None or (partner < 0).any():
+        return
+    for ours, theirs in _shared_columns(labels, predictions, {ids.label, *outcomes}):
+        if _shuffled(labels.cells(ours), take(predictions.cells(theirs), partner)):
+            raise InputError(
+                f"Columns {prediction_ids.label!r} and {ours!r} both identify the rows, but join "
+                f"{predictions.name} to {labels.name} differently. Name the right one with id=."
+            )
+
+
+def _shared_columns(
+    labels: Table, predictions: Table, besides: Collection[Hashable]
+) -> list[tuple[Hashable, Hashable]]:
+    ours, theirs = ({header_key(c): c for c in t.columns} for t in (labels, predictions))
+    skipped = set(map(header_key, besides))
+    return [(ours[key], theirs[key]) for key in ours if key in theirs and key not in skipped]
+
+
 def refuse_shuffled_row_numbers(ids: Field, other: str) -> None:
     """An id that numbers the rows out of order may well refer to the other side's positions."""
     if not has_number_type(ids.whole):
@@ -127,12 +150,9 @@ def _compare_shared_columns(
     labels: Table, predictions: Table, partner: IntArray | None, outcomes: Collection[Hashable]
 ) -> bool:
     """Refuse a shared column that tells against the pairing; say whether one bears it out."""
-    confirmed, skipped = False, {header_key(label) for label in outcomes}
-    ours_by_key = {header_key(label): label for label in labels.columns}
-    for label in predictions.columns:
-        if (key := header_key(label)) in skipped or key not in ours_by_key:
-            continue
-        ours, theirs = labels.cells(ours_by_key[key]), take(predictions.cells(label), partner)
+    confirmed = False
+    for label, twin in _shared_columns(labels, predictions, outcomes):
+        ours, theirs = labels.cells(label), take(predictions.cells(twin), partner)
         try:
             identifying = _is_nearly_unique(ours) and _is_nearly_unique(theirs)
             differing = count_differences(ours, theirs, "ids")

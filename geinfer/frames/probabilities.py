@@ -18,7 +18,7 @@ from geinfer.frames.vectors import listed, shown
 from geinfer.records.display.numbers import counted
 
 _CLASS_PREFIX = re.compile(
-    r"^(?:(?:y_)?prob(?:a|ability)?[._ ]?|\.pred_|p[._]|p(?=\d))", re.IGNORECASE
+    r"^(?:(?:y_)?prob(?:a|ability)?[._ ]?|y_score_|\.pred_|p[._]|p(?=\d))", re.IGNORECASE
 )
 
 
@@ -37,17 +37,20 @@ def two_classes(classes: Classes, positive: Hashable | None, role: str) -> Class
     return _with_a_second_class(classes)
 
 
-def refuse_other_class(label: Hashable | None, names: Sequence[Hashable]) -> None:
-    """Refuse a single column that is named for the class that was inferred to be negative."""
+def refuse_other_class(
+    label: Hashable | None, names: Sequence[Hashable], positive: int | None, role: str
+) -> None:
+    """Refuse a single column that is named for the negative class."""
     if not isinstance(label, str) or label.isdigit():
         return
     named = find_key(names, _CLASS_PREFIX.sub("", label))
-    inferred = positive_code(names, None)
-    if named is not None and inferred is not None and named != inferred:
+    if named is not None and positive is not None and named != positive:
+        flag = role.replace("_", "-")
         raise InputError(
-            f"y_prob is the probability of the positive class, {shown(names[inferred])}, but "
-            f"column {label!r} is named for {shown(names[named])}. Give the other column, or say "
-            "which class this one is for with positive=."
+            f"{role} is for the positive class, {shown(names[positive])}, but column {label!r} is "
+            f"named for {shown(names[named])}. Give the other column, or say which class this one "
+            f"is for, as in {role}={{{shown(names[named])}: {label!r}}} "
+            f"(--{flag} {names[named]}={label}) or with positive=."
         )
 
 

@@ -142,8 +142,8 @@ FINITE = Rule("finite", "is infinite", "Correct or remove those rows.", _infinit
 CLASS = Rule(
     "class",
     "is not a class",
-    "A numeric class is a whole number. Pass probabilities as y_prob and scores as y_score, or "
-    "choose a regression metric.",
+    "A numeric class is a whole number. Pass probabilities as y_prob and scores as y_score, "
+    "choose a regression metric, or write the classes as text.",
     _fractional,
 )
 PROBABILITY = Rule(

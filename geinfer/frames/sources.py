@@ -59,7 +59,7 @@ def as_frame(data: Data, name: str) -> pd.DataFrame:
         return data
     refuse_dask(data, name)
     if isinstance(data, str | os.PathLike):
-        from geinfer.frames.reading import read_deferring
+        from geinfer.frames.files import read_deferring
 
         return read_deferring(data)
     if isinstance(data, pd.Series):

@@ -11,7 +11,7 @@ import pandas as pd
 from geinfer.arrays import BoolArray, IntArray
 from geinfer.errors import InputError
 from geinfer.frames.columns import column_list, match_column, nearest_hint
-from geinfer.frames.reading.doubts import require_settled
+from geinfer.frames.reading.context import require_settled
 from geinfer.frames.roles import is_name
 from geinfer.frames.sources import Data, as_frame, path_of
 from geinfer.frames.vectors import Vector, absent, as_vector, is_null, take

@@ -66,7 +66,11 @@ def test_with_every_row_flagged_there_is_nothing_to_compare(sets):
 
 @pytest.mark.parametrize("binary", [True, False])
 def test_the_optimism_interval_covers(binary):
-    rng, metric, covered = np.random.default_rng(1), resolve_metric("mean"), 0
+    rng, metric, covered = (
+        np.random.default_rng(1),
+        resolve_metric("mean", higher_is_better=False),
+        0,
+    )
     for _ in range(200):
         flagged = rng.random(150) < 0.25
         risk = np.where(flagged, 0.02, 0.3)
@@ -74,3 +78,10 @@ def test_the_optimism_interval_covers(binary):
         effect = leak_effect(metric, Observations(n=150, value=values), flagged, Options())
         covered += 0.25 * (0.3 - 0.02) in effect.interval
     assert 0.91 <= covered / 200 < 1
+
+
+def test_optimism_has_no_sign_without_a_direction():
+    data, flagged = Observations(n=40, value=np.arange(40.0)), np.arange(40) >= 30
+    assert leak_effect(resolve_metric("mean"), data, flagged, Options()).optimism is None
+    score = resolve_metric("mean", higher_is_better=True)
+    assert leak_effect(score, data, flagged, Options()).optimism == 5

@@ -153,3 +153,9 @@ def test_the_loss_distribution():
     assert found.worst_1_percent_share == pytest.approx(3000 / losses.sum())
     levels = [float(level) for level in found.quantiles]
     assert list(found.quantiles.values()) == pytest.approx(np.quantile(losses, levels))
+
+
+def test_perfect_predictions_in_sorted_order_are_not_called_correlated():
+    y = np.sort(np.arange(300) % 3)
+    notes = gi.estimate(y_true=y, y_pred=y, metric="mcc").notes
+    assert not any("correlated" in note for note in notes)

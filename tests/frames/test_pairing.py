@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geinfer.frames.reading import read
+from geinfer.frames.files import read
 from tests.frames.helpers import aligned, notes, pairs, refusal
 
 

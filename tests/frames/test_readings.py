@@ -205,7 +205,8 @@ def test_sample_weight_is_the_weight_and_weight_gets_a_note():
 def test_the_other_classs_probability_is_refused(name):
     frame = pd.DataFrame({"y_true": [0, 1], name: [0.9, 0.1]})
     refused("is named for 0", frame, y_prob=name)
-    assert point(frame, y_prob=name, positive=0) == 0
+    refused("is named for 0", frame, y_prob=name, positive=1)
+    assert point(frame, y_prob=name, positive=0) == point(frame, y_prob={0: name}) == 0
 
 
 def test_a_polars_id_of_128_bits_joins_exactly():
@@ -285,3 +286,54 @@ def test_flags_name_the_class_of_a_column(flags, expected, tmp_path):
     run = CliRunner().invoke(app, ["estimate", str(path), *flags.split(), "-o", f"{path}.json"])
     assert run.exit_code == 0, run.output
     assert gi.load(f"{path}.json").point == expected
+
+
+def test_a_class_that_the_predictions_spell_another_way_is_refused():
+    y, fit = ["pos", "neg", "neutral"] * 20, ["positive", "neg", "neutral"] * 20
+    refused("'pos' where y_pred has 'positive'", y_true=y, y_pred=fit)
+    declared = pd.Categorical(y, categories=["pos", "positive", "neg", "neutral"])
+    assert point(y_true=declared, y_pred=fit) == pytest.approx(1 / 3)
+    assert point(y_true=y, y_pred=["unsure"] * 6 + y[6:]) == 0.1
+
+
+def test_labels_found_among_the_predictions_do_not_override_the_labels():
+    predictions = images().rename(columns={"image": "id"})
+    labels = predictions[["id"]].assign(gold=predictions["y_true"])
+    labels.loc[:5, "gold"] = 1 - labels["gold"][:6]
+    refused("could be 'y_true'", predictions, labels)
+    assert point(predictions, labels, y_true="gold") == 0.1
+    assert point(predictions, labels, y_true="y_true") == 0
+
+
+def test_a_column_of_lists_holds_the_probability_of_each_class():
+    y, _, chances = softmax()
+    frame = pd.DataFrame({"y_true": y, "y_prob": list(chances)})
+    assert point(frame, metric="log_loss") == pytest.approx(log_loss(y, chances))
+
+
+def test_word_error_rate_has_an_interval():
+    def wer(references, hypotheses):
+        pairs = [
+            pair
+            for texts in zip(references, hypotheses, strict=True)
+            for pair in zip(*map(str.split, texts), strict=True)
+        ]
+        return np.mean([said != heard for said, heard in pairs])
+
+    said, heard = ["the cat", "a dog", "my hat"], ["The cat", "A dog", "my hat"]
+    result = gi.estimate(y_true=said, y_pred=heard, metric=wer)
+    assert result.interval.low < result.point == pytest.approx(1 / 3)
+    assert result.point < result.interval.high
+
+
+def test_an_id_that_only_counts_each_files_rows_must_be_named():
+    frame = images()
+    labels = frame[["image", "y_true"]].assign(id=range(60))
+    predictions = frame[["image", "y_pred"]].sort_values("image").assign(id=range(60))
+    refused("both identify the rows", predictions, labels)
+    assert point(predictions, labels, id="image") == 0
+
+
+def test_an_array_of_predictions_follows_the_frame_of_labels():
+    labels = images().assign(id=np.arange(60)[::-1])
+    assert point(labels.pop("y_pred").to_numpy(), labels) == 0
