@@ -102,7 +102,9 @@ def _observe(
     if role == "y_score" and len(predicted) == 1 and assignment.probability_classes is None:
         classes = probabilities.two_classes(find_classes(y_true, None, positive), positive, role)
         data = _classified(classes, positive, y_score=as_numbers(predicted[0]))
-        probabilities.refuse_other_class(predicted[0].label, classes.names, data.positive, role)
+        probabilities.refuse_other_class(
+            assignment.predicted[0].label, classes.names, data.positive, role
+        )
         return data, [*classes.notes]
 
     names = assignment.probability_classes
