@@ -244,7 +244,7 @@ def test_an_undeclared_group_is_suspected():
 def test_a_column_of_ids_among_the_features_is_refused():
     frame = pd.DataFrame({"id": range(40), "x": np.random.default_rng(0).normal(size=40)})
     run = partial(
-        gi.estimate_learner, DummyRegressor(), frame, frame["x"], metric="mae", method="cv"
+        gi.estimate_learner, DummyRegressor(), frame, np.arange(40) % 7, metric="mae", method="cv"
     )
     with pytest.raises(gi.InputError, match="id='id'"):
         run()
