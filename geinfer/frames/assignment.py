@@ -279,7 +279,9 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[Table, ...]) 
         needed += f" If y_pred holds them, pass it as {roles[0]}."
     if tables[0].frame is None:
         return f"{needed} Give {roles[0]} as an array."
-    if roles != ("y_true",) and any(inputs.labels.find(role) for role in roles):
+    if "y_score" in inputs.given and "y_prob" in roles:
+        return f"{needed} Scores only rank: use auc or average_precision, or convert them first."
+    if tables == (inputs.predictions,) != inputs.tables and any(map(inputs.labels.find, roles)):
         return f"{needed} They are in {inputs.labels.name}: give the predictions first."
     free = [c for table in tables for c in table.columns if c not in ("id", *_IN_WORDS)]
     hint = nearest_hint(roles[0], free)

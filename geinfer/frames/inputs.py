@@ -207,7 +207,7 @@ def by_default_name(predictions: Table, labels: Table, given: Mapping[str, Any])
     # A column that was named as one outcome, as in y_prob="y_pred", is not also another.
     outcomes = [given.get(role) for role in ("y_true", *PREDICTION_ROLES)]
     claimed = {source for source in outcomes if isinstance(source, str)}
-    if _id_names_units(labels, given):
+    if any(_id_names_units(table, given) for table in (labels, predictions)):
         claimed.add("id")
     found: dict[str, Any] = {}
     for role in ("id", "y_true", *PREDICTION_ROLES):
@@ -230,11 +230,11 @@ def column_without_role(
     return name in present - taken
 
 
-def _id_names_units(labels: Table, given: Mapping[str, Any]) -> bool:
+def _id_names_units(table: Table, given: Mapping[str, Any]) -> bool:
     """With group="id", a column of that name that repeats is no row identity."""
     named = any(
         isinstance(source := given.get(role), str) and header_key(source) == "id"
         for role in DESIGN_ROLES
     )
-    label = labels.find("id") if named else None
-    return label is not None and bool(UNIQUE.broken(labels.cells(label)).any())
+    label = table.find("id") if named else None
+    return label is not None and bool(UNIQUE.broken(table.cells(label)).any())

@@ -100,15 +100,16 @@ def _observe(
         notes = compare_vocabularies(classes, *called)
         return _classified(classes, positive, y_pred=classes.other), [*classes.notes, *notes]
     if role == "y_score" and len(predicted) == 1 and assignment.probability_classes is None:
-        classes = probabilities.two_classes(find_classes(y_true, None, positive), positive, role)
+        classes = probabilities.two_classes(
+            find_classes(y_true, None, positive), positive, role, assignment.predicted[0].label
+        )
         data = _classified(classes, positive, y_score=as_numbers(predicted[0]))
         probabilities.refuse_other_class(
             assignment.predicted[0].label, classes.names, data.positive, role
         )
         return data, [*classes.notes]
 
-    names = assignment.probability_classes
-    classes, matrix = _probabilities(y_true, predicted, names, positive, role)
+    classes, matrix = _probabilities(assignment, y_true, predicted)
     if role == "y_score" and len(predicted) == 2:
         # Two logits mean something only against each other.
         matrix = matrix - matrix[:, ::-1]
@@ -133,12 +134,10 @@ def _observe(
 
 
 def _probabilities(
-    y_true: Vector,
-    columns: Sequence[Vector],
-    names: Sequence[Hashable] | None,
-    positive: Hashable | None,
-    role: str,
+    assignment: Assignment, y_true: Vector, columns: Sequence[Vector]
 ) -> tuple[Classes, FloatArray]:
+    names, positive = assignment.probability_classes, assignment.positive
+    role = assignment.predicted[0].role
     if names is not None:
         classes = find_classes(y_true, _as_categories(names), positive)
         return probabilities.by_name(classes, as_matrix(columns), role)
@@ -147,7 +146,7 @@ def _probabilities(
         return probabilities.by_position(
             classes, as_matrix(columns), declared_classes(y_true), role
         )
-    classes = probabilities.two_classes(classes, positive, "y_prob")
+    classes = probabilities.two_classes(classes, positive, role, assignment.probability_name)
     code = positive_code(classes.names, positive) or 0
     return classes, probabilities.binary_matrix(as_numbers(columns[0]), code)
 

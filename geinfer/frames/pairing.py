@@ -69,7 +69,7 @@ def pair_by_position(labels: Table, predictions: Table, outcomes: Collection[Has
         raise InputError(
             f"{predictions.name} has {counted(predictions.n, 'row')} and {labels.name} has "
             f"{labels.n:,}. Without an id in both, rows pair by position, so the lengths must be "
-            "equal. Name the column that identifies a row with id=."
+            "equal. Give both a column of one name that identifies a row, and pass it as id=."
         )
     if not _indexes_agree(labels, predictions, partner):
         raise InputError(

@@ -22,7 +22,9 @@ _CLASS_PREFIX = re.compile(
 )
 
 
-def two_classes(classes: Classes, positive: Hashable | None, role: str) -> Classes:
+def two_classes(
+    classes: Classes, positive: Hashable | None, role: str, label: Hashable | None
+) -> Classes:
     """The classes of a task in which one column speaks for the positive class."""
     if len(classes.names) > 2:
         raise InputError(
@@ -30,9 +32,11 @@ def two_classes(classes: Classes, positive: Hashable | None, role: str) -> Class
             f"{listed(classes.names)}. Give {role} one column for each class."
         )
     if positive_code(classes.names, positive) is None:
+        named = _class_named_by(label, classes.names)
+        example = classes.names[-1 if named is None else named]
         raise InputError(
             f"Which class is {role} for? The labels are {listed(classes.names)}, so it can't be "
-            f"inferred. Name it, as in positive={shown(classes.names[-1])}."
+            f"inferred. Name it, as in positive={shown(example)}."
         )
     return _with_a_second_class(classes)
 
@@ -41,9 +45,7 @@ def refuse_other_class(
     label: Hashable | None, names: Sequence[Hashable], positive: int | None, role: str
 ) -> None:
     """Refuse a single column that is named for the negative class."""
-    if not isinstance(label, str) or label.isdigit():
-        return
-    named = find_key(names, _CLASS_PREFIX.sub("", label))
+    named = _class_named_by(label, names)
     if named is not None and positive is not None and named != positive:
         flag = role.replace("_", "-")
         raise InputError(
@@ -52,6 +54,12 @@ def refuse_other_class(
             f"is for, as in {role}={{{shown(names[named])}: {label!r}}} "
             f"(--{flag} {names[named]}={label}) or with positive=."
         )
+
+
+def _class_named_by(label: Hashable | None, names: Sequence[Hashable]) -> int | None:
+    if not isinstance(label, str) or label.isdigit():
+        return None
+    return find_key(names, _CLASS_PREFIX.sub("", label))
 
 
 def binary_matrix(probability: FloatArray, code: int) -> FloatArray:

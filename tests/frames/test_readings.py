@@ -337,3 +337,17 @@ def test_an_id_that_only_counts_each_files_rows_must_be_named():
 def test_an_array_of_predictions_follows_the_frame_of_labels():
     labels = images().assign(id=np.arange(60)[::-1])
     assert point(labels.pop("y_pred").to_numpy(), labels) == 0
+
+
+def test_remedies_lead_somewhere():
+    frame = pd.DataFrame({"y_true": list("abab"), "y_prob_a": [0.9, 0.1, 0.8, 0.3]})
+    refused("positive='a'", frame, y_prob="y_prob_a")
+    assert point(frame, y_prob="y_prob_a", positive="a") == 0
+
+    logits = {"y_true": [0, 1], "y_prob": [-2, 3]}
+    refused("use auc", logits, y_score="y_prob")
+    assert point(logits, y_score="y_prob", metric="auc") == 1
+
+    predictions, labels = {"id": [1, 1, 2, 2], "y_pred": [0, 1] * 2}, {"y_true": [0, 1] * 2}
+    refused("pass it as group=", predictions, labels)
+    assert point(predictions, labels, group="id") == 0
