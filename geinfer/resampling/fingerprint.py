@@ -122,7 +122,7 @@ def _closure(function: FunctionType) -> dict[str, object]:
 
 def _only_logged_to(steps: list[dis.Instruction]) -> set[str]:
     """The counters and logs: names that the code adds to, and never reads for any other end."""
-    logged, read = set(), set()
+    logged, read = set[str](), set[str]()
     for at, step in enumerate(steps):
         if step.opname not in (*_GLOBAL, *_ATTRIBUTE, "LOAD_DEREF"):
             continue

@@ -127,10 +127,11 @@ def _given_away(table: Any, data: Dataset, seed: int) -> Finding:
     from geinfer.leakage.checks.target import CHECK
 
     shuffler = Shuffler(data.labels, seed)
+    halves: list[IntArray]
     if data.labels.time is not None:
         halves = np.array_split(np.argsort(data.labels.time, kind="stable"), 2)
     elif shuffler.n_units > 1:
-        halves = list(map(shuffler.rows, shuffler.divided(shuffler.n_units // 2)))
+        halves = [shuffler.rows(units) for units in shuffler.divided(shuffler.n_units // 2)]
     else:
         halves = np.array_split(np.arange(data.n), 2)
     # Rare classes come first, so that a sample of a large data set still holds them.
