@@ -117,7 +117,8 @@ class _Value(NamedTuple):
         """False for the counts and points, on which every release must agree."""
         section, name = self.steps[0], self.steps[-1]
         if section in ("rows", "class_counts", "baselines"):
-            return False
+            # A summary withholds the labels that are each row's own text.
+            return section == "class_counts" and self.new is _ABSENT
         # Which rows are flagged and how a curve is smoothed are matters of method too.
         if self.old is None or not {"leak_effect", "curve"}.isdisjoint(self.steps):
             return True

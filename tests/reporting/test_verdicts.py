@@ -144,3 +144,15 @@ def test_a_slice_that_lost_one_of_its_spellings_is_not_emptied():
     data["y_pred"] = data["y_pred"].where(data["site"] != "South")
     summary = gi.summarize(data, by="site", missing="drop", require="error < 5% for every slice")
     assert summary.verdict == "met"
+
+
+def test_answers_in_free_text_stay_out_of_the_record():
+    answers = [f"secret answer {row}" for row in range(50)]
+    summary = gi.summarize(y_true=answers, y_pred=["other"] * 5 + answers[5:], metrics=["error"])
+    assert summary.estimates["error"].point == 0.1
+    assert "secret" not in summary.to_json()
+
+
+def test_perfect_predictions_give_no_note_about_correlated_losses():
+    summary = gi.summarize(cases.errors(0, 200), metrics=["mcc"])
+    assert not any("correlated" in note for note in summary.estimates["mcc"].notes)

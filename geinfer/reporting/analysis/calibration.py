@@ -88,7 +88,8 @@ class _LogisticFit:
 
         def hessian(params: FloatArray) -> FloatArray:
             log_odds = X @ params + offset
-            return (X.T * (weights * expit(log_odds) * expit(-log_odds))) @ X
+            curvature: FloatArray = weights * expit(log_odds) * expit(-log_odds)
+            return (X.T * curvature) @ X
 
         # Plain Newton steps run away from extreme logits; a trust region holds them.
         start = np.zeros(X.shape[1])

@@ -268,6 +268,9 @@ def _class_counts(data: Observations) -> dict[str, int]:
     if data.classes is None or data.y_true is None:
         return {}
     counts = np.bincount(data.y_true, minlength=len(data.classes))
+    if np.count_nonzero(counts == 1) > data.n / 2:
+        # Such labels are each row's own text, as the answers to questions are.
+        return {}
     return dict(zip(map(str, data.classes), counts.tolist(), strict=True))
 
 
