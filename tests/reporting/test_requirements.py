@@ -165,7 +165,8 @@ def test_copies_within_the_test_set_are_not_counted_as_evidence():
     repeated = pd.concat([distinct] * 4, ignore_index=True)
     for require in ("error < 0.27", "error < 0.14", "error < 0.5"):
         assert verdict(repeated, require) == verdict(distinct, require)
-    assert gi.summarize(repeated, require="error < 0.27").verdict == "met"
+    assert gi.summarize(repeated, require="error < 0.27").verdict == "inconclusive"
+    assert gi.summarize(repeated[["y_true", "y_pred"]], require="error < 0.27").verdict == "met"
     assert verdict(repeated, "error < 0.27") == "inconclusive"
 
 
