@@ -130,10 +130,12 @@ def _split(frame: pd.DataFrame, split: Column | None, layout: Layout) -> Column 
             named not in (None, *columns) and not names_parts(frame[named].unique())
         ):
             return None
-    elif not is_name(split) or match_column(frame.columns, split, "the table") not in columns:
+    elif (
+        not isinstance(split, str) or match_column(frame.columns, split, "the table") not in columns
+    ):
         return split
     if len(columns) == 1:
-        return frame[columns[0]].array
+        return as_vector(frame[columns[0]], "split")
     codes = fold_codes([as_vector(frame[label], "split") for label in columns])
     return np.where(frame[columns].isna().any(axis=1), np.nan, codes)
 

@@ -115,7 +115,7 @@ def sum_to_one(table: Table, labels: Collection[Hashable]) -> bool:
 
 
 def first_level_notes(
-    sight: Sight, tool: str, levels: Collection[Hashable], y_true: Hashable | None
+    sight: Sight, tool: str, levels: Collection[Hashable], y_true: Any
 ) -> list[str]:
     """R's tools take the first level for the event, where 1, true or yes is inferred here."""
     y_true = sight.settled.get("y_true", y_true)

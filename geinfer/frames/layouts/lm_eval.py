@@ -45,7 +45,7 @@ def with_implied_columns(table: Table) -> Table:
     frame = table.frame
     if frame is None or not _is_log(table):
         return table
-    added: dict[str, object] = {}
+    added: dict[str, np.ndarray] = {}
     if table.find("filter") is None:
         # Up to 0.4.6 the documents are logged once for each filter, in the task's order.
         key = [label for label in map(table.find, ("task", "doc_id", "doc_hash")) if label]
