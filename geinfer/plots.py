@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.options import check_choice
-from geinfer.records.display.axes import with_fonts
 from geinfer.records.estimate import GEEstimate, LeakEffect
-from geinfer.reporting import figures
-from geinfer.reporting.summary import RiskSummary
+from geinfer.records.render.axes import with_fonts
+from geinfer.records.report import figures
+from geinfer.records.summary import RiskSummary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,7 +65,7 @@ def loss_distribution(
         return with_fonts(figures.draw_histogram(_held(record.losses, lacking), ax))
     if isinstance(record, GEEstimate):
         return with_fonts(figures.draw_quantiles(_held(record.losses, lacking), ax))
-    from geinfer.reporting.analysis.losses import histogram_of
+    from geinfer.summary.analysis.losses import histogram_of
 
     return with_fonts(figures.draw_histogram(histogram_of("loss", _losses(record)), ax))
 
@@ -74,7 +74,7 @@ def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "A
     """The estimate and its interval as the test set grows, from a summary or per-row losses."""
     label = None
     if not isinstance(record, RiskSummary):
-        from geinfer.reporting.summarize import summarize
+        from geinfer.summary.summarize import summarize
 
         record, label = summarize(value=_losses(record), metric="mean"), "mean loss"
     path = _held(record.convergence, "It has under 20 rows, groups or times.")

@@ -8,11 +8,11 @@ ids and classes of two frames agree.
 import pandas as pd
 import pandera.pandas as pa
 
-from geinfer.frames.keys import encode
-from geinfer.frames.pandera_checks import column, sums_to_one
-from geinfer.frames.rules import rules_for
-from geinfer.reporting.tidy import tidy_schema
-from geinfer.resampling.schema import out_of_fold
+from geinfer.data.keys import encode
+from geinfer.data.pandera_checks import column, sums_to_one
+from geinfer.data.rules import rules_for
+from geinfer.learners.schema import out_of_fold
+from geinfer.records.tidy import tidy_schema
 
 __all__ = [
     "binary",

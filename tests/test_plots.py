@@ -4,7 +4,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import geinfer as gi
-from tests.reporting import cases
+from tests.summary import cases
 
 
 @pytest.fixture

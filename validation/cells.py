@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from geinfer.records.files import write_text
+from geinfer.io.writing import write_text
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ROOT / "docs" / "validation"

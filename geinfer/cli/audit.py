@@ -55,7 +55,7 @@ def command(
     """
     import geinfer
     from geinfer.cli.tables import table_format, write_table
-    from geinfer.records.files import atomic_path, record_format, refuse_overwriting
+    from geinfer.io.writing import atomic_path, record_format, refuse_overwriting
 
     training = flags.named_files(tuning)
     if "train" in training:

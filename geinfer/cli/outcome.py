@@ -43,7 +43,7 @@ def finish(
     code: ExitCode = ExitCode.DONE,
 ) -> NoReturn:
     """Save the record to each output, print it, and exit."""
-    from geinfer.records.files import refuse_overwriting
+    from geinfer.io.writing import refuse_overwriting
 
     destinations = list(outputs or ())
     refuse_overwriting(destinations, [path for path in inputs if path is not None])
@@ -60,7 +60,7 @@ def run(app: Callable[[], object]) -> None:
     try:
         app()
     except (GEInferError, OSError) as error:
-        from geinfer.records.display.text import printable
+        from geinfer.records.render.text import printable
 
         typer.echo(f"geinfer: {printable(str(error))}", err=True)
         sys.exit(ExitCode.LEAK if isinstance(error, LeakageError) else ExitCode.BAD_INPUT)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast, overload
 import typer
 
 from geinfer.cli.shared_flags import with_flags
-from geinfer.frames.reading.options import DateOrder, Format, ReadOptions, Totals
+from geinfer.io.options import DateOrder, Format, ReadOptions, Totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,14 +50,14 @@ class Reader:
     def __call__(self, path: None) -> None: ...
     def __call__(self, path: str | Path | None) -> "pd.DataFrame | None":
         """The file's table; "-" is standard input, and an absent file stays absent."""
-        from geinfer.frames.files import read_deferring
+        from geinfer.data.files import read_deferring
 
         return None if path is None else read_deferring(path, **self.options)
 
     @contextmanager
     def on(self, scheduler: str | None) -> Iterator[Callable[[Path | None], Any]]:
         """A reader that leaves Parquet in partitions, if it is large or a scheduler is named."""
-        from geinfer.partitioned.routing import InParts, connected, is_parquet, is_too_large
+        from geinfer.distributed.routing import InParts, connected, is_parquet, is_too_large
 
         def source(path: Path | None) -> Any:
             if path is not None and (is_parquet(path) if scheduler else is_too_large(path)):

@@ -48,12 +48,12 @@ def command(
     geinfer split visits.parquet --group patient --train train.parquet --test test.parquet
     """
     from geinfer.cli.tables import row_writer, table_format
-    from geinfer.frames.sources import reading_notes
+    from geinfer.data.sources import reading_notes
+    from geinfer.io.writing import atomic_path, refuse_overwriting
     from geinfer.leakage.options import AuditOptions
     from geinfer.leakage.splitting.divide import divide
-    from geinfer.records.display.numbers import counted
-    from geinfer.records.display.text import printable
-    from geinfer.records.files import atomic_path, refuse_overwriting
+    from geinfer.records.render.text import printable
+    from geinfer.wording import counted
 
     paths = {"train": train or _beside(data, "train"), "test": test or _beside(data, "test")}
     suffixes = {table_format(path) for path in paths.values()}

@@ -12,7 +12,7 @@ import pyarrow as pa
 from geinfer.arrays import IntArray
 from geinfer.cli.reading import Reader
 from geinfer.errors import InputError
-from geinfer.records.display.csv import safe_csv, write_data_csv
+from geinfer.records.render.csv import safe_csv, write_data_csv
 
 TABLE_FORMATS = (".csv", ".tsv", ".parquet", ".feather", ".jsonl")
 

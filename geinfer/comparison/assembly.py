@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from geinfer.comparison.options import PairOptions
 from geinfer.comparison.pairs import Difference, pairs_of
 from geinfer.comparison.ranking import rank_ranges
-from geinfer.comparison.records import Best, Comparison, Ranking
 from geinfer.comparison.selection import interval_after_choice
 from geinfer.options import Options
+from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
+from geinfer.records.ranking import Best, Ranking
 
 
 def assemble(

@@ -10,27 +10,27 @@ from geinfer.comparison.assembly import assemble
 from geinfer.comparison.differences import difference_of
 from geinfer.comparison.entrants import Models, entrants
 from geinfer.comparison.options import PAIR_OPTION_NAMES, PairKeywords, PairOptions
-from geinfer.comparison.records import Comparison
 from geinfer.comparison.same_rows import SameRows, same_rows
 from geinfer.comparison.scored import score, settled
 from geinfer.comparison.selection import distinct, selection_bias
+from geinfer.data.aligned import Aligned
+from geinfer.data.layouts import out_of_fold
+from geinfer.data.roles import ROLE_NAMES
+from geinfer.data.sources import Data, as_frame
 from geinfer.errors import InputError
 from geinfer.estimators.fixed import EstimateKeywords, Training
 from geinfer.estimators.independence import check_independence, flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
 from geinfer.estimators.risk import estimate_risk
-from geinfer.frames.aligned import Aligned
-from geinfer.frames.layouts import out_of_fold
-from geinfer.frames.roles import ROLE_NAMES
-from geinfer.frames.sources import Data, as_frame
 from geinfer.leakage.options import AUDIT_OPTION_NAMES
-from geinfer.metrics.base import Metric
-from geinfer.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
 from geinfer.options import OPTION_NAMES, Options, sort_keywords
 from geinfer.progress import progress_bar
 from geinfer.records.audit import Audit
+from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
 
 
 class CompareKeywords(EstimateKeywords, PairKeywords, total=False):

@@ -9,21 +9,21 @@ import numpy as np
 from geinfer.arrays import FloatArray, dot
 from geinfer.comparison.pairs import Difference
 from geinfer.comparison.scored import Scored
-from geinfer.designs.base import NoIntervalError, Spread, skew_of
 from geinfer.errors import InputError
-from geinfer.intervals.cautions import LARGE_SKEW
-from geinfer.intervals.hall import CAUTIOUS
-from geinfer.intervals.inference import SMOOTH_WITHIN, effective_n
-from geinfer.intervals.method import Ends, Level
-from geinfer.intervals.paired import ExactMcNemar, Inverted, PairedTest, Studentized, Tango
-from geinfer.intervals.registry import recommended_ends
-from geinfer.intervals.replicates import Scheme
-from geinfer.intervals.sample import Sample
-from geinfer.metrics.combination import Combination, difference
-from geinfer.metrics.means import Mean
-from geinfer.metrics.ranks import AreaUnderCurve
 from geinfer.options import Options
-from geinfer.records.display.numbers import counted
+from geinfer.stats.designs.base import NoIntervalError, Spread, skew_of
+from geinfer.stats.intervals.cautions import LARGE_SKEW
+from geinfer.stats.intervals.hall import CAUTIOUS
+from geinfer.stats.intervals.inference import SMOOTH_WITHIN, effective_n
+from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.paired import ExactMcNemar, Inverted, PairedTest, Studentized, Tango
+from geinfer.stats.intervals.registry import recommended_ends
+from geinfer.stats.intervals.replicates import Scheme
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.combination import Combination, difference
+from geinfer.stats.metrics.means import Mean
+from geinfer.stats.metrics.ranks import AreaUnderCurve
+from geinfer.wording import counted
 
 _FEW_ROWS = 10
 _ROUNDING = 8 * np.finfo(float).eps

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from geinfer.comparison.wide import model_columns
+from geinfer.data.align import align
+from geinfer.data.aligned import Aligned
+from geinfer.data.assignment import SERVED_BY
+from geinfer.data.columns import find_column, match_column
+from geinfer.data.keys import encode
+from geinfer.data.layouts import lm_eval
+from geinfer.data.observations import Need
+from geinfer.data.roles import PREDICTION_ROLES, Roles, given_roles, is_name
+from geinfer.data.sources import Data, as_frame, is_table, path_of
 from geinfer.errors import InputError
-from geinfer.frames.align import align
-from geinfer.frames.aligned import Aligned
-from geinfer.frames.assignment import SERVED_BY
-from geinfer.frames.columns import find_column, match_column
-from geinfer.frames.keys import encode
-from geinfer.frames.layouts import lm_eval
-from geinfer.frames.observations import Need
-from geinfer.frames.reading.options import ReadOptions
-from geinfer.frames.roles import PREDICTION_ROLES, Roles, given_roles, is_name
-from geinfer.frames.sources import Data, as_frame, is_table, path_of
+from geinfer.io.options import ReadOptions
 from geinfer.options import Missing
 
 Models: TypeAlias = Mapping[Any, Data] | Sequence[Data] | Data

@@ -13,28 +13,28 @@ from geinfer.comparison.assembly import assemble
 from geinfer.comparison.entrants import by_name, numbered
 from geinfer.comparison.options import PAIR_OPTION_NAMES, PairKeywords, PairOptions
 from geinfer.comparison.pairs import Difference
-from geinfer.comparison.records import Comparison
 from geinfer.comparison.scored import Scored, settled
 from geinfer.comparison.selection import selection_bias
+from geinfer.data.sources import Column
 from geinfer.errors import FitError, InputError, NotEstimableError
 from geinfer.estimators.binding import sample_of
-from geinfer.estimators.learner.base import LearnerSettings, with_data
-from geinfer.estimators.learner.corrected_t import CORRECTED_T, CorrectedTEstimator
-from geinfer.estimators.learner.record import record_of
-from geinfer.frames.sources import Column
-from geinfer.intervals.method import Level
-from geinfer.intervals.sample import Sample
-from geinfer.metrics.base import NON_NEGATIVE, UNBOUNDED
-from geinfer.metrics.means import Mean, gradient
-from geinfer.metrics.registry import MetricLike
+from geinfer.learners.dataset import LEARNER_ROLE_NAMES, Dataset, LearnerRoles
+from geinfer.learners.learners import Learner, LearnerLike
+from geinfer.learners.methods.base import LearnerSettings, with_data
+from geinfer.learners.methods.corrected_t import CORRECTED_T, CorrectedTEstimator
+from geinfer.learners.methods.record import record_of
+from geinfer.learners.plans import Plan, k_fold
+from geinfer.learners.results import OutOfFold
+from geinfer.learners.scoring import Scores, of_known_kind, score, split_scores
+from geinfer.learners.splitters import Splits
 from geinfer.options import check_choice, sort_keywords
+from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
-from geinfer.resampling.dataset import LEARNER_ROLE_NAMES, Dataset, LearnerRoles
-from geinfer.resampling.learners import Learner, LearnerLike
-from geinfer.resampling.plans import Plan, k_fold
-from geinfer.resampling.results import OutOfFold
-from geinfer.resampling.scoring import Scores, of_known_kind, score, split_scores
-from geinfer.resampling.splitters import Splits
+from geinfer.stats.intervals.method import Level
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import NON_NEGATIVE, UNBOUNDED
+from geinfer.stats.metrics.means import Mean, gradient
+from geinfer.stats.metrics.registry import MetricLike
 
 LearnerTest: TypeAlias = Literal["auto", "corrected_t", "5x2cv"]
 

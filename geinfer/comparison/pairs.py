@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from geinfer.comparison.options import Adjustment, PairOptions
-from geinfer.comparison.records import Pair
-from geinfer.intervals.inference import Attempts
-from geinfer.intervals.paired import PairedTest
 from geinfer.options import Alternative, Options
 from geinfer.records.estimate import GEEstimate
+from geinfer.records.pair import Pair
+from geinfer.stats.intervals.inference import Attempts
+from geinfer.stats.intervals.paired import PairedTest
 
 _MIRROR: Mapping[Alternative, Alternative] = {
     "two-sided": "two-sided",

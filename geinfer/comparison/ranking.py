@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from geinfer.comparison.pairs import Difference, adjusted
-from geinfer.comparison.records import RankRange
+from geinfer.records.ranking import RankRange
 
 
 def rank_ranges(

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, IntArray
+from geinfer.data.aligned import Aligned
+from geinfer.data.keys import encode
+from geinfer.data.observations import Observations
+from geinfer.data.roles import DESIGN_ROLES
+from geinfer.data.times import encode_times
+from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.frames.aligned import Aligned
-from geinfer.frames.keys import encode
-from geinfer.frames.observations import Observations
-from geinfer.frames.roles import DESIGN_ROLES
-from geinfer.frames.times import encode_times
-from geinfer.frames.vectors import listed
 from geinfer.options import Missing
-from geinfer.records.display.numbers import counted
 from geinfer.records.rows import RowCounts
+from geinfer.wording import counted
 
 _MOST_PROBLEMS = 10
 

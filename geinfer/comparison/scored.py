@@ -8,16 +8,16 @@ from typing import Self
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray, sort_order
-from geinfer.designs.base import Design, NoIntervalError, effective_count
-from geinfer.designs.independent import Independent
+from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.binding import bind, sample_of
-from geinfer.frames.observations import Observations
-from geinfer.intervals.sample import Sample
-from geinfer.metrics.base import Metric, PointwiseMetric
-from geinfer.metrics.means import Mean, is_binary
-from geinfer.metrics.statistic import Statistic
 from geinfer.options import Options
+from geinfer.stats.designs.base import Design, NoIntervalError, effective_count
+from geinfer.stats.designs.independent import Independent
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import Metric, PointwiseMetric
+from geinfer.stats.metrics.means import Mean, is_binary
+from geinfer.stats.metrics.statistic import Statistic
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.comparison.scored import Scored
-from geinfer.designs.draws import batch_size
-from geinfer.metrics.means import Mean
 from geinfer.options import Options
 from geinfer.progress import progress_bar
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
+from geinfer.stats.designs.draws import batch_size
+from geinfer.stats.metrics.means import Mean
 
 _MOST_REPLICATES = 1000
 _TIE = 1e-12

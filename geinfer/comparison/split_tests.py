@@ -7,10 +7,10 @@ from scipy.special import fdtrc, fdtri
 
 from geinfer.arrays import FloatArray
 from geinfer.comparison.pairs import Difference
-from geinfer.estimators.learner.corrected_t import corrected_std_error
-from geinfer.intervals.method import Ends, Level
-from geinfer.intervals.paired import PairedTest, Studentized
+from geinfer.learners.methods.corrected_t import corrected_std_error
 from geinfer.options import Alternative
+from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.paired import PairedTest, Studentized
 
 REPEATS, FOLDS = 5, 2
 _ROUNDING = 1e-13

@@ -6,10 +6,10 @@ from collections.abc import Collection, Hashable, Sequence
 import numpy as np
 import pandas as pd
 
+from geinfer.data.columns import column_list, find_column, header_key
+from geinfer.data.vectors import absent, as_numbers, as_vector, has_number_type, not_numbers
 from geinfer.errors import InputError
-from geinfer.frames.columns import column_list, find_column, header_key
-from geinfer.frames.reading.context import require_settled
-from geinfer.frames.vectors import absent, as_numbers, as_vector, has_number_type, not_numbers
+from geinfer.io.context import require_settled
 
 _ID_NAME = re.compile(
     r"|unnamed\W*\d+|level_\d+|(.*[\W_])?(id|ids|idx|index|uid|uuid)|"

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.frames.observations import Observations
-from geinfer.intervals.sample import Sample
-from geinfer.metrics.base import Metric, weights_of
-from geinfer.metrics.combination import Combination, Term
-from geinfer.metrics.statistic import Statistic
 from geinfer.options import AverageOver
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import Metric, weights_of
+from geinfer.stats.metrics.combination import Combination, Term
+from geinfer.stats.metrics.statistic import Statistic
 
 
 def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows") -> Statistic:

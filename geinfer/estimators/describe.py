@@ -3,9 +3,9 @@
 import numpy as np
 
 from geinfer.arrays import FloatArray, dot
-from geinfer.designs.base import effective_count
-from geinfer.metrics.means import is_binary, worst_share
 from geinfer.records.rows import QUANTILE_LEVELS, LossDistribution
+from geinfer.stats.designs.base import effective_count
+from geinfer.stats.metrics.means import is_binary, worst_share
 
 
 def loss_distribution(

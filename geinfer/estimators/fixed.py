@@ -4,21 +4,26 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeAlias, Unpack
 
+from geinfer.data.align import align
+from geinfer.data.aligned import Aligned
+from geinfer.data.layouts.out_of_fold import described
+from geinfer.data.roles import ROLE_NAMES, Roles
+from geinfer.data.sources import Data
+from geinfer.distributed.routing import is_partitioned
 from geinfer.estimators.independence import check_independence, flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
 from geinfer.estimators.risk import estimate_risk
-from geinfer.frames.align import align
-from geinfer.frames.aligned import Aligned
-from geinfer.frames.layouts.out_of_fold import described
-from geinfer.frames.roles import ROLE_NAMES, Roles
-from geinfer.frames.sources import Data
 from geinfer.leakage.options import AUDIT_OPTION_NAMES, AuditOptions
-from geinfer.metrics.base import Metric
-from geinfer.metrics.registry import METRIC_OPTION_NAMES, MetricLike, MetricOptions, resolve_metric
 from geinfer.options import OPTION_NAMES, CommonOptions, Options, sort_keywords
-from geinfer.partitioned.routing import is_partitioned
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.registry import (
+    METRIC_OPTION_NAMES,
+    MetricLike,
+    MetricOptions,
+    resolve_metric,
+)
 
 Training: TypeAlias = Data | Mapping[str, Data]
 
@@ -64,7 +69,7 @@ class FixedModelEstimator:
         roles, audit_options = sort_keywords(keywords, ROLE_NAMES, AUDIT_OPTION_NAMES)
         metric, options = self._metric, self._options
         if is_partitioned(predictions, labels):
-            from geinfer.estimators.in_parts import estimate_in_parts
+            from geinfer.distributed.estimate import estimate_in_parts
 
             frames = (predictions, labels)
             return estimate_in_parts(

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from geinfer.arrays import BoolArray
+from geinfer.data.aligned import Aligned
+from geinfer.data.roles import Roles
+from geinfer.data.sources import Data
+from geinfer.distributed.routing import is_partitioned
 from geinfer.errors import InputError, LeakageError, LeakageWarning
-from geinfer.frames.aligned import Aligned
-from geinfer.frames.roles import Roles
-from geinfer.frames.sources import Data
 from geinfer.leakage.caller import warn_caller
 from geinfer.leakage.options import AuditOptions
 from geinfer.options import OnLeak, Options
-from geinfer.partitioned.routing import is_partitioned
 from geinfer.records.audit import Audit, not_checked, verdict_line
 
 UNCHECKED = "Give the training data as train= (--train) to look for leakage."
@@ -31,7 +31,7 @@ def check_independence(
     if train is None:
         return unaudited(test, audit_options or {})
     if is_partitioned(train, test):
-        from geinfer.partitioned.audits.entry import audit_aligned as run
+        from geinfer.distributed.audits.entry import audit_aligned as run
     else:
         from geinfer.leakage.behind_estimate import audit_evaluation as run
 

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from geinfer.arrays import BoolArray
+from geinfer.data.observations import Observations
 from geinfer.errors import NotEstimableError
 from geinfer.estimators.binding import bind, sample_of
 from geinfer.estimators.risk import estimate_risk
-from geinfer.frames.observations import Observations
-from geinfer.intervals.inference import Attempts
-from geinfer.intervals.method import Ends, Level
-from geinfer.intervals.registry import recommended_ends
-from geinfer.metrics.base import Metric, PointwiseMetric
-from geinfer.metrics.combination import difference
 from geinfer.options import Options
 from geinfer.records.audit import not_checked
-from geinfer.records.display.numbers import counted
 from geinfer.records.estimate import GEEstimate, LeakEffect
 from geinfer.records.interval import Interval
+from geinfer.stats.intervals.inference import Attempts
+from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.registry import recommended_ends
+from geinfer.stats.metrics.base import Metric, PointwiseMetric
+from geinfer.stats.metrics.combination import difference
+from geinfer.wording import counted
 
 _FEW_ROWS_LEFT = 100
 _SMALL_SHARE_LEFT = 0.5

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from geinfer.data.observations import Observations, present
 from geinfer.estimators.binding import bind, sample_of
 from geinfer.estimators.describe import loss_distribution
-from geinfer.frames.observations import Observations, present
-from geinfer.intervals.cautions import order_caution
-from geinfer.intervals.inference import Inference, infer
-from geinfer.intervals.sample import Sample
-from geinfer.metrics.base import Metric, PointwiseMetric
-from geinfer.metrics.means import Mean
-from geinfer.metrics.small_parts import too_small_to_average
 from geinfer.options import Options
 from geinfer.records.audit import Audit, not_checked
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.rows import LossDistribution
+from geinfer.stats.intervals.cautions import order_caution
+from geinfer.stats.intervals.inference import Inference, infer
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import Metric, PointwiseMetric
+from geinfer.stats.metrics.means import Mean
+from geinfer.stats.metrics.small_parts import too_small_to_average
 
 _NO_TRAINING_DATA = "No training data was given."
 

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from geinfer.data.columns import header_key
+from geinfer.data.roles import is_name
+from geinfer.data.sources import Column, Data, as_frame, reading_notes
+from geinfer.data.vectors import Vector, as_numbers, as_vector
 from geinfer.errors import InputError
-from geinfer.frames.columns import header_key
-from geinfer.frames.roles import is_name
-from geinfer.frames.sources import Column, Data, as_frame, reading_notes
-from geinfer.frames.vectors import Vector, as_numbers, as_vector
 from geinfer.leakage.datasets import TEST, Dataset, Predictions, is_per_set, training_sets
 from geinfer.leakage.options import AuditOptions, Embargo, Names, PerSet
 from geinfer.leakage.pairing import require_common_columns

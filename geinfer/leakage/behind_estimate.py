@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray, IntArray
+from geinfer.data import keys
+from geinfer.data.aligned import Aligned
+from geinfer.data.roles import Roles
+from geinfer.data.sources import Data, as_frame
+from geinfer.data.vectors import Vector, as_vector, listed, take_or_missing
 from geinfer.errors import InputError
-from geinfer.frames import keys
-from geinfer.frames.aligned import Aligned
-from geinfer.frames.roles import Roles
-from geinfer.frames.sources import Data, as_frame
-from geinfer.frames.vectors import Vector, as_vector, listed, take_or_missing
 from geinfer.leakage.checks.repeats import repeats_within
 from geinfer.leakage.datasets import TEST, Dataset, Predictions, training_sets
 from geinfer.leakage.features import encode_feature

@@ -3,7 +3,7 @@
 import numpy as np
 
 from geinfer.arrays import IntArray
-from geinfer.frames.sources import Data, as_frame
+from geinfer.data.sources import Data, as_frame
 from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.pairing import encoded_features
 from geinfer.leakage.search.exact import exact_copies

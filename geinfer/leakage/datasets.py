@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from geinfer.data.columns import find_column, header_key, match_column
+from geinfer.data.roles import is_name
+from geinfer.data.sources import Data, as_frame, is_table, path_of
+from geinfer.data.vectors import Vector, as_array, as_vector
 from geinfer.errors import InputError
-from geinfer.frames.columns import find_column, header_key, match_column
-from geinfer.frames.reading.context import require_settled
-from geinfer.frames.roles import is_name
-from geinfer.frames.sources import Data, as_frame, is_table, path_of
-from geinfer.frames.vectors import Vector, as_array, as_vector
+from geinfer.io.context import require_settled
 
 TEST = "test"
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geinfer.data.vectors import shown
 from geinfer.errors import InputError
-from geinfer.frames.vectors import shown
 from geinfer.leakage.options import Embargo
 
 

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray
+from geinfer.data import keys
+from geinfer.data.times import encode_times
+from geinfer.data.vectors import EXACT_FLOAT_LIMIT, Vector, absent, as_numbers, has_number_type
 from geinfer.errors import InputError
-from geinfer.frames import keys
-from geinfer.frames.times import encode_times
-from geinfer.frames.vectors import EXACT_FLOAT_LIMIT, Vector, absent, as_numbers, has_number_type
 from geinfer.leakage.corpus import Corpus, folded_strings, reads_as_prose
 
 Kind: TypeAlias = Literal["number", "category", "time", "text"]

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray
+from geinfer.data.columns import column_list, find_column, header_key, match_column
+from geinfer.data.vectors import Vector, has_number_type, listed
 from geinfer.errors import InputError
-from geinfer.frames.columns import column_list, find_column, header_key, match_column
-from geinfer.frames.reading.context import require_settled
-from geinfer.frames.vectors import Vector, has_number_type, listed
+from geinfer.io.context import require_settled
 from geinfer.leakage.datasets import Dataset, is_per_set, names_in
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.options import AuditOptions

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import IntArray
+from geinfer.data.sources import reading_notes
 from geinfer.errors import InputError
-from geinfer.frames.sources import reading_notes
 from geinfer.leakage.checks import ids, predictions, target
 from geinfer.leakage.checks.base import skipped
 from geinfer.leakage.checks.registry import BEYOND_FILES, CHECKS

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from geinfer.frames.vectors import listed
+from geinfer.data.vectors import listed
 from geinfer.leakage.checks import entities
 from geinfer.leakage.checks.base import skipped
 from geinfer.leakage.datasets import Dataset

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
 from geinfer.records.base import Record
-from geinfer.records.display.document import (
+from geinfer.records.render.document import (
     Block,
     Bullets,
     Document,
@@ -15,7 +15,7 @@ from geinfer.records.display.document import (
     Table,
     Tone,
 )
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import TypeAdapter
 
-from geinfer.records.display.csv import safe_csv
-from geinfer.records.display.document import Document
-from geinfer.records.display.html import html_fragment, html_page
-from geinfer.records.display.latex import latex
-from geinfer.records.display.markdown import markdown
-from geinfer.records.display.text import text
-from geinfer.records.files import PathLike, record_format, write_record
+from geinfer.io.writing import PathLike, record_format, write_record
 from geinfer.records.frozen import Frozen
+from geinfer.records.render.csv import safe_csv
+from geinfer.records.render.document import Document
+from geinfer.records.render.html import html_fragment, html_page
+from geinfer.records.render.latex import latex
+from geinfer.records.render.markdown import markdown
+from geinfer.records.render.text import text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 from geinfer.options import Alternative, Average, AverageOver
 from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
-from geinfer.records.display.document import Block, Bullets, Document, Facts, Paragraph, Table
-from geinfer.records.display.numbers import counted, percent, plain_number
 from geinfer.records.interval import HighEnd, Interval, LowEnd, bracketed, rounder_for
+from geinfer.records.render.document import Block, Bullets, Document, Facts, Paragraph, Table
 from geinfer.records.rows import LossDistribution, RowCounts
+from geinfer.wording import counted, percent, plain_number
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
 from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 
 from geinfer.records.base import Record
-from geinfer.records.display.document import Document, Paragraph
-from geinfer.records.display.numbers import percent, rounder
+from geinfer.records.render.document import Document, Paragraph
+from geinfer.wording import percent, rounder
 
 if TYPE_CHECKING:
     import pandas as pd

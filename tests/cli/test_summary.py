@@ -5,7 +5,7 @@ import pytest
 
 import geinfer as gi
 from geinfer.cli.app import main
-from tests.reporting import cases
+from tests.summary import cases
 
 FILES = ["predictions.csv", "labels.csv", "--metrics", "error"]
 SPEC = """

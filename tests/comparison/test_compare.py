@@ -9,7 +9,7 @@ from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
 
 import geinfer as gi
-from geinfer.metrics.registry import METRICS
+from geinfer.stats.metrics.registry import METRICS
 
 
 def scores(**keywords):

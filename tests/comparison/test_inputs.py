@@ -7,7 +7,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 import geinfer as gi
-from tests.frames.layouts.test_lm_eval import write_log
+from tests.data.layouts.test_lm_eval import write_log
 
 N = 40
 Y = np.arange(N) % 2

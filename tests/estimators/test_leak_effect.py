@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
+from geinfer.data.observations import Observations
 from geinfer.estimators.leak_effect import leak_effect
-from geinfer.frames.observations import Observations
-from geinfer.metrics.registry import resolve_metric
 from geinfer.options import Options
+from geinfer.stats.metrics.registry import resolve_metric
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def test_no_errors_in_forty():
 
 
 def test_a_million_rows_are_not_resampled_one_by_one(monkeypatch):
-    monkeypatch.delattr("geinfer.designs.independent.Independent.draws")
+    monkeypatch.delattr("geinfer.stats.designs.independent.Independent.draws")
     result = marked((np.arange(1_000_000) < 50_000) * 1)
     for interval in (result.interval, result.bootstrap):
         assert ends(interval) == pytest.approx((0.0496, 0.0504), abs=6e-5)

@@ -9,8 +9,8 @@ import typer
 import geinfer as gi
 from geinfer.cli.app import app
 from geinfer.cli.outcome import ExitCode
-from geinfer.metrics.registry import METRICS
 from geinfer.options import Options
+from geinfer.stats.metrics.registry import METRICS
 
 
 def _parameters(name, function):

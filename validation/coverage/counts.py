@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 import geinfer as gi
-from geinfer.metrics.means import Mean
+from geinfer.stats.metrics.means import Mean
 from validation.coverage.measure import INTERVALS, ends_of, scipy_ends, tally
 
 SIZES = (20, 50, 200, 1000)

@@ -9,9 +9,9 @@ from scipy import stats
 
 import geinfer as gi
 from geinfer.compiled import kernel
-from geinfer.frames.align import align
-from geinfer.metrics.means import Mean
-from geinfer.metrics.registry import resolve_metric
+from geinfer.data.align import align
+from geinfer.stats.metrics.means import Mean
+from geinfer.stats.metrics.registry import resolve_metric
 from validation.cells import generator_for
 
 INTERVALS = ("interval", "clt", "bootstrap")

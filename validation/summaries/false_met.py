@@ -9,13 +9,13 @@ from scipy import integrate, stats
 from scipy.special import expit
 
 from geinfer.arrays import FloatArray
-from geinfer.frames.align import align
-from geinfer.frames.aligned import Aligned
-from geinfer.metrics.registry import resolve_metric
+from geinfer.data.align import align
+from geinfer.data.aligned import Aligned
 from geinfer.options import Options
-from geinfer.reporting.analysis import judging
-from geinfer.reporting.analysis.measuring import Measure
-from geinfer.reporting.requirements import Limit, Verdict
+from geinfer.records.requirements import Limit, Verdict
+from geinfer.stats.metrics.registry import resolve_metric
+from geinfer.summary.analysis import judging
+from geinfer.summary.analysis.measuring import Measure
 from validation.cells import generator_for
 
 _LOGIT_SD = 2.33

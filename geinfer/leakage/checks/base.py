@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from geinfer.leakage.pairing import Pairing
 from geinfer.leakage.table import Pairs
 from geinfer.records.audit import Finding
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 REMOVE_COPIES = (
     "Divide the data again with geinfer.split, which keeps copies on one side, and refit."

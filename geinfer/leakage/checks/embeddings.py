@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from geinfer.arrays import AnyArray
+from geinfer.data.columns import find_column
+from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.frames.columns import find_column
-from geinfer.frames.vectors import listed
 from geinfer.leakage.checks.base import Check, skipped
 from geinfer.leakage.checks.inexact import inexact_finding
 from geinfer.leakage.datasets import Dataset, is_per_set, names_in

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray
-from geinfer.frames.vectors import listed
+from geinfer.data.vectors import listed
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.features import Feature
 from geinfer.leakage.pairing import NO_FEATURES, Pairing

@@ -7,7 +7,7 @@ from geinfer.leakage.checks.base import REMOVE_COPIES, Check, flagging, of_test,
 from geinfer.leakage.pairing import NO_FEATURES, Pairing
 from geinfer.leakage.search.exact import exact_copies
 from geinfer.records.audit import COPIES_CHECK, Finding
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 _MANY_MATCHES = 0.05
 _FEW_IDENTIFY = 0.5

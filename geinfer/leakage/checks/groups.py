@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from geinfer.frames import keys
+from geinfer.data import keys
 from geinfer.leakage.checks.base import Check, flagging, of_test, role_absent
 from geinfer.leakage.checks.shared_keys import SharedKeys, shared_keys
 from geinfer.leakage.pairing import Pairing
 from geinfer.records.audit import Finding
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 NAME = "groups"
 

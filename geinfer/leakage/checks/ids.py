@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from geinfer.arrays import BoolArray, IntArray
-from geinfer.frames import keys
+from geinfer.data import keys
 from geinfer.leakage.checks.base import Check, flagging, of_test, role_absent, skipped
 from geinfer.leakage.checks.shared_keys import SharedKeys, shared_keys
 from geinfer.leakage.features import Feature

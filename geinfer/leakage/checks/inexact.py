@@ -9,7 +9,7 @@ from geinfer.leakage.chance.verdict import Matches, merged
 from geinfer.leakage.checks.base import REMOVE_COPIES, flagging, of_test
 from geinfer.leakage.pairing import Pairing
 from geinfer.records.audit import Finding, Scalar
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 
 def inexact_finding(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from geinfer.frames.vectors import listed
+from geinfer.data.vectors import listed
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.checks.inexact import inexact_finding
 from geinfer.leakage.pairing import NO_FEATURES, Pairing

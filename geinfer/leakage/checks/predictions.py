@@ -3,7 +3,7 @@
 import numpy as np
 
 from geinfer.arrays import FloatArray
-from geinfer.frames.vectors import as_numbers
+from geinfer.data.vectors import as_numbers
 from geinfer.leakage.checks.base import Check, skipped
 from geinfer.leakage.datasets import Predictions
 from geinfer.leakage.features import IncomparableError, encode_feature

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geinfer.frames import keys
+from geinfer.data import keys
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.copies import components, copy_pairs
 from geinfer.leakage.corpus import reads_as_prose

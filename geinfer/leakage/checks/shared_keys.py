@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geinfer.frames.keys import Keys
+from geinfer.data.keys import Keys
 from geinfer.leakage.table import Pairs
 
 

@@ -1,6 +1,6 @@
 """Columns whose distribution differs between the sets. That is reported, and is no leak."""
 
-from geinfer.frames.vectors import listed
+from geinfer.data.vectors import listed
 from geinfer.leakage.chance.difference import LEVEL, difference
 from geinfer.leakage.checks.base import Check, skipped
 from geinfer.leakage.pairing import NO_FEATURES, Pairing

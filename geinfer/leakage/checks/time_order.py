@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from geinfer.frames.times import encode_times
+from geinfer.data.times import encode_times
 from geinfer.leakage.checks.base import Check, flagging, of_test, role_absent
 from geinfer.leakage.embargo import embargo_gap
 from geinfer.leakage.pairing import Pairing
 from geinfer.leakage.table import Pairs
 from geinfer.records.audit import Finding
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 NAME = "time_order"
 

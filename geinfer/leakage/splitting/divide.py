@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray, IntArray
+from geinfer.data import keys
+from geinfer.data.roles import is_name
+from geinfer.data.sources import Column, Data, as_frame
+from geinfer.data.times import encode_times
+from geinfer.data.vectors import as_vector, listed
 from geinfer.errors import InputError
-from geinfer.frames import keys
-from geinfer.frames.roles import is_name
-from geinfer.frames.sources import Column, Data, as_frame
-from geinfer.frames.times import encode_times
-from geinfer.frames.vectors import as_vector, listed
 from geinfer.leakage.caller import warn_caller
 from geinfer.leakage.copies import components, copy_pairs
 from geinfer.leakage.datasets import Dataset
@@ -23,7 +23,7 @@ from geinfer.leakage.pairing import encoded_features, require_columns
 from geinfer.leakage.splitting.at_random import draw_units
 from geinfer.leakage.table import Pairs, Table, first_with_same, joined
 from geinfer.options import check_count
-from geinfer.records.display.numbers import counted
+from geinfer.wording import counted
 
 _REDRAWS = 3
 

@@ -1,0 +1,226 @@
+"""One set of classes for labels, predictions and probabilities, and which class is positive."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from geinfer.arrays import AnyArray, BoolArray, IntArray
+from geinfer.data.keys import encode, find_key
+from geinfer.data.observations import Observations, present
+from geinfer.data.spelling import exact, letters_only, loose, order
+from geinfer.data.vectors import Vector, is_text, listed, shown
+from geinfer.errors import InputError
+
+# Negative first. True and "true" count as 1.
+_PAIRS: tuple[tuple[Hashable, Hashable], ...] = ((0, 1), (-1, 1), ("no", "yes"))
+_OTHER_WORD = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
+_BINARY_CODINGS = ({0, 1}, {-1, 1}, {1, 2})
+_ROWS_PER_CLASS_TO_BE_SURE = 10
+_PLACEHOLDERS = frozenset({-99, -100, -999, -9999, "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classes:
+    """The classes in order, and codes into them."""
+
+    names: tuple[Hashable, ...]
+    y_true: IntArray
+    other: IntArray | None
+    """The codes of the predictions, or of the probability columns."""
+    notes: tuple[str, ...] = ()
+
+    def including(self, *added: Hashable) -> Self:
+        """The same, with classes that no row has."""
+        names = tuple(sorted((*self.names, *added), key=lambda name: order(exact(name))))
+        recoding = np.array([names.index(name) for name in self.names])
+        other = None if self.other is None else recoding[self.other]
+        return replace(self, names=names, y_true=recoding[self.y_true], other=other)
+
+
+def find_classes(y_true: Vector, other: Vector | None, positive: Hashable | None) -> Classes:
+    """The classes of both columns. A binary task keeps both, even if the rows have only one."""
+    keys = encode(y_true, *(() if other is None else (other,)), kind="classes")
+    as_text = any(isinstance(keys.values[code], str) for code in keys.codes[0][:1])
+    names = tuple(_plain(name, as_text=as_text) for name in keys.values.tolist())
+    codes = None if other is None else keys.codes[1]
+    classes = Classes(names=names, y_true=keys.codes[0], other=codes, notes=keys.notes)
+    if len(names) > 1:
+        return classes
+    if positive is not None and find_key(names, positive) is None:
+        partner = _partner(names[0])
+        if partner is not None and find_key([partner], positive) is not None:
+            return classes.including(partner)
+        note = f"No row has the positive class {shown(positive)}."
+        classes = replace(classes, notes=(*classes.notes, note))
+        return classes.including(_plain(positive, as_text=as_text))
+    partner = _partner(names[0])
+    return classes if partner is None else classes.including(partner)
+
+
+def classes_as_given(y_true: AnyArray, y_pred: AnyArray) -> Classes:
+    """Every distinct value as a class of its own, for a user's function to compare as it likes."""
+    cells = [
+        c if isinstance(c, Hashable) else repr(c) for c in (*y_true.tolist(), *y_pred.tolist())
+    ]
+    labelled, predicted = set(cells[: len(y_true)]), set(cells[len(y_true) :])
+    notes: tuple[str, ...] = ()
+    if labelled.isdisjoint(predicted):
+        if not set(map(exact, labelled)).isdisjoint(map(exact, predicted)) and is_text(
+            y_true
+        ) != is_text(y_pred):
+            raise InputError(
+                f"The labels, such as {shown(cells[0])}, and the predictions, such as "
+                f"{shown(cells[-1])}, store the same values as different types, and your function "
+                "gets them as they are. Store both as text, or both as numbers."
+            )
+        notes = ("No prediction equals any label. Your function got both as they are.",)
+    names = sorted(labelled | predicted, key=order)
+    code_of = {name: code for code, name in enumerate(names)}
+    ours, theirs = np.split(np.array([code_of[cell] for cell in cells]), [len(y_true)])
+    return Classes(names=tuple(names), y_true=ours, other=theirs, notes=notes)
+
+
+def fits_far_better(hits: BoolArray, usual_hits: BoolArray) -> bool:
+    """Whether another reading gets more rows right than the usual one, by 3 standard errors."""
+    gained, lost = np.count_nonzero(hits & ~usual_hits), np.count_nonzero(usual_hits & ~hits)
+    return bool(gained - lost > 3 * np.sqrt(gained + lost))
+
+
+def positive_code(names: Sequence[Hashable], positive: Hashable | None) -> int | None:
+    """The named class; else 1, true or yes where the classes are a pair that implies it."""
+    if positive is not None:
+        if (code := find_key(names, positive)) is None:
+            raise InputError(
+                f"positive={shown(positive)} is not one of the classes: {listed(names, 10)}."
+            )
+        return code
+    if len(names) == 2:
+        keys = [loose(exact(name)) for name in names]
+        for pair in _PAIRS:
+            if set(keys) == set(pair):
+                return keys.index(pair[1])
+    return None
+
+
+def compare_vocabularies(classes: Classes, labels_name: str, predictions_name: str) -> list[str]:
+    """Refuse predictions that are written in other terms than the labels; else return notes."""
+    assert classes.other is not None
+    labelled, predicted = (
+        [classes.names[code] for code in np.flatnonzero(np.bincount(codes))]
+        for codes in (classes.y_true, classes.other)
+    )
+    known = set(labelled)
+    unseen = [name for name in predicted if name not in known]
+    notes = _look_alike_notes(classes.names, known.intersection(predicted))
+    if not unseen:
+        return notes
+    if _differently_coded(labelled, predicted, len(classes.y_true)):
+        raise InputError(
+            f"The labels and the predictions use different vocabularies. {labels_name} has "
+            f"{listed(labelled)}. {predictions_name} has {listed(predicted)}. "
+            "Write the classes the same way in both."
+        )
+    return [
+        *notes,
+        f"Predicted, but never the label: {listed(unseen)}. Those predictions are wrong.",
+    ]
+
+
+def placeholders(labelled: Sequence[Hashable], predicted: Sequence[Hashable]) -> list[Hashable]:
+    """The labels that are usual ways to write "no label", and are never predicted."""
+    ours, theirs = ({loose(exact(name)) for name in names} for names in (labelled, predicted))
+    # -1 marks a missing label among classes that count from 0, but not on the scale -1, 0, 1.
+    signed = 1 in ours and ours | theirs <= {-1, 0, 1}
+    suspects = _PLACEHOLDERS | ({-1} if 0 in theirs and not signed else set())
+    return [name for name in labelled if loose(exact(name)) in suspects - theirs]
+
+
+def declared_classes(y_true: Vector) -> list[Hashable]:
+    """The categories of categorical labels, whether or not a row has them."""
+    return list(y_true.categories) if isinstance(y_true, pd.Categorical) else []
+
+
+def _look_alike_notes(names: Sequence[Hashable], shared: set[Hashable]) -> list[str]:
+    """Punctuation may be a slip ("yes.") or the point ("B+"), so it is only pointed out."""
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        if isinstance(name, str) and (letters := letters_only(name)):
+            alike.setdefault(letters, []).append(name)
+    doubtful = [
+        found for found in alike.values() if len(found) > 1 and not shared.issuperset(found)
+    ]
+    if not doubtful:
+        return []
+    examples = "; ".join(listed(found) for found in doubtful[:3])
+    return [
+        f"These differ only in punctuation or accents, and count as different classes: {examples}."
+    ]
+
+
+def _differently_coded(labelled: list[Hashable], predicted: list[Hashable], n: int) -> bool:
+    ours, theirs = set(map(exact, labelled)), set(map(exact, predicted))
+    if not ours & theirs:
+        mixes_types = len({isinstance(key, str) for key in ours | theirs}) > 1
+        return len(ours) > 1 or mixes_types
+    if ours in _BINARY_CODINGS and theirs in _BINARY_CODINGS:
+        return True
+    from_zero, from_one = set(range(len(ours))), set(range(1, len(ours) + 1))
+    shifted = (ours, theirs) in ((from_zero, from_one), (from_one, from_zero))
+    return shifted and n >= _ROWS_PER_CLASS_TO_BE_SURE * len(ours)
+
+
+def refuse_recoded(data: Observations, labels_name: str, predictions_name: str) -> None:
+    """Refuse predictions whose rows show that they write some of the classes another way."""
+    names, ours, theirs = present(data.classes), present(data.y_true), present(data.y_pred)
+    labelled, predicted = (np.bincount(codes, minlength=len(names)) for codes in (ours, theirs))
+    if not (unseen := labelled[theirs] == 0).any():
+        return
+    pairs, counts = np.unique([ours[unseen], theirs[unseen]], axis=1, return_counts=True)
+    # A class that is never predicted, and one that is never the label, on mostly the same rows.
+    twins = (predicted[pairs[0]] == 0) & (
+        2 * counts > np.maximum(labelled[pairs[0]], predicted[pairs[1]])
+    )
+    twins &= counts >= _ROWS_PER_CLASS_TO_BE_SURE
+    if twins.any():
+        label, prediction = (shown(names[code]) for code in pairs[:, twins.argmax()])
+        sign = f"{labels_name} has {label} where {predictions_name} has {prediction}"
+    elif _off_by_one(names, ours, theirs):
+        sign = "One counts its classes from 0, and the other from 1"
+    else:
+        return
+    raise InputError(
+        f"The labels and the predictions seem to use different vocabularies. {sign}. Write the "
+        "classes the same way in both or, if they do differ, give the labels a categorical dtype "
+        "that lists them all."
+    )
+
+
+def _off_by_one(names: Sequence[Hashable], y_true: IntArray, y_pred: IntArray) -> bool:
+    numbers = [exact(name) for name in names]
+    if not all(isinstance(number, int) for number in numbers):
+        return False
+    ours, theirs = (np.array(numbers)[codes] for codes in (y_true, y_pred))
+    if {ours.min(), theirs.min()} != {0, 1} or ours.min() == ours.max():
+        return False
+    return fits_far_better(ours - ours.min() == theirs - theirs.min(), ours == theirs)
+
+
+def _plain(name: Hashable, *, as_text: bool) -> Hashable:
+    """1.0 is shown as 1, and so is the "1" of a column's name when the labels are numbers."""
+    if isinstance(name, np.generic) or (isinstance(name, str) and not as_text):
+        name = exact(name)
+    return int(name) if isinstance(name, float) and name.is_integer() else name
+
+
+def _partner(name: Hashable) -> Hashable | None:
+    """The other class of the pair that `name` belongs to, written the same way."""
+    if isinstance(name, bool):
+        return not name
+    if isinstance(name, str) and (word := _OTHER_WORD.get(name.strip().casefold())):
+        return word.upper() if name.isupper() else word.title() if name.istitle() else word
+    numbers: dict[Hashable, int] = {0: 1, -1: 1, 1: 0}
+    number = numbers.get(exact(name))
+    return str(number) if isinstance(name, str) and number is not None else number

@@ -1,0 +1,139 @@
+"""What a layout is shown, what it answers, and the searches that layouts share."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from geinfer.arrays import BoolArray
+from geinfer.data.classes import positive_code
+from geinfer.data.columns import header_key
+from geinfer.data.keys import encode, find_key
+from geinfer.data.observations import Need
+from geinfer.data.roles import is_name
+from geinfer.data.rules import CLASS, off_sum
+from geinfer.data.tables import Table, find_field
+from geinfer.data.vectors import Vector, as_matrix, has_number_type, not_numbers, shown
+from geinfer.errors import InputError
+
+
+@dataclass(frozen=True)
+class Sight:
+    """The tables, which are one object if there is one frame, and the roles settled so far."""
+
+    predictions: Table
+    labels: Table
+    settled: Mapping[str, Any]
+    """Roles that were named or found by their default name. A layout overrides only the id."""
+    given: Mapping[str, Any]
+    need: Need
+
+    @property
+    def two_frames(self) -> bool:
+        """Whether the labels have a frame of their own."""
+        return self.labels is not self.predictions
+
+    def unclaimed(self, table: Table, besides: Collection[Hashable | None]) -> list[Hashable]:
+        """The table's columns that have no role yet."""
+        names = [*self.settled.get("where", ())]
+        names += [s for role, s in self.settled.items() if role != "positive" and is_name(s)]
+        claimed = {table.find(name) for name in names}
+        return [label for label in table.columns if label not in claimed and label not in besides]
+
+    def label_values(self, column: Any) -> Vector:
+        """The labels, from the settled `y_true` or else from `column`."""
+        source = self.settled.get("y_true", column)
+        return find_field("y_true", source, (self.labels, self.predictions)).values
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The columns that say which of several fitted models made each prediction."""
+
+    columns: tuple[Hashable, ...]
+    count: int
+    repeated: bool
+    """Whether one of the columns counts repeats."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """How one tool's columns map to roles. The default stands for no tool."""
+
+    roles: Mapping[str, Any] = field(default_factory=dict)
+    """None for a role that the layout knows this data not to have."""
+    bookkeeping: Collection[Hashable | None] = ()
+    """Columns that are neither features nor the id."""
+    questions: Mapping[str, str] = field(default_factory=dict)
+    """For a role that the layout could not fill, the error to give if it is needed."""
+    notes: tuple[str, ...] = ()
+    label_rows: BoolArray | None = None
+    """The labels that the tool itself scores."""
+    ids_number_rows: bool = False
+    """Whether the ids are row numbers of the labels, from 1."""
+    has_no_ids: bool = False
+    fold_columns: tuple[Hashable, ...] = ()
+    """Where the tool itself names the fold."""
+    folds: Folds | None = None
+    """Set where the predictions are out-of-fold, and so are no one model's."""
+
+
+def prefixed_columns(table: Table, prefix: str) -> dict[Hashable, Hashable]:
+    """The columns called `prefix` and then a class, by class."""
+    return {
+        label.strip()[len(prefix) :]: label
+        for label in table.columns
+        if isinstance(label, str) and header_key(label).startswith(prefix)
+        if header_key(label) != prefix
+    }
+
+
+def sole(labels: list[Hashable]) -> Hashable | None:
+    """The label, if there is exactly one."""
+    return labels[0] if len(labels) == 1 else None
+
+
+def names_classes(names: Collection[Hashable], values: Vector) -> bool:
+    """Whether every value is a class among `names`."""
+    if has_number_type(values) and CLASS.broken(values).any():
+        return False
+    try:
+        classes = encode(values, kind="classes").values
+    except InputError:
+        return False
+    names = list(names)
+    return len(classes) > 0 and all(find_key(names, name) is not None for name in classes)
+
+
+def numeric_columns(table: Table, labels: list[Hashable]) -> list[Hashable]:
+    """Those of the columns that hold only numbers."""
+    return [label for label in labels if not not_numbers(table.cells(label)).any()]
+
+
+def sum_to_one(table: Table, labels: Collection[Hashable]) -> bool:
+    """Whether the columns are the probabilities of all the classes."""
+    return not off_sum(as_matrix([table.cells(label) for label in labels])).any()
+
+
+def first_level_notes(
+    sight: Sight, tool: str, levels: Collection[Hashable], y_true: Any
+) -> list[str]:
+    """R's tools take the first level for the event, where 1, true or yes is inferred here."""
+    y_true = sight.settled.get("y_true", y_true)
+    if "positive" in sight.given or sight.need in ("numbers", "values") or y_true is None:
+        return []
+    names = list(levels)
+    if len(names) < 2:
+        try:
+            labels = sight.label_values(y_true)
+            if has_number_type(labels) and CLASS.broken(labels).any():
+                return []
+            names = encode(labels, kind="classes").values.tolist()
+        except InputError:  # Validation reports it, with the other faults.
+            return []
+    if not positive_code(names, None):
+        return []
+    return [
+        f"The positive class is {names[1]}. By default {tool} takes the first level, {names[0]}, "
+        f"for the event; to match its precision, recall or F1, pass positive={shown(names[0])} "
+        f"(--positive {names[0]})."
+    ]

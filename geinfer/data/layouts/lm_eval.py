@@ -1,0 +1,222 @@
+"""The sample logs of lm-evaluation-harness: `<model>/samples_<task>_<date>.jsonl`."""
+
+import math
+import os
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from geinfer.data.columns import column_list, find_column
+from geinfer.data.layouts.base import Layout, Sight, numeric_columns, sole
+from geinfer.data.roles import is_name
+from geinfer.data.selection import require_one
+from geinfer.data.sources import reading_notes
+from geinfer.data.tables import Table
+from geinfer.data.vectors import absent, as_series, listed
+from geinfer.errors import InputError
+from geinfer.io.options import ReadOptions
+from geinfer.wording import counted
+
+_FILE_NAME = re.compile(r"samples_(?P<task>.+?)(?:_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?\.jsonl")
+_LOGGED = re.compile(
+    r"(?:doc|arguments|target)(?:\..*)?|doc_id|resps|filtered_resps|filter|metrics|\w+_hash|id|task"
+)
+# The harness logs a log-likelihood under these names, and aggregates it afterwards.
+_LOG_OF = {name: f"log_{name}" for name in ("perplexity", "word_perplexity", "byte_perplexity")}
+_LENGTH_OF = {
+    "log_word_perplexity": "n_words",
+    "log_byte_perplexity": "n_bytes",
+    "bits_per_byte": "n_bytes",
+}
+
+
+def _is_log(table: Table) -> bool:
+    marks = ("doc_hash", "filter", "filtered_resps", "resps")
+    return table.find("doc_id") is not None and any(table.find(mark) for mark in marks)
+
+
+def with_implied_columns(table: Table) -> Table:
+    """Number the filters where they have no name, and turn log-likelihoods into losses."""
+    frame = table.frame
+    if frame is None or not _is_log(table):
+        return table
+    added: dict[str, np.ndarray] = {}
+    if table.find("filter") is None:
+        # Up to 0.4.6 the documents are logged once for each filter, in the task's order.
+        key = [label for label in map(table.find, ("task", "doc_id", "doc_hash")) if label]
+        number = frame[key].astype(str).groupby(key, dropna=False).cumcount().to_numpy() + 1
+        if number.max(initial=1) > 1:
+            added["filter"] = number
+    for name in (*_LOG_OF, "bits_per_byte"):
+        if name not in table.columns:
+            continue
+        loss = _LOG_OF.get(name, name)
+        length = _LENGTH_OF.get(loss)
+        if (logged := _log_likelihoods(frame[name], paired=length is not None)) is None:
+            continue
+        unit = math.log(2) if name == "bits_per_byte" else 1
+        # An empty document has no weight, so its loss is immaterial.
+        added[loss] = -logged[:, 0] / np.maximum(logged[:, 1], 1) / unit
+        if length is not None:
+            added[length] = logged[:, 1]
+    return replace(table, frame=frame.assign(**added)) if added else table
+
+
+def _log_likelihoods(cells: pd.Series, *, paired: bool) -> np.ndarray | None:
+    """Each document's log-likelihood and length, or None if the column holds something else."""
+    logged = np.full((len(cells), 2), np.nan)
+    present = cells.notna().to_numpy()
+    try:
+        numbers = np.array([c if paired else (c, 1) for c in cells[present]], dtype=float)
+    except (TypeError, ValueError):
+        return None
+    if numbers.shape != (present.sum(), 2) or (numbers[:, 0] > 0).any():
+        return None
+    logged[present] = numbers
+    return logged
+
+
+def recognise(sight: Sight) -> Layout | None:
+    """A row for each document and filter, with a key for each metric."""
+    table = sight.predictions
+    if not _is_log(table):
+        return None
+    numbered = table.find("filter") and numeric_columns(table, [table.find("filter")])
+    noun = "filters, numbered in the order of the task's filter_list" if numbered else "filters"
+    require_one(table, table.find("filter"), noun)
+    metrics = _metrics(sight)
+    scores = numeric_columns(table, metrics)
+    named = sight.settled.get("value")
+    value = sole(scores) if named is None else table.find(named) if is_name(named) else None
+    if (loss := _LOG_OF.get(str(value))) in table.columns:
+        raise InputError(
+            f"Under {value!r}, {table.name} holds log-likelihoods, whose mean is not the "
+            f"perplexity and runs the other way. Use value={loss!r} (--value {loss}): lower is "
+            "better, and exp of its mean and of the interval's ends is the perplexity."
+        )
+    metrics = [table.find(_LOG_OF.get(str(label), label)) or label for label in metrics]
+    scores = numeric_columns(table, metrics)
+    length = _LENGTH_OF.get(str(value))
+    question = f"Which metric? Name one with value= (--value): {column_list(scores)}."
+    if not scores:
+        question = f"No metric in {table.name} has one number for each document."
+    if lists := [label for label in metrics if label not in scores]:
+        question += f" These are lists or text, which have no mean: {column_list(lists)}."
+    notes = []
+    tasks = table.find("task")
+    if tasks and "strata" not in sight.given and as_series(table.cells(tasks)).nunique() > 1:
+        notes.append(
+            "The documents of all tasks were pooled. For the average over tasks, pass "
+            'strata="task" and average_over="strata".'
+        )
+    scored = 'These logs hold scores, not predictions. Use metric="mean" (--metric mean).'
+    return Layout(
+        roles={
+            "id": table.find("id") or table.find("doc_id"),
+            "value": value,
+            "weight": length if length in table.columns else None,
+        },
+        bookkeeping=[c for c in table.columns if not str(c).startswith("doc.") and c != "id"],
+        questions={"value": question} | dict.fromkeys(("y_true", "y_pred", "y_prob"), scored),
+        notes=tuple(notes),
+    )
+
+
+def _metrics(sight: Sight) -> list[Hashable]:
+    table = sight.predictions
+    keys = [c for c in sight.unclaimed(table, besides=()) if not _LOGGED.fullmatch(str(c))]
+    keys = [key for key in keys if key not in (*_LOG_OF.values(), *_LENGTH_OF.values())]
+    if (declared := table.find("metrics")) is not None:
+        lists = [names for names in table.cells(declared) if isinstance(names, list | np.ndarray)]
+        named = {name for names in lists for name in names}
+        keys = [key for key in keys if key in named] or keys
+    return [key for key in keys if not absent(table.cells(key)).all()]
+
+
+def holds_logs(folder: str | os.PathLike[str]) -> bool:
+    """Whether `folder` has sample logs in it, at any depth."""
+    return Path(folder).is_dir() and any(Path(folder).rglob("samples_*.jsonl"))
+
+
+def read_models(
+    folder: str | os.PathLike[str], **options: Unpack[ReadOptions]
+) -> dict[str, pd.DataFrame]:
+    """Each model's logs under `folder`, by the name of the folder that holds them.
+
+    A model's tasks are stacked, with a `task` column and an `id` that is unique across tasks.
+    Raises `InputError` if there are no logs, if a task was run twice for one model, or if two
+    models saw different documents under one id.
+    """
+    root = Path(folder)
+    runs: dict[Path, dict[str, list[Path]]] = {}
+    for path in sorted(root.rglob("samples_*.jsonl")):
+        if name := _FILE_NAME.fullmatch(path.name):
+            runs.setdefault(path.parent, {}).setdefault(name["task"], []).append(path)
+    if not runs:
+        raise InputError(
+            f"There is no samples_<task>_<date>.jsonl under {root}. "
+            "lm-evaluation-harness writes them when it is run with --log_samples."
+        )
+    if repeated := [
+        f"{place} has {len(paths)} runs of task {task!r}: "
+        f"{', '.join(path.name for path in paths)}. Keep one, or give each run its own folder."
+        for place, tasks in runs.items()
+        for task, paths in tasks.items()
+        if len(paths) > 1
+    ]:
+        raise InputError(*repeated)
+    distinct = len({place.resolve().name for place in runs}) == len(runs)
+    models = {
+        place.resolve().name if distinct else place.relative_to(root).as_posix(): _stack(
+            place, {task: paths[0] for task, paths in tasks.items()}, options
+        )
+        for place, tasks in runs.items()
+    }
+    require_same_documents(models)
+    return models
+
+
+def _stack(place: Path, tasks: Mapping[str, Path], options: ReadOptions) -> pd.DataFrame:
+    from geinfer.data.files import read_deferring
+
+    frames = []
+    notes: list[str] = []
+    doubts: dict[Hashable, str] = {}
+    for task, path in tasks.items():
+        frame = read_deferring(path, **options)
+        notes += reading_notes(frame)
+        doubts |= frame.attrs.get("geinfer", {}).get("ambiguous", {})
+        documents = frame[find_column(frame, "doc_id", str(path))]
+        frames.append(frame.assign(task=task, id=f"{task}/" + documents.astype(str)))
+    # Without their empty columns, pandas keeps the dtypes of the tasks that fill them.
+    stacked = pd.concat([frame.dropna(axis=1, how="all") for frame in frames], ignore_index=True)
+    stacked.attrs = {"geinfer": {"path": str(place), "notes": tuple(notes), "ambiguous": doubts}}
+    return stacked
+
+
+def require_same_documents(models: Mapping[str, object]) -> None:
+    """Refuse logs in which one id stands for different documents. Other data is passed over."""
+    hashes = [
+        pd.DataFrame({"id": frame.get("id", frame["doc_id"]), "doc_hash": frame["doc_hash"]})
+        .dropna()
+        .drop_duplicates()
+        .assign(model=name)
+        for name, frame in models.items()
+        if isinstance(frame, pd.DataFrame) and {"doc_id", "doc_hash"} <= set(frame.columns)
+    ]
+    if len(hashes) < 2:
+        return
+    seen = pd.concat(hashes, ignore_index=True)
+    differing = seen[seen.groupby("id")["doc_hash"].transform("nunique") > 1]
+    if len(differing):
+        ids = list(differing["id"].unique())
+        raise InputError(
+            f"The models {listed(list(differing['model'].unique()))} saw different documents under "
+            f"the same id: doc_hash differs for {counted(len(ids), 'document')}, such as "
+            f"{listed(ids, 3)}. Run them on the same version of the task."
+        )

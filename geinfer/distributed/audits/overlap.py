@@ -1,0 +1,139 @@
+"""The keys that two partitioned sets share: ids, groups, or hashes of whole rows."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geinfer.data.keys import encode
+from geinfer.data.variants import Kind
+from geinfer.data.vectors import Vector, absent, factorize
+from geinfer.distributed.keys import KEY, address_of, are_whole, no_keys, portable
+from geinfer.distributed.parts import ROW, Parts, exchange
+from geinfer.leakage.checks.ids import is_plainly_numbered
+from geinfer.leakage.checks.shared_keys import SharedKeys
+from geinfer.leakage.table import Pairs
+
+MOST_LISTED = 50_000
+"""Every shared row is counted, and this many are listed."""
+_COUNT, _PARTNER = "count", "partner"
+
+
+class Keyed(NamedTuple):
+    """One set's keys, and the position of each partition's first row."""
+
+    keys: Parts[Vector]
+    starts: list[int]
+
+
+class Overlap(NamedTuple):
+    """Exact counts, and some of the test rows, each with the first training row of its key."""
+
+    counts: SharedKeys
+    pairs: Pairs
+    numbered: bool
+    """Whether both sets' keys count from 0 or 1."""
+    comparable: bool
+    """Whether each set has some key."""
+    notes: tuple[str, ...]
+
+
+class _Met(NamedTuple):
+    n_rows: int
+    n_keys: int
+    rarest: pd.DataFrame
+    extents: list[tuple[float, float, int, int]]
+    """For each set: the least and greatest key, how many there are, and the rows that have one."""
+    notes: tuple[str, ...]
+
+
+def overlap(train: Keyed, test: Keyed, kind: Kind) -> Overlap:
+    """Compare every key. Those rarest in training are listed first, being the likeliest copies."""
+    whole = all(all(side.keys.map(are_whole).gather("Reading keys")) for side in (train, test))
+    like = _tally(whole, no_keys(whole=whole), 0)
+    n_parts = max(len(train.keys), len(test.keys))
+    seen, sought = (
+        exchange(
+            s.keys.map_with(partial(_tally, whole), s.starts),
+            like,
+            partial(address_of, KEY),
+            n_parts,
+        )
+        for s in (train, test)
+    )
+    met = seen.zip(partial(_meet, kind), sought).gather("Matching keys")
+    listed = _rarest(pd.concat([part.rarest for part in met]))
+    found = [pd.DataFrame({ROW: [], _PARTNER: [], _COUNT: []}, dtype=np.int64)]
+    if len(listed):
+        finder = partial(_rows_with, listed, whole, kind)
+        found = test.keys.map_with(finder, test.starts).gather("Listing rows")
+    rows = _rarest(pd.concat(found)).sort_values(ROW)
+    lows, highs, distinct, keyed = np.array([part.extents for part in met]).transpose(2, 1, 0)
+    counts = SharedKeys(
+        n_test=test.starts[-1],
+        n_rows=sum(part.n_rows for part in met),
+        n_keys=sum(part.n_keys for part in met),
+        n_missing=train.starts[-1] + test.starts[-1] - int(keyed.sum()),
+    )
+    return Overlap(
+        counts,
+        Pairs(rows[ROW].to_numpy(), rows[_PARTNER].to_numpy()),
+        all(map(is_plainly_numbered, lows.min(axis=1), highs.max(axis=1), distinct.sum(axis=1))),
+        bool(keyed.sum(axis=1).all()),
+        max((part.notes for part in met), key=len),
+    )
+
+
+def _tally(whole: bool, keys: Vector, start: int) -> pd.DataFrame:
+    """Each key once, so that a common one doesn't crowd a partition."""
+    rows = np.flatnonzero(~absent(keys))
+    codes, distinct = factorize(portable(keys[rows], whole=whole))
+    first = np.empty(len(distinct), dtype=np.int64)
+    first[codes[::-1]] = rows[::-1]
+    counts = np.bincount(codes, minlength=len(distinct))
+    return pd.DataFrame({ROW: start + first, KEY: distinct, _COUNT: counts})
+
+
+def _meet(kind: Kind, train: pd.DataFrame, test: pd.DataFrame) -> _Met:
+    keys = encode(train[KEY], test[KEY], kind=kind, ordered=False)
+    seen, sought = keys.codes
+    size = len(keys.values)
+    first = np.full(size, -1)
+    first[seen[::-1]] = train[ROW].to_numpy()[::-1]
+    in_train = np.bincount(seen, train[_COUNT], size).astype(np.int64)
+    shared = test.assign(**{_PARTNER: first[sought]})[first[sought] >= 0]
+    rarity = in_train[sought[first[sought] >= 0]]
+    return _Met(
+        int(shared[_COUNT].sum()),
+        int(shared[_PARTNER].nunique()),
+        _rarest(shared.assign(**{_COUNT: rarity})),
+        [_extent(train), _extent(test)],
+        keys.notes,
+    )
+
+
+def _extent(tally: pd.DataFrame) -> tuple[float, float, int, int]:
+    keys, n_rows = tally[KEY], int(tally[_COUNT].sum())
+    if not len(keys):
+        return np.inf, -np.inf, 0, 0
+    if keys.dtype.kind != "i" and not keys.str.fullmatch(r"[0-9]{1,15}").all():
+        return -np.inf, np.inf, 0, n_rows
+    numbers = keys.astype(np.int64)
+    return float(numbers.min()), float(numbers.max()), numbers.nunique(), n_rows
+
+
+def _rarest(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values([_COUNT, ROW]).head(MOST_LISTED)
+
+
+def _rows_with(
+    listed: pd.DataFrame, whole: bool, kind: Kind, keys: Vector, start: int
+) -> pd.DataFrame:
+    rows = np.flatnonzero(~absent(keys))
+    encoded = encode(listed[KEY], portable(keys[rows], whole=whole), kind=kind, ordered=False)
+    place = np.full(len(encoded.values), -1)
+    place[encoded.codes[0]] = np.arange(len(listed))
+    found = place[encoded.codes[1]]
+    chosen = listed[[_PARTNER, _COUNT]].take(found[found >= 0])
+    return _rarest(chosen.assign(**{ROW: start + rows[found >= 0]}))

@@ -1,0 +1,200 @@
+"""The out-of-bag, .632 and .632+ bootstrap of Efron and Tibshirani."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Literal, TypeAlias, Unpack, get_args
+
+import numpy as np
+
+from geinfer.arrays import FloatArray, IntArray, dot
+from geinfer.data.observations import Observations, present
+from geinfer.errors import InputError, NotEstimableError
+from geinfer.learners.dataset import Dataset
+from geinfer.learners.learners import Learner
+from geinfer.learners.methods.base import LearnerEstimator, LearnerSettings
+from geinfer.learners.methods.record import FINAL_MODEL, Method, record_of
+from geinfer.learners.methods.spread import Conclusion, inference_from
+from geinfer.learners.plans import Plan, Shuffler, Split, bootstrap_samples
+from geinfer.learners.results import OutOfFold
+from geinfer.learners.scoring import score
+from geinfer.options import Options, check_choice, check_count
+from geinfer.records.audit import Audit
+from geinfer.records.estimate import GEEstimate
+from geinfer.stats.intervals.inference import Inference
+from geinfer.stats.metrics.base import Metric, PointwiseMetric
+from geinfer.stats.metrics.custom import UserFunction
+from geinfer.stats.metrics.registry import MetricLike
+
+Variant: TypeAlias = Literal["oob", ".632", ".632+"]
+
+_IN_BAG = 0.632
+_MOST_LABELS_PAIRED = 2000
+_PAIRS_AT_ONCE = 2**16
+_OUT_OF_BAG = (
+    "the learner's generalization error: the expected {metric} of a model fitted to a bootstrap "
+    "sample of {n_train:,} rows, about 63% of them distinct"
+)
+_BIASED = (
+    "The bootstrap is biased for the final model: out-of-bag is pessimistic, and .632 is "
+    "optimistic for learners that overfit. For a number to report, use method='nested_cv'."
+)
+
+
+def _infer(
+    variant: Variant,
+    plan: Plan,
+    group: IntArray | None,
+    apparent: OutOfFold | None,
+    metric: Metric,
+    results: OutOfFold,
+    options: Options,
+) -> Inference:
+    metric = _pointwise(metric)
+    scores, n = score(metric, results), results.n
+    times = np.bincount(results.row, minlength=n)
+    tested = int(np.count_nonzero(times))
+    own = np.bincount(results.row, scores.values, n) / np.maximum(times, 1)
+    point = float(own.sum()) / tested
+    influence, weight = np.where(times > 0, own - point, 0) / tested, 1.0
+    if apparent is not None:
+        losses = metric.losses(apparent.data)
+        training = float(losses.mean())
+        blended, weight = (1 - _IN_BAG) * training + _IN_BAG * point, _IN_BAG
+        if variant == ".632+":
+            excess, weight = _overfitting_correction(metric, apparent.data, training, point)
+            blended += excess
+        point, influence = blended, weight * influence + (1 - weight) * (losses - training) / n
+    # How much each bootstrap sample's fit moved the estimate.
+    pulls = results.totals((scores.values - own[results.row]) / times[results.row]) / tested
+    untested = f"{n - tested:,} of {n:,} rows were never out of the bag. Use more repeats."
+    found = Conclusion(
+        point=point,
+        std_error=_std_error(influence, weight * pulls, plan, group),
+        df=None if results.data.group is None else results.n_units - 1,
+        robust_df=results.n_units - 1,
+        rows=tested,
+        units=min(tested, results.n_units),
+        notes=(_BIASED, untested) if tested < n else (_BIASED,),
+    )
+    inference = inference_from(found, scores, options)
+    if apparent is not None and (own_ends := inference.interval) is not None:
+        # The blend can be far too hopeful, and the out-of-bag error errs the other way.
+        bag = _infer("oob", plan, group, None, metric, results, options).interval or own_ends
+        low, high = min(own_ends.low, bag.low), max(own_ends.high, bag.high)
+        method = f"{own_ends.method}, widened to hold the out-of-bag interval"
+        inference.interval = replace(own_ends, low=low, high=high, method=method)
+    return inference
+
+
+def _std_error(
+    influence: FloatArray, pulls: FloatArray, plan: Plan, group: IntArray | None
+) -> float:
+    """The infinitesimal jackknife: a row counts as a test row, and through the fits it is in."""
+    unit = np.arange(len(influence)) if group is None else group
+    as_test, rows_in_unit = np.bincount(unit, influence).astype(np.float64), np.bincount(unit)
+    as_training, noise = np.zeros(len(as_test)), 0.0
+    for pull, split in zip(pulls, plan.splits, strict=True):
+        surplus = np.bincount(unit[present(split.train)], minlength=len(as_test)) / rows_in_unit - 1
+        as_training += pull * surplus
+        noise += pull**2 * dot(surplus, surplus)
+    both = as_test + as_training
+    return math.sqrt(max(dot(both, both) - noise, dot(as_test, as_test)))
+
+
+def _overfitting_correction(
+    metric: PointwiseMetric, fitted: Observations, training: float, out_of_bag: float
+) -> tuple[float, float]:
+    """What .632+ adds to .632, and the weight that it gives to the out-of-bag error."""
+    sign = -1 if metric.higher_is_better else 1
+    room = sign * (_no_information_rate(metric, fitted) - training)
+    gap = min(sign * (out_of_bag - training), room)
+    rate = gap / room if gap > 0 else 0.0
+    weight = _IN_BAG / (1 - (1 - _IN_BAG) * rate)
+    return sign * gap * (weight - _IN_BAG), weight
+
+
+def _no_information_rate(metric: PointwiseMetric, fitted: Observations) -> float:
+    """The mean loss over all pairings of a label with a prediction."""
+    n = fitted.n
+    labels, firsts, counts = np.unique(present(fitted.y_true), True, return_counts=True)
+    given = labels if fitted.given_true is None else fitted.given_true[firsts]
+    if len(labels) > _MOST_LABELS_PAIRED and fitted.classes is None:
+        # The means of narrow bands of labels stand in for them, to keep the work linear in n.
+        starts = np.arange(_MOST_LABELS_PAIRED) * n // _MOST_LABELS_PAIRED
+        counts = np.diff(starts, append=n)
+        labels = given = np.add.reduceat(np.sort(present(fitted.y_true)), starts) / counts
+    bare, total = replace(fitted, group=None, time=None), 0.0
+    batches = math.ceil(len(labels) / max(_PAIRS_AT_ONCE // n, 1))
+    for some in np.array_split(np.arange(len(labels)), batches):
+        pairs = replace(bare.take(np.tile(np.arange(n), len(some))), y_true=labels[some].repeat(n))
+        if fitted.given_true is not None:
+            pairs = replace(pairs, given_true=given[some].repeat(n))
+        try:
+            total += dot(metric.losses(pairs).reshape(-1, n).mean(axis=1), counts[some] / n)
+        except NotEstimableError as error:
+            raise NotEstimableError(
+                f".632+ pairs every label with every prediction, and then {error}"
+            ) from error
+    return total
+
+
+def _pointwise(metric: Metric) -> PointwiseMetric:
+    if not isinstance(metric, PointwiseMetric):
+        raise InputError(
+            f"The bootstrap averages each row's out-of-bag loss, and {metric.name} is a set "
+            "metric, which has none. Use method='corrected_t', or 'auto'."
+        )
+    return metric
+
+
+class BootstrapEstimator(LearnerEstimator):
+    """Fits to bootstrap samples, tested on the rows that each left out. For per-row metrics.
+
+    Args:
+        metric, settings: As in `geinfer.estimate_learner`.
+        variant: ``"oob"`` for the out-of-bag error, which is pessimistic; ``".632"`` to blend it
+            with the training error; ``".632+"`` to blend it according to the overfitting seen.
+        repeats: The number of bootstrap samples.
+    """
+
+    def __init__(
+        self,
+        metric: MetricLike,
+        *,
+        variant: Variant = ".632+",
+        repeats: int = 200,
+        **settings: Unpack[LearnerSettings],
+    ) -> None:
+        super().__init__(metric, {"variant": variant, "repeats": repeats}, settings)
+        check_choice("variant", variant, get_args(Variant))
+        check_count("repeats", repeats, 2)
+        if type(self._metric) is not UserFunction:
+            _pointwise(self._metric)
+        if variant == ".632+" and self._metric.higher_is_better is None:
+            raise InputError(".632+ must know the metric's direction. Give higher_is_better=.")
+        if self._stratify:
+            raise InputError("The bootstrap's samples are not stratified. Leave out stratify=.")
+        self._variant, self._repeats = variant, repeats
+        self._method = Method(
+            name=variant,
+            estimand=_OUT_OF_BAG if variant == "oob" else FINAL_MODEL,
+            infer=partial(_infer, variant, Plan([]), None, None),
+        )
+
+    def _plan(self, data: Dataset) -> Plan:
+        return bootstrap_samples(Shuffler(data.labels, self._options.seed), self._repeats)
+
+    def _record(self, learner: Learner, data: Dataset, plan: Plan, audit: Audit) -> GEEstimate:
+        results, apparent = self._fit(learner, data, plan), None
+        if self._variant != "oob":
+            everything = np.arange(data.n)
+            apparent = self._fit(learner, data, Plan([Split(everything, everything)]))
+            results = replace(results, n_fits=self._repeats + 1)
+        infer = partial(_infer, self._variant, plan, data.labels.group, apparent)
+        method = replace(self._method, infer=infer)
+        record = record_of(method, self._metric, results, self._options, audit)
+        if learner.cost == 1:
+            return record
+        note = "A bootstrap sample repeats rows, so the search's own folds share rows and overfit."
+        return replace(record, notes=(*record.notes, note))

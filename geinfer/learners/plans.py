@@ -1,0 +1,187 @@
+"""Plans: which rows each fit trains on and predicts. Groups are never divided."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from geinfer.arrays import IntArray
+from geinfer.data.observations import Observations
+from geinfer.errors import InputError
+from geinfer.wording import counted
+
+NO_TAG = -1
+
+
+class Split(NamedTuple):
+    """The rows of one fit."""
+
+    test: IntArray
+    train: IntArray | None = None
+    """None for all the other rows, so that a plan of many fits stays small."""
+
+    def training_rows(self, n: int) -> IntArray:
+        """The rows to train on, out of `n`."""
+        if self.train is not None:
+            return self.train
+        others = np.ones(n, dtype=np.bool_)
+        others[self.test] = False
+        return others.nonzero()[0]
+
+    def n_train(self, n: int) -> int:
+        """How many of the `n` rows are trained on."""
+        return n - len(self.test) if self.train is None else len(self.train)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The fits, and the parts into which their predictions fall when laid end to end."""
+
+    splits: Sequence[Split]
+    tags: Mapping[str, IntArray] = field(default_factory=dict)
+    """What each part is for, under the column names of the out-of-fold table."""
+    part_sizes: IntArray | None = None
+    """None where each fit's predictions are one part."""
+
+
+class Shuffler:
+    """Deals the units, which are groups or else rows, at random."""
+
+    def __init__(self, labels: Observations, seed: int, *, stratify: bool = False) -> None:
+        self.generator = np.random.default_rng(seed)
+        self._group = labels.group
+        self.n_units = labels.n if labels.group is None else int(labels.group.max()) + 1
+        self.noun = "row" if labels.group is None else "group"
+        self._strata = _unit_strata(labels) if stratify else None
+        if stratify and self._strata is None:
+            raise InputError("stratify=True needs classes, and this metric reads numbers.")
+
+    def shuffled(self, among: IntArray | None = None) -> IntArray:
+        """The units in random order, class by class if they are stratified."""
+        units: IntArray = self.generator.permutation(self.n_units if among is None else among)
+        if self._strata is None:
+            return units
+        return units[np.argsort(self._strata[units], kind="stable")]
+
+    def folds(self, k: int) -> list[IntArray]:
+        """The units in `k` folds."""
+        units = self.shuffled()
+        return [units[fold::k] for fold in range(k)]
+
+    def divided(self, size: int, among: IntArray | None = None) -> tuple[IntArray, IntArray]:
+        """A sample of `size` units, and the rest."""
+        units = self.shuffled(among)
+        if self._strata is None:
+            return units[:size], units[size:]
+        # Even steps from a random start give each class its share, and each unit the same chance.
+        picked = (np.arange(size) * len(units) + self.generator.integers(len(units))) // size
+        return units[picked], np.delete(units, picked)
+
+    def rows(self, units: IntArray) -> IntArray:
+        """The rows of these units in ascending order, each as often as its unit is listed."""
+        if self._group is None:
+            return np.sort(units)
+        counts = np.bincount(units, minlength=self.n_units)[self._group]
+        return np.repeat(np.arange(len(counts)), counts)
+
+    def require(self, fewest: int, what: str) -> None:
+        """Refuse data with too few units for `what`."""
+        if self.n_units < fewest:
+            raise InputError(
+                f"{what} needs at least {counted(fewest, self.noun)}, and the data has "
+                f"{self.n_units:,}."
+            )
+
+
+def units_to_test(test_size: float, n_units: int, noun: str = "row") -> int:
+    """The units in a test part, from a share or a count."""
+    count = max(round(test_size * n_units), 1) if test_size < 1 else int(test_size)
+    if count >= n_units:
+        raise InputError(
+            f"test_size={test_size:g} leaves nothing of the {counted(n_units, noun)} to train on."
+        )
+    return count
+
+
+def k_fold(shuffler: Shuffler, folds: int, repeats: int = 1) -> Plan:
+    """Cross-validation. The splits of a repeat are consecutive."""
+    shuffler.require(folds, f"Cross-validation with {folds} folds")
+    return Plan([Split(shuffler.rows(f)) for _ in range(repeats) for f in shuffler.folds(folds)])
+
+
+def subsamples(shuffler: Shuffler, test_size: float, repeats: int) -> Plan:
+    """Independent random divisions into a test part and the rest."""
+    size = units_to_test(test_size, shuffler.n_units, shuffler.noun)
+    return Plan([Split(shuffler.rows(shuffler.divided(size)[0])) for _ in range(repeats)])
+
+
+def paired_halves(shuffler: Shuffler, test_size: float, repeats: int, pairs: int) -> Plan:
+    """Subsamples of all the data, then of each half of it, `pairs` times over."""
+    size = units_to_test(test_size, shuffler.n_units, shuffler.noun)
+    half_size = shuffler.n_units // 2
+    if size >= half_size:
+        raise InputError(
+            f"Half of the data is {counted(half_size, shuffler.noun)}, which leaves nothing to "
+            f"train on beside a test part of {size:,}. Use a smaller test_size."
+        )
+    splits = list(subsamples(shuffler, size, repeats).splits)
+    tags = [(NO_TAG, NO_TAG)] * repeats
+    for pair in range(pairs):
+        first, rest = shuffler.divided(half_size)
+        for half, units in enumerate((first, shuffler.divided(half_size, rest)[0])):
+            for _ in range(repeats):
+                splits.append(Split(*map(shuffler.rows, shuffler.divided(size, units))))
+                tags.append((pair, half))
+    return Plan(splits, dict(zip(("pair", "half"), np.transpose(tags), strict=True)))
+
+
+def nested_folds(shuffler: Shuffler, folds: int, repeats: int) -> Plan:
+    """Nested cross-validation. The fit without folds a and b serves as an inner fit of each."""
+    shuffler.require(2 * folds, f"Nested cross-validation with {folds} folds")
+    splits: list[Split] = []
+    parts: list[tuple[int, int, int, int]] = []
+    for repeat in range(repeats):
+        rows = [shuffler.rows(fold) for fold in shuffler.folds(folds)]
+        splits += map(Split, rows)
+        parts += [(repeat, a, NO_TAG, len(rows[a])) for a in range(folds)]
+        for a, b in combinations(range(folds), 2):
+            splits.append(Split(np.concatenate([rows[a], rows[b]])))
+            parts += [(repeat, b, a, len(rows[a])), (repeat, a, b, len(rows[b]))]
+    *tags, sizes = np.transpose(parts)
+    return Plan(splits, dict(zip(("repeat", "outer_fold", "inner_fold"), tags, strict=True)), sizes)
+
+
+def bootstrap_samples(shuffler: Shuffler, repeats: int) -> Plan:
+    """Units drawn with replacement to train on, and those never drawn to test on."""
+    n, splits = shuffler.n_units, list[Split]()
+    shuffler.require(2, "The bootstrap")
+    while len(splits) < repeats:
+        drawn = shuffler.generator.integers(n, size=n)
+        if len(left_out := np.flatnonzero(np.bincount(drawn, minlength=n) == 0)):
+            splits.append(Split(shuffler.rows(left_out), shuffler.rows(drawn)))
+    return Plan(splits)
+
+
+def growing_subsets(shuffler: Shuffler, test_size: int, sizes: Sequence[int], repeats: int) -> Plan:
+    """Subsamples whose test part is predicted by a fit of each size, in units."""
+    splits = []
+    for _ in range(repeats):
+        test, units = shuffler.divided(test_size)
+        for size in reversed(sizes):
+            units = shuffler.divided(size, units)[0]
+            splits.append(Split(shuffler.rows(test), shuffler.rows(units)))
+    return Plan(splits, {"size": np.tile(np.arange(len(sizes))[::-1], repeats)})
+
+
+def _unit_strata(labels: Observations) -> IntArray | None:
+    """Each row's class, or the rarest class that each group holds."""
+    if labels.classes is None or labels.y_true is None:
+        return None
+    rarity = np.argsort(np.argsort(np.bincount(labels.y_true), kind="stable"))[labels.y_true]
+    if labels.group is None:
+        return rarity
+    rarest = np.full(int(labels.group.max()) + 1, rarity.max())
+    np.minimum.at(rarest, labels.group, rarity)
+    return rarest

@@ -1,0 +1,58 @@
+"""Out-of-fold results: what every resampling method reads, whoever did the fitting."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from geinfer.arrays import BoolArray, FloatArray, IntArray
+from geinfer.data.observations import Observations
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class OutOfFold:
+    """Test predictions laid end to end, part after part. A part is one split's test rows."""
+
+    data: Observations
+    """An entry for each prediction."""
+    row: IntArray
+    """The row of the data set that each prediction is of."""
+    sizes: IntArray
+    """The predictions in each part."""
+    n_train: IntArray
+    """The training rows behind each part."""
+    tags: Mapping[str, IntArray] = field(default_factory=dict)
+    """For each part: its repeat and folds, or its pair and half; -1 where one doesn't apply."""
+    n: int
+    """The rows of the data set."""
+    n_units: int
+    """Its groups, or else its distinct times, or else its rows."""
+    n_fits: int | None
+
+    @cached_property
+    def part(self) -> IntArray:
+        """The part that each prediction is in."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
+    def typical_n_train(self) -> int:
+        """The mean training size."""
+        return round(float(self.n_train.mean()))
+
+    def totals(self, values: FloatArray) -> FloatArray:
+        """The sum over each part of a value for each prediction."""
+        return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes)
+
+    def only(self, parts: BoolArray) -> Self:
+        """The results of some of the parts."""
+        kept = np.flatnonzero(parts[self.part])
+        return replace(
+            self,
+            data=self.data.take(kept),
+            row=self.row[kept],
+            sizes=self.sizes[parts],
+            n_train=self.n_train[parts],
+            tags={name: tag[parts] for name, tag in self.tags.items()},
+        )

@@ -1,0 +1,237 @@
+"""A score for each out-of-fold prediction, so that set metrics can be treated like losses.
+
+A function of means, such as R2 or F1, is biased on a small test part, so its parts are pooled. A
+rank statistic can't be, because different fits' scores are not on one scale. Either way a
+prediction's score is the statistic plus its influence, and the scores average to the statistic.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geinfer.arrays import BoolArray, FloatArray, IntArray, run_starts
+from geinfer.data.observations import Need, Observations, present
+from geinfer.errors import InputError, NotEstimableError
+from geinfer.learners.results import OutOfFold
+from geinfer.stats.designs.base import effective_count
+from geinfer.stats.metrics.base import Metric, PointwiseMetric
+from geinfer.stats.metrics.custom import RowMetric, SetMetric, UserFunction
+from geinfer.stats.metrics.means import Link
+from geinfer.stats.metrics.scores import AreaUnderCurve, AveragePrecision, RankMetric
+from geinfer.stats.metrics.small_parts import too_small_to_average
+
+_ENOUGH_ROWS = 30
+_ENOUGH_POSITIVES = 10
+_ENOUGH_TO_VARY = 2
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scores:
+    """A number for each prediction. The metric is `link` of their mean."""
+
+    values: FloatArray
+    bounds: tuple[float, float]
+    """The range of their mean."""
+    link: Link | None = None
+    informative: float = 1.0
+    """The share of the rows that the metric rests on; for recall, the positive ones."""
+    groups: float = math.inf
+    """How many groups a set metric rests on; for recall, those with positive rows."""
+    notes: tuple[str, ...] = ()
+
+
+def scored_by_part(metric: Metric) -> bool:
+    """Whether the metric must be computed on each test part alone."""
+    return isinstance(metric, RankMetric | SetMetric)
+
+
+def of_known_kind(metric: Metric, labels: Observations) -> Metric:
+    """A bare function as a metric of rows or of sets, found by trying it before any fit."""
+    if type(metric) is not UserFunction:
+        return metric
+    try:
+        settled = metric.settled(_with_mock_predictions(labels, metric.need))
+    except InputError:  # It may yet work on real predictions.
+        return metric
+    return replace(settled, seen_binary=None) if isinstance(settled, RowMetric) else settled
+
+
+def _with_mock_predictions(labels: Observations, need: Need) -> Observations:
+    others = np.roll(present(labels.y_true), 1)
+    if labels.classes is None or need not in ("y_prob", "y_score"):
+        given = None if labels.given_true is None else np.roll(labels.given_true, 1)
+        return replace(labels, y_pred=others, given_pred=given)
+    k = len(labels.classes)
+    chances = (1 + np.equal.outer(others, np.arange(k))) / (k + 1)
+    one_column = k == 2 and (labels.positive is not None or need == "y_score")
+    return replace(labels, y_prob=chances, given_pred=chances[:, 1] if one_column else chances)
+
+
+def score(metric: Metric, results: OutOfFold) -> Scores:
+    """Score every prediction with a metric that has been `settled`."""
+    data = results.data
+    if isinstance(metric, PointwiseMetric):
+        link = type(metric).link
+        return Scores(values=metric.losses(data), bounds=metric.row_bounds(data), link=link)
+    if not scored_by_part(metric):
+        return _linearised(metric, data)
+    placed = _placements(metric, results) if isinstance(metric, AreaUnderCurve) else None
+    scores = placed or _part_by_part(metric, results)
+    grouped = data.group is not None and isinstance(metric, RankMetric)
+    return _borne_by_groups(scores, results) if grouped else scores
+
+
+def _part_by_part(metric: Metric, results: OutOfFold) -> Scores:
+    data = results.data
+    bare, parts = replace(data, group=None, time=None), []
+    for number, end in enumerate(np.cumsum(results.sizes)):
+        size = int(results.sizes[number])
+        try:
+            parts.append(_linearised(metric, bare.take(np.arange(end - size, end))))
+        except NotEstimableError as error:
+            raise NotEstimableError(
+                f"In test part {number + 1}, of size {size:,}: {error} Different fits' predictions "
+                "can't be pooled for this metric. Use fewer folds or a larger test_size, or a "
+                "per-row metric such as brier."
+            ) from error
+    return Scores(
+        values=np.concatenate([part.values for part in parts]),
+        bounds=parts[0].bounds,
+        informative=float(np.mean([part.informative for part in parts])),
+        notes=_small_part_notes(metric, results),
+    )
+
+
+def _borne_by_groups(scores: Scores, results: OutOfFold) -> Scores:
+    """Charge each part's departure from the mean to the classes that have few groups in it.
+
+    Influences sum to zero within a part, so its only positive group would seem not to vary.
+    """
+    data, part = results.data, results.part
+    cell = np.unique(part * len(present(data.classes)) + present(data.y_true), return_inverse=True)[
+        1
+    ]
+    stride = int(present(data.group).max()) + 1
+    groups = np.bincount(np.unique(cell * stride + present(data.group)) // stride)
+    shares = 1 / (groups * np.bincount(cell))[cell]
+    shares *= (results.sizes / results.totals(shares))[part]
+    departures = results.totals(scores.values) / results.sizes - scores.values.mean()
+    values = scores.values + departures[part] * (shares - 1)
+    return replace(scores, values=values, groups=rarest_class_count(data))
+
+
+def split_scores(scores: Scores, results: OutOfFold) -> FloatArray:
+    """The score of each part, before any link."""
+    if results.data.group is None:
+        return results.totals(scores.values) / results.sizes
+    # Parts of whole groups differ in size, and their plain mean would favour the small groups.
+    mean = float(scores.values.mean())
+    deviations: FloatArray = results.totals(scores.values - mean) / results.sizes.mean()
+    return mean + deviations
+
+
+def part_variances(scores: Scores, results: OutOfFold) -> FloatArray:
+    """The variance of each part's mean, given its fit."""
+    means = results.totals(scores.values) / results.sizes
+    deviations, part = _by_unit(scores.values - means[results.part], results)
+    units = np.bincount(part)
+    squares: FloatArray = np.bincount(part, deviations**2) / results.sizes**2
+    return squares * units / np.maximum(units - 1, 1)
+
+
+def naive_std_error(scores: Scores, results: OutOfFold) -> float:
+    """The standard error that one fixed model would have, if tested on all of the data."""
+    deviations, _ = _by_unit(scores.values - scores.values.mean(), results)
+    return float(deviations.std(ddof=1)) * math.sqrt(results.n_units) / results.n
+
+
+def least_test_share(metric: Metric, labels: Observations) -> float:
+    """The share of the rows that a test part needs for the metric to be computed on it alone."""
+    if isinstance(metric, RankMetric):
+        wanted = _ENOUGH_POSITIVES if isinstance(metric, AveragePrecision) else _ENOUGH_TO_VARY
+        return wanted / rarest_class_count(labels)
+    return _ENOUGH_ROWS / labels.n if isinstance(metric, SetMetric) else 0.0
+
+
+def rarest_class_count(labels: Observations) -> int:
+    """The fewest rows, or groups, that hold any one class."""
+    codes = present(labels.y_true)
+    if labels.group is not None:
+        stride = len(present(labels.classes))
+        codes = np.unique(labels.group * stride + codes) % stride
+    counts = np.bincount(codes)
+    return int(counts[counts > 0].min())
+
+
+def _by_unit(values: FloatArray, results: OutOfFold) -> tuple[FloatArray, IntArray]:
+    """The total of each group within each part, and that part."""
+    if (group := results.data.group) is None:
+        return values, results.part
+    stride = int(group.max()) + 1
+    cells, cell = np.unique(results.part * stride + group, return_inverse=True)
+    return np.bincount(cell, values).astype(np.float64), cells // stride
+
+
+def _linearised(metric: Metric, data: Observations) -> Scores:
+    statistic = metric.bind(data)
+    values = np.full(data.n, statistic.value())
+    if statistic.has_influence:
+        values += data.n * statistic.influence()
+    leverage = statistic.leverage()
+    return Scores(
+        values=values,
+        bounds=statistic.bounds,
+        informative=effective_count(leverage) / data.n,
+        groups=math.inf
+        if data.group is None
+        else effective_count(np.bincount(data.group, leverage).astype(np.float64)),
+    )
+
+
+def _placements(metric: AreaUnderCurve, results: OutOfFold) -> Scores | None:
+    """A binary AUC's scores for all parts in one sort; None if the general way is needed."""
+    data, part, sizes = results.data, results.part, results.sizes
+    if data.y_score is None or metric.averaging(data) != "binary":
+        return None
+    positive = np.equal(present(data.y_true), present(data.positive))
+    positives = results.totals(positive.astype(np.float64))
+    pairs = positives * (sizes - positives)
+    if not pairs.all():
+        return None
+    order = np.argsort(data.y_score)
+    order = order[np.argsort(part[order].astype(np.min_scalar_type(len(sizes))), kind="stable")]
+    tie = np.empty(data.n, dtype=np.intp)
+    tie[order] = np.cumsum(run_starts([part, data.y_score[order]])) - 1
+
+    def below(marked: BoolArray) -> FloatArray:
+        tied, in_part = np.bincount(tie, marked), np.bincount(part, marked)
+        counts: FloatArray = (np.cumsum(tied) - tied / 2)[tie] - (np.cumsum(in_part) - in_part)[
+            part
+        ]
+        return counts
+
+    wins = np.where(positive, below(~positive), positives[part] - below(positive))
+    area = (results.totals(wins) / 2 / pairs)[part]
+    rivals = np.where(positive, (sizes - positives)[part], positives[part])
+    values = area + (wins - area * rivals) * (sizes / pairs)[part]
+    informative = float(np.mean(4 * pairs / sizes**2))
+    return Scores(values=values, bounds=metric.bounds, informative=informative)
+
+
+def _small_part_notes(metric: Metric, results: OutOfFold) -> tuple[str, ...]:
+    advice = "Use fewer folds or a larger test_size."
+    if isinstance(metric, SetMetric) and (rows := results.sizes.mean()) < _ENOUGH_ROWS:
+        return (
+            f"Small test parts: {metric.name} was computed on about {rows:.0f} rows at a time, "
+            f"which can bias it for its value on a large test set. {advice}",
+        )
+    if not isinstance(metric, AveragePrecision):
+        return ()
+    rows = float(results.sizes.mean())
+    if not (size := too_small_to_average(metric, results.data, rows, max(results.n / rows, 2))):
+        return ()
+    return (
+        f"Small test parts: with {size} in each, average precision is higher than it would be on "
+        f"a large test set, and the interval doesn't allow for that. {advice}",
+    )

@@ -1,0 +1,1 @@
+"""How many test rows a goal needs."""

@@ -1,0 +1,256 @@
+"""The rows that each goal needs, under the interval that will be reported."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from geinfer.arrays import FloatArray
+from geinfer.errors import InputError
+from geinfer.options import Options
+from geinfer.planning import power as powers
+from geinfer.planning.assumptions import Assumed
+from geinfer.planning.grouped_rates import Groups
+from geinfer.records.sample_size import SampleSize
+from geinfer.stats.intervals.method import Level
+
+_FEW_GROUPS = 30
+_NEVER = 1e-12
+_NEARLY = 1.05
+"""A pilot of copied rows shows a design effect a little above its group size."""
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Plans for one set of assumptions, at one confidence level."""
+
+    assumed: Assumed
+    options: Options
+
+    def for_width(self, width: float) -> SampleSize:
+        """The rows at which the two-sided interval is expected to be this wide."""
+        rate, tail = self.assumed.rate, self.options.tail
+        if rate is not None and self.assumed.group_size:
+            possible = min(max(rate, _NEVER), 1 - _NEVER)
+            n, _ = self._simulated(
+                possible, lambda ends: bool(np.median(ends[1] - ends[0]) <= width)
+            )
+            method = "Korn-Graubard interval, by simulation"
+            return self._plan(n, goal="width", width=width, method=method)
+
+        def expected(n: int) -> float:
+            if rate is not None:
+                return powers.rate_width(rate, self._as_binomial(n), tail)
+            quantile = Level(tail).quantile(self._df(n))
+            sides = (self._padded(n, side) for side in (0, 1))
+            return sum(shift + quantile * std_error for shift, std_error in sides)
+
+        n = powers.fewest(lambda n: expected(n) <= width, self._fewest_rows)
+        method = "t interval" if rate is None else "Clopper-Pearson interval"
+        return self._plan(n, goal="width", width=width, method=method)
+
+    def for_threshold(self, threshold: float, power: float, errors: int | None) -> SampleSize:
+        """The rows at which the one-sided bound clears the threshold with this chance."""
+        below = self.options.alternative == "less"
+        assumed, goal = self.assumed, "below" if below else "above"
+        truth = assumed.mean if assumed.rate is None else assumed.rate
+        if truth is not None and not (truth < threshold if below else truth > threshold):
+            raise InputError(
+                f"No number of rows can show a value {goal} {threshold:g} if it is truly {truth:g}."
+            )
+        if assumed.mean is None:
+            return self._for_rate(threshold, power, errors)
+        gap = abs(threshold - assumed.mean)
+
+        def chance(n: int) -> float:
+            shift, padded = self._padded(n, int(below))
+            quantile = Level(self.options.tail).quantile(self._df(n))
+            # Skew also ties the standard error to the mean, so the bound varies more than that.
+            tied = 0 if assumed.bounds else 1.5 * shift * quantile / (quantile**2 + 0.5)
+            spread = max(self._std_error(n) + tied, gap * 1e-9)
+            signal = quantile + (gap - shift - quantile * padded) / spread
+            return powers.t_power(signal, self._df(n), self.options.tail)
+
+        n = powers.fewest(lambda n: chance(n) >= power, self._fewest_rows)
+        return self._plan(n, goal=goal, threshold=threshold, power=chance(n), method="t bound")
+
+    def for_difference(self, difference: float, power: float) -> SampleSize:
+        """The rows at which the paired test finds this difference with this chance."""
+        disagreement = self.assumed.disagreement
+        if disagreement is not None and difference > disagreement * (1 + 1e-9):
+            raise InputError(
+                f"Models that disagree on {disagreement:g} of the rows can't differ by "
+                f"{difference:g}. Assume more disagreement."
+            )
+        n = powers.fewest(lambda n: self._detects(difference, n) >= power, self._fewest_rows)
+        return self._paired_plan(n, "difference", difference)
+
+    def smallest_difference(self, n: int, power: float) -> SampleSize:
+        """The smallest difference that the paired test finds in `n` rows with this chance."""
+        if n < self._fewest_rows:
+            raise InputError(f"n must be at least {self._fewest_rows}, to see how rows vary.")
+        largest = self._largest_difference(n)
+        if self._detects(largest, n) < power:
+            raise InputError(
+                f"{n:,} rows can't detect any difference with power {power:g} if the models "
+                "disagree so seldom. Add rows."
+            )
+        from scipy.optimize import brentq
+
+        def surplus(size: float) -> float:
+            return self._detects(size, n) - power
+
+        difference = largest * _NEVER
+        if surplus(difference) < 0:
+            root = brentq(surplus, difference, largest, xtol=difference * _NEVER, rtol=_NEVER)
+            # Just past the root, so that the power is at least what was asked for.
+            difference = min(root * (1 + 1e-10), largest)
+        return self._paired_plan(n, "smallest_difference", difference)
+
+    def _for_rate(self, threshold: float, power: float, errors: int | None) -> SampleSize:
+        if not 0 < threshold < 1:
+            raise InputError(
+                f"A rate's threshold must be between 0 and 1; got {threshold:g}. For other "
+                "values, give mean= and sd=, or a pilot."
+            )
+        below, rate = self.options.alternative == "less", self.assumed.rate
+        limit = threshold if below else 1 - threshold
+        chance = None if rate is None else rate if below else 1 - rate
+        if errors is None and chance and self.assumed.group_size:
+            return self._for_rate_in_groups(threshold, limit, chance, power)
+        if errors is None:
+            errors = (
+                powers.errors_to_allow(chance, limit, self.options.tail, power) if chance else 0
+            )
+        trials = powers.rows_to_show(errors, limit, self.options.tail)
+        planner = self
+        if size := self.assumed.group_size:
+            cautious = self.assumed.noting(
+                "With few or no errors, nothing shows how alike a group's rows are, so each group "
+                "counts as one row."
+            )
+            planner = replace(self, assumed=replace(cautious, design_effect=size))
+            n = math.ceil(trials * size)
+        else:
+            n = powers.fewest(lambda n: self._as_binomial(n) >= trials, self._fewest_rows)
+        plan = planner._plan(
+            n,
+            goal="below" if below else "above",
+            threshold=threshold,
+            power=None if chance is None else powers.chance_of_at_most(errors, trials, chance),
+            allowed_errors=errors if n == trials or not errors or size else None,
+            method="exact binomial bound",
+        )
+        if rate is None:
+            seen = f"at most {errors:,} of the rows go" if errors else "no row goes"
+            return replace(plan, assumed=f"{seen} wrong")
+        return plan
+
+    def _for_rate_in_groups(
+        self, threshold: float, limit: float, chance: float, power: float
+    ) -> SampleSize:
+        """`limit` and `chance` are the threshold and the rate, as rates of the bad outcome."""
+
+        def reached(ends: tuple[FloatArray, FloatArray]) -> float:
+            return float(np.mean(ends[1] < limit))
+
+        n, ends = self._simulated(chance, lambda ends: reached(ends) >= power)
+        return self._plan(
+            n,
+            goal="below" if self.options.alternative == "less" else "above",
+            threshold=threshold,
+            power=reached(ends),
+            method="Korn-Graubard bound, by simulation",
+        )
+
+    def _simulated(
+        self, rate: float, enough: Callable[[tuple[FloatArray, FloatArray]], bool]
+    ) -> tuple[int, tuple[FloatArray, FloatArray]]:
+        """The fewest grouped rows whose simulated intervals are good enough, and their ends."""
+        effect = self.assumed.design_effect
+        # Unequal groups are simulated as equal ones that are no smaller and no more informative.
+        size = math.ceil(max(self.assumed.group_size or 1, effect / _NEARLY) - 1e-9)
+        groups = Groups(size, rate, effect)
+        count = powers.fewest(lambda count: enough(groups.ends(count, self.options.tail)), 2)
+        return count * size, groups.ends(count, self.options.tail)
+
+    def _detects(self, difference: float, n: int) -> float:
+        disagreement, tail = self._disagreement(difference), self.options.tail
+        if disagreement is None:
+            return powers.t_power(difference / self._std_error(n), self._df(n), tail)
+        trials = max(round(n / self.assumed.design_effect), 1)
+        critical = Level(tail).quantile(self._df(n) if self.assumed.group_size else None)
+        return powers.mcnemar_power(difference, disagreement, trials, critical)
+
+    def _disagreement(self, difference: float) -> float | None:
+        """As assumed; or that of independent errors, the second model being the noisier."""
+        rate = self.assumed.rate
+        if self.assumed.disagreement is not None or rate is None:
+            return self.assumed.disagreement
+        rate = min(rate, 1 - rate)
+        if rate + difference > 1:
+            raise InputError(f"No rate differs from {self.assumed.rate:g} by {difference:g}.")
+        return max(2 * rate * (1 - rate) + difference * (1 - 2 * rate), difference)
+
+    def _largest_difference(self, n: int) -> float:
+        rate, disagreement = self.assumed.rate, self.assumed.disagreement
+        if disagreement is not None:
+            return disagreement
+        return 1e3 * self._std_error(n) if rate is None else 1 - min(rate, 1 - rate)
+
+    def _paired_plan(self, n: int, goal: str, difference: float) -> SampleSize:
+        method = "paired t test" if self.assumed.sd is not None else "Tango's paired score test"
+        power = self._detects(difference, n)
+        return self._plan(n, goal=goal, difference=difference, power=power, method=method)
+
+    @property
+    def _fewest_rows(self) -> int:
+        if self.assumed.group_size:
+            return math.ceil(2 * self.assumed.group_size)
+        return 1 if self.assumed.sd is None else 2
+
+    def _df(self, n: int) -> float:
+        return max(n / (self.assumed.group_size or 1) - 1, 1)
+
+    def _std_error(self, n: int) -> float:
+        return (self.assumed.sd or 0) * math.sqrt(self.assumed.design_effect / n)
+
+    def _padded(self, n: int, side: int) -> tuple[float, float]:
+        """How far one end moves outward, as by a pseudo-row, and the standard error there."""
+        bounds, mean = self.assumed.bounds, self.assumed.mean
+        if bounds is None or mean is None:
+            fading = Level(self.options.tail).quantile() ** 2 * self.assumed.design_effect / n
+            return self.assumed.widening[side] * fading, self._std_error(n)
+        shift = abs(bounds[side] - mean) / (n / self.assumed.design_effect + 1)
+        return shift, math.hypot(self._std_error(n), shift)
+
+    def _as_binomial(self, n: int) -> float:
+        """Korn and Graubard's effective number of rows."""
+        effective, level = n / self.assumed.design_effect, Level(self.options.tail)
+        if not self.assumed.group_size:
+            return effective
+        return effective * (level.quantile() / level.quantile(self._df(n))) ** 2
+
+    def _plan(self, n: int, **fields: Any) -> SampleSize:
+        assumed, groups = self.assumed, None
+        if assumed.group_size:
+            groups = math.ceil(n / assumed.group_size - 1e-9)
+            if fields["goal"] != "smallest_difference":
+                n = math.ceil(groups * assumed.group_size - 1e-9)
+            if groups < _FEW_GROUPS:
+                assumed = assumed.noting(
+                    f"Intervals from fewer than {_FEW_GROUPS} groups can be too narrow; prefer "
+                    "more groups, even if they are smaller."
+                )
+        return SampleSize(
+            n=n,
+            n_groups=groups,
+            confidence_level=self.options.confidence_level,
+            alternative=self.options.alternative,
+            assumed=assumed.in_words(),
+            design_effect=assumed.design_effect,
+            notes=assumed.notes,
+            **fields,
+        )

@@ -1,0 +1,127 @@
+"""The record of a learning curve."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from geinfer.records.audit import Audit, verdict_line
+from geinfer.records.base import Record
+from geinfer.records.estimate import GEEstimate
+from geinfer.records.interval import Interval, bracketed, rounder_for
+from geinfer.records.render.axes import GRID, INK, MUTED, axes_or_new, literal, with_fonts
+from geinfer.records.render.document import Block, Bullets, Document, Facts, Figure, Table
+from geinfer.wording import counted, percent
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extrapolation:
+    """A number that rests on the assumed shape of the curve beyond the sizes measured."""
+
+    point: float
+    interval: Interval | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LearningCurve(Record):
+    """A learner's generalization error at several training sizes."""
+
+    kind: ClassVar[str] = "learning_curve"
+
+    metric: str
+    n: int
+    n_fits: int
+    estimates: tuple[GEEstimate, ...]
+    """One for each training size, the smallest first."""
+    extrapolated: Extrapolation
+    """The error of the learner at all `n` rows, which no fit was tested at."""
+    biases: tuple[Extrapolation, ...]
+    """For each size, the error there minus `extrapolated`: the price of training on fewer rows."""
+    independence: Audit
+    notes: tuple[str, ...] = ()
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The training sizes, in rows."""
+        return tuple(each.n_train or 0 for each in self.estimates)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each size, and a last one for `n` in which `extrapolated` is true."""
+        import pandas as pd
+
+        rows = [
+            (size, *_numbers(each), *_numbers(bias), bias is None)
+            for size, each, bias in self._rows()
+        ]
+        numbers = ["point", "low", "high", "bias", "bias_low", "bias_high"]
+        frame = pd.DataFrame(rows, columns=["n_train", *numbers, "extrapolated"])
+        return frame.astype(dict.fromkeys(numbers, float))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the curve and its intervals on `ax`, or on a new figure, and return the Axes."""
+        ax, frame = axes_or_new(ax), self.to_frame()
+        measured, beyond = frame.iloc[:-1], frame.iloc[-2:]
+        ax.plot(measured["n_train"], measured["point"], "o-", color=INK, label="measured", zorder=3)
+        ax.plot(
+            beyond["n_train"],
+            beyond["point"],
+            "o--",
+            color=MUTED,
+            markevery=[1],
+            markerfacecolor="white",
+            label="extrapolated",
+        )
+        low, high = ax.get_ylim()
+        finite = frame[["low", "high"]].replace([-float("inf"), float("inf")], [low, high])
+        colors = [INK] * len(measured) + [MUTED]
+        ax.vlines(frame["n_train"], finite["low"], finite["high"], colors, zorder=1)
+        level = percent(self.estimates[0].confidence_level)
+        ax.set(xlabel="training rows", ylabel=literal(f"{self.metric}, with {level} intervals"))
+        ax.grid(axis="y", color=GRID)
+        ax.set_axisbelow(True)
+        ax.legend(frameon=False)
+        return with_fonts(ax)
+
+    def _rows(self) -> Iterator[tuple[int, GEEstimate | Extrapolation, Extrapolation | None]]:
+        yield from zip(self.sizes, self.estimates, self.biases, strict=True)
+        yield self.n, self.extrapolated, None
+
+    def _document(self) -> Document:
+        last = self.estimates[-1]
+        write = rounder_for(last.point, last.interval, digits=3)
+        rows = [
+            (
+                f"{size:,}" if bias else f"{size:,} (extrapolated)",
+                write(each.point),
+                bracketed(each.interval, write),
+                write(bias.point) if bias else "",
+                bracketed(bias.interval, write) if bias else "",
+            )
+            for size, each, bias in self._rows()
+        ]
+        interval = f"{percent(last.confidence_level)} interval"
+        headers = ("training rows", self.metric, interval, "bias (extrapolated)", interval)
+        facts = [("data", counted(self.n, "row")), ("resampling", counted(self.n_fits, "fit"))]
+        blocks: list[Block] = [
+            verdict_line(self.independence),
+            Table(headers, rows, numeric=(1, 3)),
+            Figure(self.plot, "The learner's generalization error by training size."),
+            Facts(facts),
+            Bullets(self.notes),
+        ]
+        return Document(f"Learning curve: {self.metric}", blocks)
+
+    def _inconsistencies(self) -> Iterator[str]:
+        if not len(self.estimates) == len(self.biases) >= 2:
+            yield "a curve needs at least two sizes, each with an estimate and a bias"
+        elif list(self.sizes) != sorted(self.sizes) or self.sizes[-1] > self.n:
+            yield f"the training sizes do not rise towards n ({self.n})"
+
+
+def _numbers(each: GEEstimate | Extrapolation | None) -> tuple[float | None, ...]:
+    if each is None or each.interval is None:
+        return None if each is None else each.point, None, None
+    return each.point, each.interval.low, each.interval.high

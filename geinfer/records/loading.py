@@ -1,0 +1,170 @@
+"""Reading a saved record back, and refusing one that is damaged or has been tampered with."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from pydantic import ValidationError
+
+from geinfer import __version__
+from geinfer.errors import InputError
+from geinfer.io.writing import PathLike
+from geinfer.records.base import FORMAT_VERSION, Record, adapter
+from geinfer.records.formats import migrated, saved_fields
+from geinfer.records.kinds import KINDS, record_type
+
+R = TypeVar("R", bound=Record)
+
+_MOST_PROBLEMS = 20
+
+
+@overload
+def load(path: PathLike, kind: type[R]) -> R: ...
+@overload
+def load(path: PathLike, kind: None = None) -> Any: ...
+def load(path: PathLike, kind: type[Record] | None = None) -> Record:
+    """Load a record that was saved as JSON, after checking its schema and internal consistency.
+
+    A record from an earlier release opens whole. Fields added since then take their defaults.
+
+    Args:
+        path: A file written by ``record.save("name.json")``, ``to_json()`` or ``--json``.
+        kind: The record class that is expected, such as `RiskSummary`. Any other is refused, and
+            type checkers then know what is returned.
+
+    Raises:
+        InputError: The file can't be read, is in a newer format, has a missing, unknown or
+            mistyped field, or contradicts itself. ``problems`` names each fault.
+    """
+    if kind is not None and not (isinstance(kind, type) and issubclass(kind, Record)):
+        raise InputError(f"kind must be a record class, such as geinfer.RiskSummary; got {kind!r}.")
+    record = read_record(path, kind or Record)
+    _refuse(path, list(contradictions(record)))
+    return record
+
+
+def read_record(path: PathLike, kind: type[R]) -> R:
+    """A saved record that fits its schema, though it may contradict itself."""
+    content = _read_object(path)
+    version = _checked_version(path, content.pop("format_version", None))
+    found = _type_named(path, content.pop("kind", None))
+    if not issubclass(found, kind):
+        raise InputError(f"{path} holds a saved {found.__name__}, not a {kind.__name__}.")
+
+    _refuse(path, list(_non_finite(content, "")))
+    content = migrated(found.kind, content, version)
+    try:
+        record: R = adapter(found).validate_json(json.dumps(content), strict=True)
+    except ValidationError as error:
+        _refuse(path, [_in_words(problem) for problem in error.errors()])
+        raise
+    _refuse(path, list(_wrong_fields(content, record, "", version)))
+    return record
+
+
+def _read_object(path: PathLike) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        counts = Counter(name for name, _ in pairs)
+        _refuse(path, [f"the field {name} appears twice" for name, n in counts.items() if n > 1])
+        return dict(pairs)
+
+    try:
+        # Given bytes, json recognises the UTF-16 that PowerShell's redirection writes.
+        content = json.loads(
+            Path(path).expanduser().read_bytes(), object_pairs_hook=without_repeats
+        )
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid JSON ({error}). Only a whole record saved as .json can be loaded."
+        ) from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is not a geinfer record: it is not a JSON object.")
+    return content
+
+
+def _checked_version(path: PathLike, version: object) -> int:
+    if version is None:
+        raise InputError(f"{path} is not a geinfer record: it has no format_version.")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path}: format_version must be a whole number from 1; got {version!r}.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format_version {version}, which is newer than the {FORMAT_VERSION} that "
+            f"geinfer {__version__} reads. Upgrade geinfer to load it."
+        )
+    return version
+
+
+def _type_named(path: PathLike, kind: object) -> type[Record]:
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"{path}: kind must be one of {', '.join(KINDS)}; got {kind!r}.")
+    return record_type(kind)
+
+
+def _refuse(path: PathLike, problems: list[str]) -> None:
+    if len(problems) > _MOST_PROBLEMS:
+        problems = [*problems[:_MOST_PROBLEMS], f"and {len(problems) - _MOST_PROBLEMS:,} more"]
+    if problems:
+        raise InputError(*(f"{path}: {problem}." for problem in problems))
+
+
+def _in_words(problem: Mapping[str, Any]) -> str:
+    place = ""
+    for step in problem["loc"]:
+        place = place_of(place, step)
+    if problem["type"] == "missing":
+        return f"the field {place} is missing"
+    return f"{place or 'the record'} is {problem['input']!r:.60}: {problem['msg']}"
+
+
+def place_of(parent: str, step: str | int) -> str:
+    """The path to a part of a record, such as ``requirements[0].status``."""
+    if isinstance(step, int):
+        return f"{parent}[{step}]"
+    return f"{parent}.{step}" if parent else step
+
+
+def parts_of(value: Any) -> dict[Any, Any]:
+    """What a record, or its JSON, directly holds, by name or position."""
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Mapping):
+        return dict(value)
+    return dict(enumerate(value)) if isinstance(value, list | tuple) else {}
+
+
+def _non_finite(content: object, place: str) -> Iterator[str]:
+    if isinstance(content, float) and not math.isfinite(content):
+        yield f"{place} is {json.dumps(content)}, which a record never holds"
+    for step, part in parts_of(content).items():
+        if not isinstance(part, int | str):
+            yield from _non_finite(part, place_of(place, step))
+
+
+def _wrong_fields(content: object, loaded: object, place: str, version: int) -> Iterator[str]:
+    """pydantic passes over unknown fields and fills in any default; a file has its format's own."""
+    saved, expected = parts_of(content), parts_of(loaded)
+    if is_dataclass(loaded):
+        for name in sorted(saved.keys() ^ saved_fields(loaded, version)):
+            fault = "unknown" if name in saved else "missing"
+            yield f"the field {place_of(place, name)} is {fault}"
+    for step, part in saved.items():
+        if step in expected and isinstance(part, dict | list):
+            yield from _wrong_fields(part, expected[step], place_of(place, step), version)
+
+
+def contradictions(value: object, place: str = "") -> Iterator[str]:
+    """Every way in which a record, or any part of it, contradicts itself."""
+    for problem in getattr(value, "_inconsistencies", tuple)():
+        yield f"in {place}, {problem}" if place else problem
+    for step, part in parts_of(value).items():
+        if not isinstance(part, int | float | str):
+            yield from contradictions(part, place_of(place, step))

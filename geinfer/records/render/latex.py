@@ -1,0 +1,94 @@
+"""A document as a LaTeX fragment that needs only the booktabs package."""
+
+import re
+from collections.abc import Sequence
+
+from geinfer.records.render.document import (
+    Banner,
+    Block,
+    Bullets,
+    Document,
+    Facts,
+    Figure,
+    Heading,
+    Paragraph,
+    SignOff,
+    Table,
+)
+from geinfer.records.render.text import INTERVAL, one_line
+
+_ESCAPES = str.maketrans(
+    {letter: "\\" + letter for letter in "&%$#_{}"}
+    # After a line break or \item, a bare bracket or star would be read as an argument.
+    | {letter: "{" + letter + "}" for letter in "[]*`"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+_LIGATURE = re.compile(r"-(?=-)")
+_LETTERS_PER_LINE = 78
+_SHORTEST_WRAPPED = 24
+_ROWS_PER_PAGE = 35
+
+
+def latex(document: Document) -> str:
+    """The document without its figures."""
+    title = rf"\subsection*{{{_escape(document.title)}}}" if document.title else ""
+    parts = [r"% Needs \usepackage{booktabs}.", title, *map(_block, document.blocks)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading():
+            command = "paragraph" if block.minor else "subsubsection"
+            return rf"\{command}*{{{_escape(block.text)}}}"
+        case Banner():
+            return rf"\noindent\textbf{{{_escape(block.headline)}.}} {_escape(block.text)}"
+        case Paragraph():
+            return _escape(block.text)
+        case Bullets():
+            return _list("itemize", [rf"\item {_escape(item)}" for item in block.items])
+        case Facts():
+            items = [rf"\item[{{{_escape(k)}}}] {_escape(v)}" for k, v in block.items]
+            return _list("description", items)
+        case Table():
+            starts = range(0, max(len(block.rows), 1), _ROWS_PER_PAGE)
+            return "\n\n".join(_tabular(block, block.rows[i : i + _ROWS_PER_PAGE]) for i in starts)
+        case Figure() | SignOff():
+            return ""
+
+
+def _list(environment: str, items: Sequence[str]) -> str:
+    lines = [rf"\begin{{{environment}}}", *items, rf"\end{{{environment}}}"]
+    return "\n".join(lines) if items else ""
+
+
+def _tabular(table: Table, rows: Sequence[Sequence[str]]) -> str:
+    header, *body = [" & ".join(map(_escape, row)) + r" \\" for row in (table.headers, *rows)]
+    opening = [r"\begin{center}\footnotesize", rf"\begin{{tabular}}{{@{{}}{_columns(table)}@{{}}}}"]
+    closing = [r"\end{tabular}", r"\end{center}"]
+    return "\n".join([*opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", *closing])
+
+
+def _columns(table: Table) -> str:
+    """The column specification. In a table too wide for the page, long text wraps."""
+    lengths = [max(map(len, column)) + 3 for column in zip(table.headers, *table.rows, strict=True)]
+    kinds = ["r" if i in table.numeric else "l" for i in range(len(lengths))]
+    long = [i for i, length in enumerate(lengths) if length > _SHORTEST_WRAPPED]
+    if sum(lengths) > _LETTERS_PER_LINE and long:
+        wanted = sum(lengths[i] for i in long)
+        left = max(1 - (sum(lengths) - wanted) / _LETTERS_PER_LINE - 0.04 * len(long), 0.2)
+        for i in long:
+            kinds[i] = rf"p{{{left * lengths[i] / wanted:.2f}\linewidth}}"
+    return "".join(kinds)
+
+
+def _escape(content: str) -> str:
+    tied = INTERVAL.sub(lambda found: found[0].replace(" ", "\0"), one_line(content))
+    return _LIGATURE.sub("-{}", tied.translate(_ESCAPES)).replace("\0", "~")

@@ -1,0 +1,118 @@
+"""A summary as one tidy frame, and the schema of that frame."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, get_args
+
+import pandas as pd
+
+from geinfer.records.interval import Interval
+from geinfer.records.requirements import Requirement, Scope, Verdict
+
+if TYPE_CHECKING:
+    from pandera.pandas import DataFrameSchema
+
+    from geinfer.records.summary import RiskSummary
+
+_SECTIONS = ("requirement", "metric", "baseline", "optimism", "slice", "calibration", "net_benefit")
+_DTYPES = {
+    "section": "string",
+    "metric": "string",
+    "scope": "string",
+    "by": "string",
+    "slice": "string",
+    "n": "int64",
+    "point": "float64",
+    "low": "float64",
+    "high": "float64",
+    "confidence_level": "float64",
+    "method": "string",
+    "requirement": "string",
+    "threshold": "float64",
+    "status": "string",
+    "independence": "string",
+    "note": "string",
+}
+_NEVER_MISSING = ("section", "metric", "scope", "n", "independence")
+
+
+def tidy_frame(summary: "RiskSummary") -> pd.DataFrame:
+    """A row for each number. Each carries the audit's status, so that it can't be left behind."""
+    shared = {"scope": "all", "n": summary._headline.n, "independence": summary.independence.status}
+    rows = [shared | row for row in _rows(summary)]
+    columns = {name: [row.get(name) for row in rows] for name in _DTYPES}
+    return pd.DataFrame({name: pd.Series(columns[name], dtype=_DTYPES[name]) for name in _DTYPES})
+
+
+def tidy_schema() -> "DataFrameSchema":
+    """The pandera schema of `RiskSummary.to_frame`."""
+    from pandera.pandas import Check, Column, DataFrameSchema
+
+    from geinfer.records.audit import Status
+
+    checks = {
+        "section": Check.isin(_SECTIONS),
+        "scope": Check.isin([*get_args(Scope), "flagged"]),
+        "n": Check.ge(0),
+        "confidence_level": Check.in_range(0, 1, include_min=False, include_max=False),
+        "status": Check.isin(get_args(Verdict)),
+        "independence": Check.isin(get_args(Status)),
+    }
+    columns = {
+        name: Column(dtype, checks.get(name), nullable=name not in _NEVER_MISSING)
+        for name, dtype in _DTYPES.items()
+    }
+    ordered = Check(lambda frame: ~(frame["low"] > frame["high"]), error="low is above high")
+    return DataFrameSchema(columns, checks=ordered, strict=True, name="summary")
+
+
+def _row(
+    section: str, metric: str, point: float | None, interval: Interval | None = None, **more: Any
+) -> dict[str, Any]:
+    ends = {} if interval is None else vars(interval)
+    return {"section": section, "metric": metric, "point": point} | ends | more
+
+
+def _rows(summary: "RiskSummary") -> Iterator[dict[str, Any]]:
+    for requirement in summary.requirements:
+        yield from _requirement_rows(requirement)
+    for metric, estimate in summary.estimates.items():
+        note = " ".join(estimate.notes) or None
+        yield _row("metric", metric, estimate.point, estimate.interval, n=estimate.n, note=note)
+    for metric, point in summary.baselines.items():
+        yield _row("baseline", metric, point, n=summary.estimates[metric].n)
+    for metric, estimate in summary.estimates.items():
+        for part, n, point, interval in (
+            estimate.leak_effect._quantities() if estimate.leak_effect else ()
+        ):
+            if n is None:
+                yield _row("optimism", metric, point, interval, n=estimate.n)
+            else:
+                yield _row("metric", metric, point, interval, n=n, scope=part)
+    for each in summary.slices:
+        place = {"by": each.by, "slice": each.value, "n": each.n}
+        for metric, found in each.estimates.items():
+            yield _row("slice", metric, found.point, found.interval, note=found.note, **place)
+    for name, found in summary.calibration._quantities().items() if summary.calibration else ():
+        yield _row("calibration", name, found.point, found.interval, note=found.note)
+    for benefit in summary.net_benefit:
+        if benefit.tabulated:
+            at, model = benefit.threshold, benefit.model
+            yield _row("net_benefit", "model", model.point, model.interval, threshold=at)
+            yield _row("net_benefit", "act_on_all", benefit.act_on_all, threshold=at)
+
+
+def _requirement_rows(requirement: Requirement) -> Iterator[dict[str, Any]]:
+    stated, limit = {"requirement": requirement.text}, requirement.limit
+    if limit is None:
+        outcome = {"status": requirement.status, "note": requirement.reason}
+        yield _row("requirement", "leakage", None) | stated | outcome
+        return
+    for check in requirement.checks:
+        bounds = (check.opposite_bound, check.bound)
+        low, high = bounds if limit.is_ceiling else reversed(bounds)
+        yield (
+            _row("requirement", limit.metric, check.point, low=low, high=high, note=check.reason)
+            | {name: getattr(check, name) for name in ("scope", "by", "slice", "n", "status")}
+            | {"threshold": limit.threshold, "method": "one-sided bounds"}
+            | stated
+        )

@@ -1,0 +1,95 @@
+"""A design: how the rows depend on each other."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from geinfer.arrays import FloatArray, IntArray, dot
+from geinfer.stats.designs.draws import Draws
+from geinfer.stats.metrics.statistic import Statistic
+
+if TYPE_CHECKING:
+    from geinfer.records.estimate import DesignName
+
+
+class NoIntervalError(Exception):
+    """An interval can't honestly be given. The message is the reason, for the record's notes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread:
+    """What a design concludes from the influences of its units."""
+
+    variance: float
+    """The textbook variance."""
+    df: float | None
+    """Its degrees of freedom; None where the textbook uses the normal quantile."""
+    robust_variance: float
+    """The variance with small-sample corrections, for recommended intervals."""
+    robust_df: float
+    skew: float
+    """The estimate's skewness over three: Hall's coefficient, and twice BCa's acceleration."""
+    sure_units: float
+    """How many independent units there are even if dependence within them is total."""
+
+
+class Design(ABC):
+    """Turns influences into a variance, and draws bootstrap counts. Both are by unit."""
+
+    n_units: int
+    unit: IntArray | None
+    """Each row's unit; None where every row is its own."""
+
+    @property
+    @abstractmethod
+    def name(self) -> "DesignName": ...
+
+    @property
+    @abstractmethod
+    def stratified(self) -> bool: ...
+
+    @abstractmethod
+    def spread(self, influence: FloatArray, leverage: FloatArray) -> Spread:
+        """The spread of an estimate, from each unit's influence and share of the estimate."""
+
+    @abstractmethod
+    def draws(self, statistic: Statistic, seed: int) -> Draws:
+        """The bootstrap scheme."""
+
+    @abstractmethod
+    def coarsened(self, n_units: int, seed: int) -> Self:
+        """A design that is valid for the same rows and has about this many units."""
+
+    def centred(self, influence: FloatArray) -> FloatArray:
+        """Row influences, less what the design holds fixed and the units can't account for."""
+        return influence
+
+    def totals(self, rows: FloatArray) -> FloatArray:
+        """Sum an array over the rows of each unit."""
+        if self.unit is None:
+            return rows
+        if rows.ndim == 2:
+            return np.column_stack([self.totals(column) for column in rows.T])
+        return np.bincount(self.unit, rows, self.n_units).astype(np.float64, copy=False)
+
+    def row_counts(self, counts: IntArray) -> IntArray:
+        """Counts of units, along the last axis, as counts of their rows."""
+        return counts if self.unit is None else np.take(counts, self.unit, axis=-1)
+
+
+def skew_of(centred: FloatArray) -> float:
+    """A third of the skewness of a sum of independent terms, given their deviations."""
+    size = float(max(centred.max(), -centred.min()))
+    if size == 0:
+        return 0.0
+    scaled = centred / size
+    squares = scaled * scaled
+    return dot(squares, scaled) / math.pow(squares.sum(), 1.5) / 3
+
+
+def effective_count(weights: FloatArray) -> float:
+    """Kish's effective number of units."""
+    return float(weights.sum()) ** 2 / dot(weights, weights)

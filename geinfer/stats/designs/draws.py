@@ -1,0 +1,161 @@
+"""Bootstrap schemes. A batch's draws depend on the seed and its replicates' numbers alone."""
+
+import itertools
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from geinfer.arrays import FloatArray, IntArray
+from geinfer.stats.designs.splitmix import few_counts
+
+BLOCK_BITS = 12
+BLOCK = 1 << BLOCK_BITS
+"""Units are drawn within blocks this long, whose counts and columns stay in the CPU's cache."""
+_COUNTS_PER_BATCH = 1 << 20
+_MOST_REPLICATES_PER_BATCH = 500
+_FEW_UNITS = 1000
+_BATCHES_WITHOUT_NUMBA = 60
+"""NumPy gives few units the same counts, more slowly; this many batches cost as much as numba."""
+_batches_of_few = itertools.count()
+
+
+class Draws(ABC):
+    """Counts of how often each unit is drawn in each replicate."""
+
+    seed: int
+    allotted: IntArray | None = None
+    """For units that are one part of a sample: how many draws fall to them in each replicate."""
+
+    @property
+    @abstractmethod
+    def n_units(self) -> int: ...
+
+    @abstractmethod
+    def counts(self, replicates: range) -> IntArray:
+        """Replicates by units."""
+
+    def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
+        """The column sums of each replicate, where `columns` is units by columns."""
+        sums: FloatArray = np.einsum("bn,nk->bk", self.counts(replicates), columns)
+        return sums
+
+    def replicates_per_sum(self) -> int:
+        """How many replicates to ask `sums` for at a time."""
+        return batch_size(self.n_units)
+
+    def _generator(self, replicates: range) -> np.random.Generator:
+        return np.random.default_rng([self.seed, replicates.start])
+
+    def _multinomials(self, strata: list[IntArray], replicates: range) -> IntArray:
+        """Share each stratum's draws among its parts, in proportion to their sizes."""
+        generator = self._generator(replicates)
+        allotted = None if self.allotted is None else self.allotted[replicates]
+        drawn = [
+            generator.multinomial(
+                each.sum() if allotted is None else allotted, each / each.sum(), len(replicates)
+            )
+            for each in strata
+        ]
+        return np.concatenate(drawn, axis=1)
+
+
+def batch_size(n: int) -> int:
+    """How many replicates' counts of `n` rows can be held at once, in bounded memory."""
+    return min(max(_COUNTS_PER_BATCH // n, 1), _MOST_REPLICATES_PER_BATCH)
+
+
+@dataclass(frozen=True, eq=False)
+class UnitDraws(Draws):
+    """Units drawn with replacement within each stratum.
+
+    A multinomial shares the draws among the blocks, and they are uniform within each. That is
+    exactly the ordinary bootstrap.
+    """
+
+    sizes: IntArray
+    seed: int
+    allotted: IntArray | None = None
+
+    @property
+    def n_units(self) -> int:
+        return int(self.sizes.sum())
+
+    def counts(self, replicates: range) -> IntArray:
+        if self._are_few and next(_batches_of_few) < _BATCHES_WITHOUT_NUMBA:
+            return few_counts(self._key, replicates, self.n_units)
+        from geinfer.stats.designs.uniform import drawn_counts
+
+        return drawn_counts(self._key, replicates.start, self._lengths, self._totals(replicates))
+
+    def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
+        if self._are_few:
+            return super().sums(columns, replicates)
+        from geinfer.stats.designs.uniform import drawn_sums
+
+        by_column = np.ascontiguousarray(columns.T)
+        totals = self._totals(replicates)
+        return drawn_sums(self._key, replicates.start, self._lengths, totals, by_column)
+
+    def replicates_per_sum(self) -> int:
+        # No counts are kept, so a batch need only be short enough to interrupt.
+        return max(batch_size(self.n_units), 25)
+
+    @property
+    def _are_few(self) -> bool:
+        return self.allotted is None and len(self.sizes) == 1 and self.n_units <= _FEW_UNITS
+
+    @cached_property
+    def _key(self) -> np.uint64:
+        return np.uint64(np.random.SeedSequence(self.seed).generate_state(1, np.uint64)[0])
+
+    @cached_property
+    def _blocks(self) -> list[IntArray]:
+        return [np.diff(np.append(np.arange(0, size, BLOCK), size)) for size in self.sizes]
+
+    @cached_property
+    def _lengths(self) -> IntArray:
+        return np.concatenate(self._blocks)
+
+    def _totals(self, replicates: range) -> IntArray:
+        if self.allotted is None and self.sizes.max() <= BLOCK:
+            return np.tile(self._lengths, (len(replicates), 1))
+        return self._multinomials(self._blocks, replicates)
+
+
+@dataclass(frozen=True, eq=False)
+class KindDraws(Draws):
+    """The same bootstrap where rows come in few kinds: a multinomial over the kinds."""
+
+    frequencies: list[IntArray]
+    """For each stratum, the number of rows of each kind."""
+    seed: int
+    allotted: IntArray | None = None
+
+    @property
+    def n_units(self) -> int:
+        return sum(map(len, self.frequencies))
+
+    def counts(self, replicates: range) -> IntArray:
+        return self._multinomials(self.frequencies, replicates)
+
+
+@dataclass(frozen=True, eq=False)
+class CircularBlockDraws(Draws):
+    """Runs of consecutive units, from anywhere on the circle that joins the last to the first."""
+
+    length: int
+    block: int
+    seed: int
+
+    @property
+    def n_units(self) -> int:
+        return self.length
+
+    def counts(self, replicates: range) -> IntArray:
+        from geinfer.stats.designs.uniform import run_counts
+
+        shape = (len(replicates), -(-self.length // self.block))
+        starts = self._generator(replicates).integers(self.length, size=shape)
+        return run_counts(starts, self.length, self.block)

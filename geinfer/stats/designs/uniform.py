@@ -1,0 +1,143 @@
+"""Compiled bootstrap draws, from a counter-based generator (SplitMix64).
+
+Each replicate and block has a stream of its own, so threads can't change a result.
+"""
+
+import numpy as np
+
+from geinfer.arrays import FloatArray, IntArray
+from geinfer.compiled import kernel
+from geinfer.stats.designs.draws import BLOCK, BLOCK_BITS
+from geinfer.stats.designs.splitmix import HALF, HALF_MASK, STEP, mixed
+
+_INDEX_MASK = np.uint64(BLOCK - 1)
+_INDICES_PER_WORD = 64 // BLOCK_BITS
+# For more columns than this, counting the draws once beats repeating them for each column.
+_MOST_COLUMNS_TO_GATHER = 2
+
+
+_mixed = kernel(mixed)
+
+
+@kernel
+def _stream(key: np.uint64, replicate: int, block: int) -> np.uint64:
+    return np.uint64(_mixed(_mixed(key + np.uint64(replicate) * STEP) + np.uint64(block) * STEP))
+
+
+@kernel
+def _count_draws(state: np.uint64, total: int, counts: IntArray) -> None:
+    """Add `total` uniform draws to `counts`."""
+    length = np.uint64(len(counts))
+    if len(counts) == BLOCK:
+        for _ in range(total // _INDICES_PER_WORD):
+            state += STEP
+            word = _mixed(state)
+            for part in range(_INDICES_PER_WORD):
+                counts[(word >> np.uint64(part * BLOCK_BITS)) & _INDEX_MASK] += 1
+        total %= _INDICES_PER_WORD
+    # Scaling 32 bits to at most BLOCK values makes no chance wrong by more than 1 in a million.
+    for _ in range(total // 2):
+        state += STEP
+        word = _mixed(state)
+        counts[((word >> HALF) * length) >> HALF] += 1
+        counts[((word & HALF_MASK) * length) >> HALF] += 1
+    if total % 2:
+        counts[((_mixed(state + STEP) >> HALF) * length) >> HALF] += 1
+
+
+@kernel
+def _sum_draws(state: np.uint64, total: int, values: FloatArray) -> float:
+    """The sum of the values that `_count_draws` would draw, in half the time."""
+    length, result = np.uint64(len(values)), 0.0
+    if len(values) == BLOCK:
+        for _ in range(total // _INDICES_PER_WORD):
+            state += STEP
+            word = _mixed(state)
+            parts = values[word & _INDEX_MASK]
+            for part in range(1, _INDICES_PER_WORD):
+                parts += values[(word >> np.uint64(part * BLOCK_BITS)) & _INDEX_MASK]
+            result += parts
+        total %= _INDICES_PER_WORD
+    for _ in range(total // 2):
+        state += STEP
+        word = _mixed(state)
+        high, low = (word >> HALF) * length, (word & HALF_MASK) * length
+        result += values[high >> HALF] + values[low >> HALF]
+    if total % 2:
+        result += values[((_mixed(state + STEP) >> HALF) * length) >> HALF]
+    return result
+
+
+@kernel
+def _dot(counts: IntArray, values: FloatArray) -> float:
+    total = 0.0
+    for index in range(len(values)):
+        total += counts[index] * values[index]
+    return total
+
+
+@kernel
+def _is_level(values: FloatArray) -> bool:
+    index = 1
+    while index < len(values) and values[index] == values[0]:
+        index += 1
+    return index == len(values)
+
+
+@kernel
+def drawn_counts(key: np.uint64, first: int, lengths: IntArray, totals: IntArray) -> IntArray:
+    """Replicates by units, given each block's length and its total in each replicate."""
+    counts = np.zeros((len(totals), lengths.sum()), dtype=np.int32)
+    for row in range(len(totals)):
+        start = 0
+        for block in range(len(lengths)):
+            stop = start + lengths[block]
+            stream = _stream(key, first + row, block)
+            _count_draws(stream, totals[row, block], counts[row, start:stop])
+            start = stop
+    return counts
+
+
+@kernel
+def drawn_sums(
+    key: np.uint64, first: int, lengths: IntArray, totals: IntArray, by_column: FloatArray
+) -> FloatArray:
+    """What `drawn_counts` times the columns would give, reading the columns only once."""
+    sums = np.zeros((len(totals), len(by_column)))
+    buffer = np.empty(BLOCK, dtype=np.int32)
+    varying = np.empty(len(by_column), dtype=np.intp)
+    stop = 0
+    for block in range(len(lengths)):
+        start, stop, n_varying = stop, stop + lengths[block], 0
+        for column in range(len(by_column)):
+            if _is_level(by_column[column, start:stop]):  # As the weights usually are.
+                for row in range(len(totals)):
+                    sums[row, column] += totals[row, block] * by_column[column, start]
+            else:
+                varying[n_varying] = column
+                n_varying += 1
+        for row in range(len(totals)):
+            stream, total = _stream(key, first + row, block), totals[row, block]
+            if n_varying <= _MOST_COLUMNS_TO_GATHER:
+                for column in varying[:n_varying]:
+                    sums[row, column] += _sum_draws(stream, total, by_column[column, start:stop])
+                continue
+            counts = buffer[: lengths[block]]
+            counts[:] = 0
+            _count_draws(stream, total, counts)
+            for column in varying[:n_varying]:
+                sums[row, column] += _dot(counts, by_column[column, start:stop])
+    return sums
+
+
+@kernel
+def run_counts(starts: IntArray, n: int, block: int) -> IntArray:
+    """Counts from runs of `block` units round a circle, the last cut short to make `n` in all."""
+    counts = np.zeros((len(starts), n), dtype=np.int32)
+    for row in range(len(starts)):
+        for run in range(starts.shape[1]):
+            position = starts[row, run]
+            for _ in range(min(block, n - run * block)):
+                counts[row, position] += 1
+                position = position + 1 if position + 1 < n else 0
+    return counts

@@ -1,0 +1,276 @@
+"""Metrics that the user supplies: values computed elsewhere, and functions."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from geinfer.arrays import AnyArray, FloatArray
+from geinfer.data.classes import positive_code
+from geinfer.data.keys import find_key
+from geinfer.data.observations import Need, Observations, present
+from geinfer.errors import InputError
+from geinfer.options import check_choice
+from geinfer.stats.metrics.base import (
+    UNBOUNDED,
+    UNIT_RANGE,
+    Metric,
+    PointwiseMetric,
+    weights_of,
+    which_rows,
+)
+from geinfer.stats.metrics.conventions import (
+    Convention,
+    Needs,
+    convention_of,
+    is_scorer,
+    scorer_parts,
+)
+from geinfer.stats.metrics.means import is_binary
+from geinfer.stats.metrics.opaque import OpaqueStatistic
+from geinfer.stats.metrics.statistic import Statistic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undescribed(Metric):
+    """A metric whose direction and range are known only if the user gives them."""
+
+    higher_is_better: bool | None = None
+    bounds: tuple[float, float] = UNBOUNDED
+
+    def __post_init__(self) -> None:
+        try:
+            low, high = self.bounds
+            bounds = (
+                -np.inf if low is None else float(low),
+                np.inf if high is None else float(high),
+            )
+        except (TypeError, ValueError):
+            bounds = (np.nan, np.nan)
+        if not bounds[0] < bounds[1]:
+            raise InputError(f"bounds must be (low, high) with low < high; got {self.bounds!r}.")
+        if self.higher_is_better not in (True, False, None):
+            raise InputError(
+                f"higher_is_better must be True or False; got {self.higher_is_better!r}."
+            )
+        object.__setattr__(self, "bounds", bounds)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _UndescribedRows(Undescribed, PointwiseMetric):
+    seen_binary: bool | None = field(default=None, repr=False)
+    """Whether all the data's values were 0 or 1, once `settled` has looked."""
+
+    def settled(self, data: Observations) -> Self:
+        return replace(self, seen_binary=self._taken_as_binary(data))
+
+    def row_bounds(self, data: Observations) -> tuple[float, float]:
+        return UNIT_RANGE if self._taken_as_binary(data) else self.bounds
+
+    def losses(self, data: Observations) -> FloatArray:
+        losses = super().losses(data)
+        low, high = self.bounds
+        if (outside := (losses < low) | (losses > high)).any():
+            raise InputError(
+                f"The values lie outside bounds=({low:g}, {high:g}) on {which_rows(outside)}. "
+                "Correct them, or widen the bounds."
+            )
+        return losses
+
+    def notes(self, data: Observations, point: float) -> Iterator[str]:
+        if self._taken_as_binary(data):
+            yield (
+                "Every value is 0 or 1, so they are treated as binary. If other values are "
+                "possible, give their range with bounds=."
+            )
+
+    def _taken_as_binary(self, data: Observations) -> bool:
+        if self.seen_binary is not None:
+            return self.seen_binary
+        if self.bounds != UNBOUNDED:
+            return False
+        values = self._losses(data)
+        return is_binary(values if data.unscored is None else values[~data.unscored])
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeanValue(_UndescribedRows):
+    """The mean of a per-row loss or score computed elsewhere."""
+
+    name = "mean"
+    need = "values"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        return present(data.value)
+
+
+@dataclass(frozen=True)
+class UserFunction(Undescribed):
+    """A function of labels and predictions, before its result has shown which kind it is."""
+
+    function: Callable[..., Any]
+    name: str = field(default="", kw_only=True)
+    needs: Needs | None = field(default=None, kw_only=True)
+    convention: Convention | None = field(default=None, kw_only=True, repr=False)
+    """How scikit-learn reads the predictions, if the function hands them to it."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not callable(self.function):
+            raise InputError(f"A metric's function must be callable; got {self.function!r}.")
+        if self.needs is not None:
+            check_choice("needs", self.needs, get_args(Needs))
+        if is_scorer(self.function):
+            self._unwrap_scorer()
+        if self.convention is None:
+            object.__setattr__(self, "convention", convention_of(self.function))
+        if not self.name:
+            name = getattr(self.function, "__name__", "<lambda>")
+            object.__setattr__(self, "name", "custom" if name == "<lambda>" else name)
+
+    @property
+    def need(self) -> Need:  # type: ignore[override]
+        """What was asked for, or else what scikit-learn reads."""
+        return self.needs or (self.convention.need if self.convention else "anything")
+
+    def _unwrap_scorer(self) -> None:
+        function, keywords, needs, higher = scorer_parts(self.function)
+        bound = partial(function, **keywords)
+        parts = {
+            "function": bound,
+            "name": self.name or getattr(function, "__name__", "custom").strip("<>"),
+            "needs": self.needs or needs,
+            "higher_is_better": higher if self.higher_is_better is None else self.higher_is_better,
+            "convention": convention_of(bound) or Convention(needs, keywords.get("pos_label")),
+        }
+        for name, value in parts.items():
+            object.__setattr__(self, name, value)
+
+    def settled(self, data: Observations) -> Metric:
+        kind = RowMetric if self._result(data).ndim else SetMetric
+        return kind(
+            self.function,
+            name=self.name,
+            needs=self.needs,
+            convention=self.convention,
+            bounds=self.bounds,
+            higher_is_better=self.higher_is_better,
+        ).settled(data)
+
+    def _statistic(self, data: Observations) -> Statistic:
+        return self.settled(data).bind(data)
+
+    def _result(self, data: Observations) -> FloatArray:
+        labels, predictions = self._arguments(data)
+        try:
+            return np.asarray(self.function(labels.copy(), predictions.copy()), dtype=np.float64)
+        except Exception as error:
+            hint = " It got a column for each class; with positive= it gets that class's alone."
+            raise InputError(
+                f"The metric {self.name} failed with {type(error).__name__}: {error}. It is called "
+                "as function(y_true, y_pred) on whole arrays, and must return one number, or one "
+                f"for each row.{hint if predictions.shape[1:] == (2,) else ''}"
+            ) from error
+
+    def _arguments(self, data: Observations) -> tuple[AnyArray, AnyArray]:
+        """Labels and predictions as the caller wrote them."""
+        if data.given_true is None:
+            return present(data.y_true), present(data.y_pred)
+        if self.convention is None or data.classes is None:
+            return data.given_true, present(data.given_pred)
+        return data.given_true, self._for_scikit_learn(data, self.convention.pos_label)
+
+    def _for_scikit_learn(self, data: Observations, pos_label: Any) -> AnyArray:
+        """It can't be told of `positive`, so it gets the classes' columns where it expects them."""
+        classes, given = present(data.classes), present(data.given_pred)
+        order = sorted(range(len(classes)), key=lambda c: (isinstance(classes[c], str), classes[c]))
+        if len(classes) != 2:
+            return given[:, order] if given.ndim == 2 else given
+        about = None if pos_label is None else find_key(classes, pos_label)
+        if about is not None and data.positive not in (about, positive_code(classes, None)):
+            raise InputError(
+                f"positive= names {classes[present(data.positive)]!r}, but the metric {self.name} "
+                f"has pos_label={pos_label!r}. Give both the same class."
+            )
+        about = order[-1] if about is None else about
+        if data.y_pred is not None:
+            return given
+        if data.y_prob is not None:
+            return data.y_prob[:, about]
+        return given if data.positive in (None, about) else -present(data.y_score)
+
+
+@dataclass(frozen=True)
+class RowMetric(_UndescribedRows, UserFunction):
+    """Your own loss or score: ``function(y_true, y_pred)`` on arrays, giving a number per row.
+
+    `needs` says what it reads, where there is a choice: ``"y_pred"``, ``"y_prob"`` or
+    ``"y_score"``. Give `higher_is_better` to rank by it, and `bounds` for a safer interval.
+    Example: ``RowMetric(lambda y, p: abs(y - p) > 5, name="miss", higher_is_better=False)``.
+    """
+
+    def _losses(self, data: Observations) -> FloatArray:
+        losses = self._result(data)
+        if losses.shape != (data.n,):
+            raise InputError(
+                f"The metric {self.name} must give a number for each of the {data.n:,} rows, but "
+                f"its result has shape {losses.shape}. For one number in all, use SetMetric."
+            )
+        return losses
+
+    def _statistic(self, data: Observations) -> Statistic:
+        return PointwiseMetric._statistic(self, data)
+
+
+@dataclass(frozen=True)
+class SetMetric(UserFunction):
+    """Your own metric of a whole test set: ``function(y_true, y_pred)`` giving one number.
+
+    Its standard error comes from a jackknife, so it is called up to 1,000 times besides the
+    bootstrap. To use weights it must accept ``sample_weight``. `needs` is as in `RowMetric`.
+    Example: ``SetMetric(cohen_kappa_score, bounds=(-1, 1), higher_is_better=True)``.
+    """
+
+    def settled(self, data: Observations) -> Self:
+        return self
+
+    def _statistic(self, data: Observations) -> Statistic:
+        if (shape := self._result(data).shape) != ():
+            raise InputError(
+                f"The metric {self.name} must give one number, but its result has shape {shape}. "
+                "For a number per row, use RowMetric."
+            )
+        if data.weight is not None and not _accepts_weights(self.function):
+            raise InputError(f"To use weights, the metric {self.name} must accept sample_weight.")
+        statistic = OpaqueStatistic(
+            self.function,
+            *self._arguments(data),
+            classes=_classes_to_keep(data),
+            weights=weights_of(data),
+            weighted=data.weight is not None,
+            bounds=self.bounds,
+        )
+        if statistic.value() < self.bounds[0] or statistic.value() > self.bounds[1]:
+            raise InputError(f"{self.name} is {statistic.value():g}, outside bounds={self.bounds}.")
+        return statistic
+
+
+def _accepts_weights(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None, None, sample_weight=None)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _classes_to_keep(data: Observations) -> AnyArray | None:
+    """The classes that a resample must hold. None for free text, where most would lack one."""
+    if data.classes is None:
+        return None
+    codes = present(data.y_true)
+    counts = np.unique(codes, return_counts=True)[1]
+    chance_of_all = np.prod(1 - np.exp(-counts))
+    return None if data.y_pred is not None and len(counts) > 2 and chance_of_all < 0.5 else codes

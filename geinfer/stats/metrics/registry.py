@@ -1,0 +1,168 @@
+"""Turning what the user passed as `metric` into a `Metric`."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeAlias, TypedDict, get_args
+
+from geinfer.errors import InputError
+from geinfer.options import Average, check_choice
+from geinfer.stats.metrics import classes, custom, probabilities, rates, regression, scores
+from geinfer.stats.metrics.base import ClassMetric, Metric
+from geinfer.stats.metrics.conventions import is_scorer, scorer_parts
+
+MetricLike: TypeAlias = str | Metric | Callable[..., Any]
+
+
+class MetricOptions(TypedDict, total=False):
+    """Keywords that describe the metric."""
+
+    average: Average | None
+    bounds: tuple[float, float] | None
+    higher_is_better: bool | None
+
+
+METRIC_OPTION_NAMES = tuple(MetricOptions.__annotations__)
+
+# Each metric with its other spellings, scikit-learn's among them.
+_REGISTERED: dict[type[Metric], str] = {
+    classes.ZeroOneLoss: "zero_one error_rate",
+    classes.Accuracy: "f1_micro precision_micro recall_micro",
+    classes.Cost: "",
+    regression.SquaredError: "mean_squared_error",
+    regression.RootMeanSquaredError: "root_mean_squared_error",
+    regression.AbsoluteError: "mean_absolute_error",
+    regression.AbsolutePercentageError: "mean_absolute_percentage_error",
+    regression.Huber: "",
+    regression.Pinball: "mean_pinball",
+    regression.PoissonDeviance: "mean_poisson_deviance",
+    probabilities.LogLoss: "cross_entropy",
+    probabilities.Brier: "",
+    custom.MeanValue: "",
+    scores.AreaUnderCurve: "roc_auc auroc",
+    scores.AveragePrecision: "",
+    rates.Precision: "ppv",
+    rates.Recall: "sensitivity",
+    rates.Specificity: "",
+    rates.NegativePredictiveValue: "",
+    rates.F1: "",
+    rates.BalancedAccuracy: "",
+    rates.MatthewsCorrelation: "matthews_corrcoef",
+    regression.RSquared: "",
+}
+METRICS = {metric.name: metric for metric in _REGISTERED}
+_SPELLINGS = {
+    f"{prefix}{spelling}{suffix}": metric
+    for metric, others in _REGISTERED.items()
+    for spelling in (metric.name, *others.split())
+    for prefix in ("", "neg_")
+    for suffix in ("", "_score", "_loss", "_score_loss")
+}
+_AVERAGE_SUFFIXES: dict[str, Average] = {
+    "_ovr_weighted": "weighted",
+    "_weighted": "weighted",
+    "_macro": "macro",
+    "_ovr": "macro",
+}
+_ROLES_OF_NEED = {
+    "numbers": ("y_pred",),
+    "classes": ("y_pred",),
+    "probabilities": ("y_prob",),
+    "scores": ("y_score", "y_prob"),
+}
+
+
+def resolve_metric(
+    metric: MetricLike,
+    *,
+    average: Average | None = None,
+    bounds: tuple[float, float] | None = None,
+    higher_is_better: bool | None = None,
+) -> Metric:
+    """A metric from a name such as ``"huber(delta=2)"``, an object or a function."""
+    resolved = _as_metric(metric)
+    if average is not None:
+        if not isinstance(resolved, ClassMetric):
+            raise InputError(
+                f"average= is for metrics of one class, such as f1 and auc, not {resolved.name}. "
+                "To count groups or strata equally, use average_over=."
+            )
+        if resolved.average not in (None, average):
+            raise InputError(f"The metric {metric!r} contradicts average={average!r}.")
+        resolved = resolved.averaged(average)
+    given = {"bounds": bounds, "higher_is_better": higher_is_better}
+    described: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    if isinstance(resolved, custom.Undescribed):
+        return replace(resolved, **described) if described else resolved
+    for key, value in described.items():
+        if (tuple(value) if key == "bounds" else value) != getattr(resolved, key):
+            raise InputError(
+                f"{key}= is for metric='mean' and your own functions; {resolved.name} has its own."
+            )
+    return resolved
+
+
+def _as_metric(metric: MetricLike) -> Metric:
+    if isinstance(metric, Metric):
+        return metric
+    if isinstance(metric, str):
+        return _parsed(metric)
+    if isinstance(metric, type) and issubclass(metric, Metric):
+        return _parsed(metric.name)
+    if not callable(metric):
+        raise InputError(f"metric must be a name, a Metric or a function; got {metric!r}.")
+    if is_scorer(metric):
+        return _built_in_scorer(metric) or custom.SetMetric(metric)
+    return _built_in(metric) or custom.UserFunction(metric)
+
+
+def _built_in(function: Callable[..., Any]) -> Metric | None:
+    name = getattr(function, "__name__", "")
+    known = str(getattr(function, "__module__", "")).startswith("sklearn.") and name in _SPELLINGS
+    return _parsed(name) if known else None
+
+
+def _built_in_scorer(scorer: Any) -> Metric | None:
+    """The built-in metric that is the same as a scikit-learn scorer, if there is one."""
+    function, keywords, needs, _ = scorer_parts(scorer)
+    metric = _built_in(function)
+    if metric is None or needs not in _ROLES_OF_NEED[metric.need]:
+        return None
+    average = keywords.pop("average", None if "multi_class" not in keywords else "macro")
+    if any(pair not in (("pos_label", None), ("multi_class", "ovr")) for pair in keywords.items()):
+        return None
+    if isinstance(metric, ClassMetric) and average in get_args(Average):
+        return metric if average == "binary" else metric.averaged(average)
+    return metric if "average" not in scorer_parts(scorer)[1] else None
+
+
+def _parsed(text: str) -> Metric:
+    name, bracket, rest = text.strip().partition("(")
+    name = name.strip().lower()
+    parameters = _parameters(text, f"f({rest}") if bracket else {}
+    for suffix, average in _AVERAGE_SUFFIXES.items():
+        if issubclass(_SPELLINGS.get(name.removesuffix(suffix), Metric), ClassMetric) and (
+            name.endswith(suffix)
+        ):
+            name, parameters = name.removesuffix(suffix), {"average": average} | parameters
+    if name not in _SPELLINGS:
+        check_choice("metric", name, METRICS)
+    try:
+        return _SPELLINGS[name](**parameters)
+    except TypeError:
+        raise InputError(
+            f"{name} does not take the parameters in {text!r}. The metrics with parameters are "
+            "huber(delta=), pinball(quantile=), log_loss(clip=) and "
+            "cost(false_positive=, false_negative=) or cost(matrix=)."
+        ) from None
+
+
+def _parameters(text: str, call: str) -> dict[str, Any]:
+    """Keyword arguments whose values are literals. Nothing is evaluated."""
+    try:
+        tree = ast.parse(call, mode="eval").body
+        if isinstance(tree, ast.Call) and isinstance(tree.func, ast.Name) and not tree.args:
+            return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in tree.keywords}
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        pass
+    raise InputError(f"Can't read the metric {text!r}. Write it like 'huber(delta=2)'.")

@@ -1,0 +1,169 @@
+"""Metrics for numeric predictions."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from geinfer.arrays import AnyArray, FloatArray
+from geinfer.data.observations import Observations, present
+from geinfer.errors import InputError
+from geinfer.options import check_number, check_share
+from geinfer.stats.metrics.base import Metric, PointwiseMetric, weights_of, which_rows
+from geinfer.stats.metrics.means import FunctionOfMeans, Link
+
+# Below this share of the mean square, a variance found by subtraction is rounding error.
+_VANISHING_VARIANCE = 1e-12
+
+
+def _residuals(data: Observations) -> FloatArray:
+    residuals: FloatArray = present(data.y_true) - present(data.y_pred)
+    return residuals
+
+
+class SquaredError(PointwiseMetric):
+    """(y - prediction)^2."""
+
+    name = "mse"
+    need = "numbers"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        return np.square(_residuals(data))
+
+
+class RootMeanSquaredError(SquaredError):
+    """The square root of the mean squared error."""
+
+    name = "rmse"
+    link: ClassVar[Link | None] = staticmethod(np.sqrt)
+
+
+class AbsoluteError(PointwiseMetric):
+    """|y - prediction|."""
+
+    name = "mae"
+    need = "numbers"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        return np.abs(_residuals(data))
+
+
+class AbsolutePercentageError(PointwiseMetric):
+    """|y - prediction| / |y|, as a fraction."""
+
+    name = "mape"
+    need = "numbers"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        losses: FloatArray = np.abs(_residuals(data) / present(data.y_true))
+        return losses
+
+    def _why_undefined(self, data: Observations) -> str:
+        return "it divides by the label, which is 0 there. Use mae instead"
+
+
+@dataclass(frozen=True)
+class Huber(PointwiseMetric):
+    """Huber's loss: r^2 / 2 for residuals r up to `delta`, and delta (|r| - delta / 2) beyond.
+
+    Lower is better. Example: ``estimate(frame, metric=Huber(delta=2.5))``.
+    """
+
+    delta: float = 1.0
+    name = "huber"
+    need = "numbers"
+
+    def __post_init__(self) -> None:
+        check_number("delta", self.delta, above=0)
+
+    @property
+    def label(self) -> str:
+        return self.name if self == Huber() else f"huber(delta={float(self.delta)!r})"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        size = np.abs(_residuals(data))
+        return np.where(size <= self.delta, size**2 / 2, self.delta * (size - self.delta / 2))
+
+
+@dataclass(frozen=True)
+class Pinball(PointwiseMetric):
+    """The loss of a predicted `quantile` q: q r for residuals r above 0, and (q - 1) r below.
+
+    Lower is better. Example: ``estimate(frame, metric=Pinball(quantile=0.9))``.
+    """
+
+    quantile: float = 0.5
+    name = "pinball"
+    need = "numbers"
+
+    def __post_init__(self) -> None:
+        check_share("quantile", self.quantile)
+
+    @property
+    def label(self) -> str:
+        return self.name if self == Pinball() else f"pinball(quantile={float(self.quantile)!r})"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        residuals = _residuals(data)
+        return np.abs(residuals) * np.where(residuals > 0, self.quantile, 1 - self.quantile)
+
+
+class PoissonDeviance(PointwiseMetric):
+    """2 (y log(y / prediction) - y + prediction)."""
+
+    name = "poisson_deviance"
+    need = "numbers"
+
+    def _losses(self, data: Observations) -> FloatArray:
+        from scipy.special import kl_div
+
+        observed, expected = present(data.y_true), present(data.y_pred)
+        problems = [
+            f"poisson_deviance needs counts or rates, but {role} is negative on "
+            f"{which_rows(column < 0)}. Correct them, or use mse or mae."
+            for role, column in (("y_true", observed), ("y_pred", expected))
+            if (column < 0).any()
+        ]
+        if problems:
+            raise InputError(*problems)
+        losses: FloatArray = np.maximum(2 * kl_div(observed, expected), 0)
+        return losses
+
+    def _why_undefined(self, data: Observations) -> str:
+        return "the prediction is 0 where the label is not"
+
+
+class ExplainedShare(FunctionOfMeans):
+    """R2, from the means of the squared residual, the centred label and its square."""
+
+
+def explained_share(means: AnyArray) -> AnyArray:
+    """R2 from the means that `ExplainedShare` holds."""
+    residual, label, square = means[..., 0], means[..., 1], means[..., 2]
+    variance = square - label**2
+    varies = variance.real > _VANISHING_VARIANCE * square.real
+    return np.where(varies, 1 - residual / variance, np.nan)
+
+
+class RSquared(Metric):
+    """One minus the mean squared error over the labels' variance."""
+
+    name = "r2"
+    need = "numbers"
+    higher_is_better = True
+    bounds = (-np.inf, 1.0)
+
+    def _statistic(self, data: Observations) -> ExplainedShare:
+        # The median centres as well as the mean does, and doesn't depend on the order of the rows.
+        return self.centred_at(float(np.median(present(data.y_true))), data)
+
+    def centred_at(self, centre: float, data: Observations) -> ExplainedShare:
+        """The statistic, whose sums merge with those of other rows that have the same centre."""
+        centred, squared = present(data.y_true) - centre, np.square(_residuals(data))
+        columns = np.column_stack([squared, centred, centred**2])
+        return ExplainedShare(
+            columns, explained_share, weights_of(data), self.bounds, (squared, centred)
+        )
+
+    def _why_undefined(self, data: Observations) -> str:
+        return "the labels don't vary. Use mse or mae instead"

@@ -1,0 +1,226 @@
+"""Calibration: how predicted probabilities compare with the rates that were observed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, log_expit, logit
+
+from geinfer.arrays import AnyArray, FloatArray
+from geinfer.data.observations import Observations, present
+from geinfer.records.interval import Interval
+from geinfer.records.parts import Calibration, CurvePoint, Quantity
+from geinfer.stats.designs.base import NoIntervalError
+from geinfer.stats.intervals.clt import symmetric_ends
+from geinfer.stats.intervals.method import Level
+from geinfer.stats.metrics.base import UNIT_RANGE, weights_of
+from geinfer.summary.analysis.measuring import mean_quantity, mean_sample
+from geinfer.wording import counted
+
+_MOST_BINS = 10
+_ROWS_PER_BIN = 20
+_CURVE_POINTS = 40
+# The spline's knots, as quantiles, by the fewest rows with the rarer outcome that they need.
+_KNOTS = (
+    (400, (0.05, 0.275, 0.5, 0.725, 0.95)),
+    (80, (0.05, 0.35, 0.65, 0.95)),
+    (20, (0.1, 0.5, 0.9)),
+)
+_SPLINE_RANGE = (1e-3, 1 - 1e-3)
+_CLIP = 1e-12
+_NOT_CONVERGED = "the logistic regression did not converge"
+
+
+def calibration_of(data: Observations, confidence_level: float) -> Calibration:
+    """Of the positive class; without one, of whichever class the model finds most likely."""
+    probabilities, labels = present(data.y_prob), present(data.y_true)
+    code = 1 if data.positive is None and probabilities.shape[1] == 2 else data.positive
+    if code is None:
+        event = "the most probable class is the right one"
+        chance, happened = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
+    else:
+        event = f"the label is {present(data.classes)[code]}"
+        chance, happened = probabilities[:, code], labels == code
+    rows = _Outcomes(np.clip(chance, 0, 1), happened.astype(np.float64), data, confidence_level)
+    if data.weight is not None:
+        rows = rows.take(data.weight > 0)
+    slope, in_the_large = _recalibration(rows)
+    return Calibration(
+        event=event,
+        slope=slope,
+        in_the_large=in_the_large,
+        observed_over_expected=_observed_over_expected(rows),
+        bins=_bins(rows),
+        curve=_curve(rows),
+    )
+
+
+@dataclass(frozen=True)
+class _Outcomes:
+    chance: FloatArray
+    happened: FloatArray
+    data: Observations
+    confidence_level: float
+
+    def take(self, rows: AnyArray) -> "_Outcomes":
+        design = replace(self.data, y_prob=None).take(rows)
+        return _Outcomes(self.chance[rows], self.happened[rows], design, self.confidence_level)
+
+    def expected(self) -> float:
+        return float(np.average(self.chance, weights=self.data.weight))
+
+    def observed(self) -> Quantity:
+        return mean_quantity(self.happened, self.data, UNIT_RANGE, self.confidence_level)
+
+
+class _LogisticFit:
+    """A logistic regression of the outcomes, with Wald intervals under the rows' design."""
+
+    def __init__(self, rows: _Outcomes, X: FloatArray, offset: FloatArray | float = 0.0) -> None:
+        from scipy.optimize import minimize
+
+        weights = weights_of(rows.data) / weights_of(rows.data).sum()
+        signs = 2 * rows.happened - 1
+
+        def loss(params: FloatArray) -> tuple[float, FloatArray]:
+            log_odds = X @ params + offset
+            gradient = X.T @ (weights * (expit(log_odds) - rows.happened))
+            return -float(weights @ log_expit(signs * log_odds)), gradient
+
+        def hessian(params: FloatArray) -> FloatArray:
+            log_odds = X @ params + offset
+            curvature: FloatArray = weights * expit(log_odds) * expit(-log_odds)
+            return (X.T * curvature) @ X
+
+        # Plain Newton steps run away from extreme logits; a trust region holds them.
+        start = np.zeros(X.shape[1])
+        found = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", tol=1e-11)
+        try:
+            inverse = np.linalg.inv(hessian(found.x))
+        except np.linalg.LinAlgError:
+            raise NoIntervalError(_NOT_CONVERGED) from None
+        # The optimiser's own word isn't taken: at a maximum, one more step moves no row.
+        step = inverse @ loss(found.x)[1]
+        if not np.abs(X @ step).max() < 1e-3:
+            raise NoIntervalError(_NOT_CONVERGED)
+        self._rows, self._params, self._covariance = rows, found.x - step, inverse / rows.data.n
+        self._scores = X * (rows.happened - expit(X @ self._params + offset))[:, None]
+
+    def combination(self, contrast: FloatArray) -> Quantity:
+        """A linear combination of the coefficients."""
+        point, data = float(contrast @ self._params), self._rows.data
+        variance, df, method = float(contrast @ self._covariance @ contrast), None, "Wald"
+        if any(role is not None for role in (data.weight, data.group, data.time, data.strata)):
+            # To first order the estimate is a weighted mean of these, with the design's spread.
+            linearised = data.n * self._scores @ (self._covariance @ contrast)
+            try:
+                spread = mean_sample(linearised, data).spread
+            except NoIntervalError as reason:
+                return Quantity(point=point, note=f"No interval: {reason}.")
+            variance, df, method = spread.robust_variance, spread.robust_df, "sandwich"
+        if not variance > 0:
+            return Quantity(point=point, note="No interval: the data shows no variation.")
+        level = self._rows.confidence_level
+        low, high, _ = symmetric_ends(point, np.sqrt(variance), df, Level((1 - level) / 2))
+        interval = Interval(low=low, high=high, confidence_level=level, method=method)
+        return Quantity(point=point, interval=interval)
+
+
+def _recalibration(rows: _Outcomes) -> tuple[Quantity, Quantity]:
+    """The slope, and the intercept with the slope held at 1."""
+    certain = (rows.chance == 0) | (rows.chance == 1)
+    if wrong := int((certain & (rows.chance != rows.happened)).sum()):
+        return _undefined(
+            f"The model was certain and wrong on {counted(wrong, 'row')}, where the logit is "
+            "infinite."
+        )
+    # Rows that are certain and right add nothing to the likelihood, so leaving them out is exact.
+    rows = rows.take(~certain)
+    if len(np.unique(rows.happened)) < 2:
+        return _undefined("Needs both outcomes among the rows with a probability between 0 and 1.")
+    chance = np.clip(rows.chance, _CLIP, 1 - _CLIP)
+    slope, in_the_large = _coefficients(rows, logit(chance))
+    if not (clipped := int((chance != rows.chance).sum())):
+        return slope, in_the_large
+    note = f"Probabilities within {_CLIP:g} of 0 or 1 were clipped, on {counted(clipped, 'row')}."
+    return _noted(slope, note), _noted(in_the_large, note)
+
+
+def _noted(found: Quantity, note: str) -> Quantity:
+    return replace(found, note=f"{found.note} {note}" if found.note else note)
+
+
+def _coefficients(rows: _Outcomes, logits: FloatArray) -> tuple[Quantity, Quantity]:
+    ones = np.ones((rows.data.n, 1))
+    in_the_large = _last_coefficient(rows, ones, offset=logits)
+    yes, no = logits[rows.happened == 1], logits[rows.happened == 0]
+    if np.ptp(logits) == 0:
+        return _undefined("The probabilities don't vary.")[0], in_the_large
+    if yes.min() >= no.max() or no.min() >= yes.max():
+        return _undefined("The probabilities separate the outcomes perfectly.")[0], in_the_large
+    return _last_coefficient(rows, np.column_stack([ones, logits])), in_the_large
+
+
+def _undefined(reason: str) -> tuple[Quantity, Quantity]:
+    return Quantity(point=None, note=reason), Quantity(point=None, note=reason)
+
+
+def _last_coefficient(rows: _Outcomes, X: FloatArray, offset: FloatArray | float = 0.0) -> Quantity:
+    try:
+        return _LogisticFit(rows, X, offset).combination(np.eye(X.shape[1])[-1])
+    except NoIntervalError as reason:
+        return Quantity(point=None, note=f"Undefined: {reason}.")
+
+
+def _observed_over_expected(rows: _Outcomes) -> Quantity:
+    observed, expected = rows.observed(), rows.expected()
+    if expected < 1e-300:
+        return Quantity(point=None, note="No event was expected.")
+    interval = observed.interval
+    if interval is not None:
+        interval = replace(interval, low=interval.low / expected, high=interval.high / expected)
+    return replace(observed, point=present(observed.point) / expected, interval=interval)
+
+
+def _bins(rows: _Outcomes) -> tuple[CurvePoint, ...]:
+    """Rows with equal probabilities stay together, so there may be fewer bins than asked for."""
+    count = min(_MOST_BINS, max(rows.data.n // _ROWS_PER_BIN, 2))
+    edges = np.quantile(rows.chance, np.arange(1, count) / count, method="lower")
+    codes = np.searchsorted(edges, rows.chance)
+    parts = [rows.take(codes == code) for code in np.unique(codes)]
+    return tuple(
+        CurvePoint(at=part.expected(), n=part.data.n, estimate=replace(part.observed(), note=None))
+        for part in parts
+    )
+
+
+def _curve(rows: _Outcomes) -> tuple[CurvePoint, ...]:
+    rarer = min(rows.happened.sum(), (1 - rows.happened).sum())
+    logits = logit(np.clip(rows.chance, *_SPLINE_RANGE))
+    knots = np.unique(np.quantile(logits, next((q for need, q in _KNOTS if rarer >= need), ())))
+    if len(knots) < 3 or len(np.unique(logits)) < 2 * len(knots):
+        return ()
+    try:
+        fit = _LogisticFit(rows, _spline_basis(logits, knots))
+    except NoIntervalError:
+        return ()
+    lowest, highest = expit(np.quantile(logits, [0.005, 0.995]))
+    grid = np.linspace(lowest, highest, _CURVE_POINTS)
+    return tuple(
+        CurvePoint(at=at, n=rows.data.n, estimate=_as_rate(fit.combination(contrast)))
+        for at, contrast in zip(grid, _spline_basis(logit(grid), knots), strict=True)
+    )
+
+
+def _spline_basis(x: FloatArray, knots: FloatArray) -> FloatArray:
+    """A restricted cubic spline: cubic between the knots, and straight beyond the outer ones."""
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    tapered = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([np.ones(len(x)), x, tapered[:, :-1] - tapered[:, -1:]])
+
+
+def _as_rate(log_odds: Quantity) -> Quantity:
+    interval = log_odds.interval
+    if interval is not None:
+        low, high = expit([interval.low, interval.high])
+        interval = replace(interval, low=low, high=high) if low < high else None
+    return Quantity(point=expit(present(log_odds.point)), interval=interval)

@@ -1,0 +1,163 @@
+"""Cutting the rows into slices, and estimating on each with simultaneous intervals."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from geinfer.arrays import IntArray
+from geinfer.data.aligned import Aligned
+from geinfer.data.keys import MISSING, encode
+from geinfer.data.sources import Column
+from geinfer.errors import InputError
+from geinfer.options import Options
+from geinfer.records.parts import Slice
+from geinfer.summary.analysis.measuring import Measure
+
+MOST_SLICES = 500
+_MISSING = "(missing)"
+_NO_ROWS = np.empty(0, dtype=np.intp)
+
+Parts: TypeAlias = dict[tuple[str, str], IntArray]
+"""The positions of each slice's rows, by column and value."""
+
+
+@dataclass
+class Slicer:
+    """The `by` columns, by the names that the report gives them."""
+
+    columns: Mapping[str, Column]
+    notes: dict[str, None] = field(default_factory=dict)
+    """Which spellings were taken as one slice, or kept apart."""
+    _parts: dict[Aligned, Parts] = field(default_factory=dict)
+
+    def as_argument(self) -> tuple[str, ...] | Mapping[str, Column] | None:
+        """The plainest `by` that gives these columns."""
+        if all(isinstance(column, str) and column == name for name, column in self.columns.items()):
+            return tuple(self.columns) or None
+        return self.columns
+
+    def parts(self, rows: Aligned) -> Parts:
+        """Each column slices all the rows by itself; columns are not crossed."""
+        if rows not in self._parts:
+            self._parts[rows] = {
+                (name, value): positions
+                for name, column in self.columns.items()
+                for value, positions in self._split(name, rows.column(column), rows).items()
+            }
+        return self._parts[rows]
+
+    def emptied(self, rows: Aligned) -> Parts:
+        """The slices that lost every row to ``missing="drop"``."""
+        return {
+            (name, value): _NO_ROWS
+            for name, column in (self.columns.items() if rows.rows.dropped else ())
+            for value in self._split(name, rows.before_dropping(column), rows)
+            if (name, value) not in self.parts(rows) and value != _MISSING
+        }
+
+    def _split(self, name: str, column: "pd.Series[Any]", rows: Aligned) -> dict[str, IntArray]:
+        """Values are one slice where they would be one stratum."""
+        codes, values = _distinct(name, column)
+        if rows.rows.dropped:
+            # A slice keeps its spelling, whichever of its rows were dropped.
+            keys = encode(
+                _distinct(name, rows.before_dropping(self.columns[name]))[1], values, kind="strata"
+            )
+        else:
+            keys = encode(values, kind="strata")
+        self.notes |= dict.fromkeys(f"In by={name!r}: {note}" for note in keys.notes)
+        if len(set(keys.codes[-1]) - {MISSING}) > MOST_SLICES:
+            raise InputError(
+                f"by={name!r} has {len(values):,} different values, and a summary takes at most "
+                f"{MOST_SLICES} slices of a column. Bin it first, as with pandas.qcut; or, if it "
+                "says which rows belong together, pass it as group=."
+            )
+        labels = [
+            _MISSING if code == MISSING else _label(keys.values[code]) for code in keys.codes[-1]
+        ]
+        return _rows_by_label(codes, values, labels)
+
+
+def named_columns(by: Any, rows: Aligned) -> dict[str, Column]:
+    """`by` as a mapping, from a name, a list of names, an array, or a mapping or frame."""
+    if by is None:
+        return {}
+    if isinstance(by, Mapping | pd.DataFrame):
+        return {str(name): column for name, column in by.items()}
+    if isinstance(by, str | int):
+        return {str(by): by}
+    if isinstance(by, list | tuple) and _are_names(by, rows):
+        return {name: name for name in by}
+    return {str(getattr(by, "name", None) or "slice"): by}
+
+
+def _are_names(items: Sequence[Any], rows: Aligned) -> bool:
+    """Whether a list names columns, as opposed to holding a value for each row."""
+    if not all(isinstance(item, str) for item in items):
+        return False
+    if len(set(items)) == len(items) != rows.rows.given:
+        return True
+    return set(items) <= set(rows.joined().columns)
+
+
+def _distinct(name: str, column: "pd.Series[Any]") -> tuple[IntArray, "pd.Index[Any]"]:
+    try:
+        return pd.factorize(column)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f"by={name!r} must hold one plain value in each row.") from error
+
+
+def _rows_by_label(
+    codes: IntArray, values: "pd.Index[Any]", names: list[str]
+) -> dict[str, IntArray]:
+    """In the values' own order, which for categories is not that of their names."""
+    try:
+        order = values.argsort()
+    except TypeError:
+        order = np.argsort([str(value) for value in values])
+    labels = {int(code): names[code] for code in order} | {-1: _MISSING}
+    places = {label: place for place, label in enumerate(dict.fromkeys(labels.values()))}
+    place_of_row = np.array([places[labels[code]] for code in (*range(len(values)), -1)])[codes]
+    edges = np.cumsum(np.bincount(place_of_row, minlength=len(places)))[:-1]
+    parts = np.split(np.argsort(place_of_row, kind="stable"), edges)
+    return {label: part for label, part in zip(places, parts, strict=True) if len(part)}
+
+
+def _label(value: object) -> str:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and abs(float(value)) < 1e15
+    ):
+        return str(int(value))
+    if isinstance(value, pd.Timestamp) and value == value.normalize():
+        return value.date().isoformat()
+    return unicodedata.normalize("NFC", str(value)).strip() or _MISSING
+
+
+def simultaneous(options: Options, count: int) -> Options:
+    """The options under which `count` intervals all hold at once, by Bonferroni's inequality."""
+    return replace(options, confidence_level=1 - (1 - options.confidence_level) / max(count, 1))
+
+
+def estimate_slices(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Slice, ...]:
+    """Every measure on every slice of the first one's rows, however small."""
+    first = next(iter(measures.values()))
+    parts = slicer.parts(first.rows)
+    options = simultaneous(first.options, len(parts))
+    return tuple(
+        Slice(
+            by=by,
+            value=value,
+            n=len(positions),
+            estimates={
+                name: each.quantity(slicer.parts(each.rows).get((by, value), _NO_ROWS), options)
+                for name, each in measures.items()
+            },
+        )
+        for (by, value), positions in parts.items()
+    )

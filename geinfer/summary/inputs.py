@@ -1,0 +1,179 @@
+"""Recording the arguments of `summarize` as provenance, and turning that back into arguments."""
+
+import math
+import os
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geinfer import __version__
+from geinfer.data.files import read_deferring
+from geinfer.data.roles import ROLE_NAMES, is_name
+from geinfer.data.sources import as_frame, path_of
+from geinfer.errors import GEInferError
+from geinfer.records.base import FORMAT_VERSION
+from geinfer.records.provenance import Input, Provenance
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.custom import Undescribed
+from geinfer.stats.metrics.registry import METRICS, resolve_metric
+from geinfer.summary.digests import file_digest, frame_digest
+from geinfer.summary.locating import public_path, trail_to
+
+_LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "pyarrow")
+_STANDARD_INPUT = "-"
+_COLUMNS = {*ROLE_NAMES, "by", "embeddings"} - {"positive", "where"}
+_NO_EFFECT_ON_NUMBERS = ("n_jobs", "progress", "on_leak")
+
+
+@dataclass
+class Recorder:
+    """Reads each file once, and remembers everything that a summary was given."""
+
+    read_options: Mapping[str, Any]
+    _inputs: dict[str, Any] = field(default_factory=dict)
+
+    def data(self, name: str, data: Any) -> Any:
+        """The data, read if it is a path."""
+        if data is None:
+            return None
+        if not isinstance(data, str | os.PathLike):
+            self._inputs[name] = data
+            return _without_folder(data) if isinstance(data, pd.DataFrame) else data
+        path = os.fspath(data)
+        frame = read_deferring(path, **self.read_options)
+        location = Path(path).expanduser().resolve()
+        if path == _STANDARD_INPUT or not (location.is_file() or location.is_dir()):
+            self._inputs[name] = frame
+        else:
+            digest, trail = file_digest(location), trail_to(location)
+            self._inputs[name] = Input(name=name, sha256=digest, path=path, trail=trail)
+        return _without_folder(frame)
+
+    def training(self, train: Any) -> Any:
+        """The training data: one set, or a mapping of names to sets."""
+        if isinstance(train, Mapping) and all(map(_is_whole_set, train.values())):
+            if list(train) == ["train"]:
+                return self.data("train", train["train"])
+            return {name: self.data(f"train:{name}", data) for name, data in train.items()}
+        return self.data("train", train)
+
+    def provenance(self, options: Mapping[str, Any], seed: int) -> Provenance:
+        """Arrays among the options become inputs; what JSON can't hold is named as unsaved."""
+        saved, unsaved = {}, []
+        for name, value in options.items():
+            if value is None or name in _NO_EFFECT_ON_NUMBERS:
+                continue
+            try:
+                saved[name] = self._column(name, value) if name in _COLUMNS else _as_json(value)
+            except TypeError:
+                unsaved.append(name)
+        files = [data.path or "" for data in self._inputs.values() if isinstance(data, Input)]
+        inputs = [
+            replace(data, path=public_path(data.path or "", files))
+            if isinstance(data, Input)
+            else Input(name=name, sha256=digest_of(data, name, {}))
+            for name, data in self._inputs.items()
+        ]
+        return Provenance(
+            inputs=tuple(inputs),
+            options={name: value for name, value in saved.items() if value is not None},
+            read_options=_as_json(self.read_options),
+            unsaved=tuple(unsaved),
+            seed=seed,
+            versions=library_versions(),
+            made_in_format=FORMAT_VERSION,
+        )
+
+    def _column(self, name: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {str(key): self._column(f"{name}:{key}", each) for key, each in value.items()}
+        if name == "embeddings" or is_name(value) or (name == "by" and isinstance(value, tuple)):
+            return _as_json(value)
+        self._inputs[name] = value
+        return None
+
+
+def _without_folder(frame: pd.DataFrame) -> pd.DataFrame:
+    """Notes and findings name a frame by its file, and a report must not say where that is."""
+    if (path := path_of(frame)) is None:
+        return frame
+    renamed = frame.copy(deep=False)
+    renamed.attrs = {
+        **frame.attrs,
+        "geinfer": frame.attrs["geinfer"] | {"path": Path(path).name or path},
+    }
+    return renamed
+
+
+def as_arguments(source: Provenance, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords with which `summarize` gives the same summary again."""
+    arguments = {k: dict(v) if isinstance(v, Mapping) else v for k, v in source.options.items()}
+    for name, data in inputs.items():
+        argument, separator, key = name.partition(":")
+        if separator:
+            arguments.setdefault(argument, {})[key] = data
+        else:
+            arguments[argument] = data
+    return arguments | {"read_options": dict(source.read_options)}
+
+
+def digest_of(
+    data: Any, name: str, read_options: Mapping[str, Any], *, of_bytes: bool = False
+) -> str:
+    """The digest of a file's bytes, or of the values in a file, frame or array."""
+    if isinstance(data, str | os.PathLike):
+        if of_bytes:
+            return file_digest(Path(data).expanduser())
+        data = read_deferring(data, **read_options)
+    return frame_digest(as_frame(data, name))
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """The versions of whatever computes a summary's numbers."""
+    own = {"geinfer": __version__, "python": platform.python_version()}
+    return own | {library: version(library) for library in _LIBRARIES}
+
+
+def _is_whole_set(value: object) -> bool:
+    """Tells a mapping of names to sets from a dict of columns."""
+    if isinstance(value, str | os.PathLike | Mapping) or hasattr(type(value), "columns"):
+        return True
+    return isinstance(value, pd.DataFrame) or getattr(value, "ndim", 1) == 2
+
+
+def _as_json(value: Any) -> Any:
+    """Raises `TypeError` for what would not come back as the same argument."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, timedelta):
+        return str(pd.Timedelta(value))
+    if isinstance(value, Mapping):
+        return {str(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | pd.Index):
+        items = [_as_json(each) for each in value]
+        return sorted(items, key=str) if isinstance(value, set | frozenset) else items
+    return _spelling(value)
+
+
+def _spelling(metric: Any) -> str:
+    """The text that stands for a built-in metric."""
+    try:
+        resolved: Metric = resolve_metric(metric)
+        if not isinstance(resolved, Undescribed) and type(resolved) in METRICS.values():
+            return resolved.label
+    except GEInferError:
+        pass
+    raise TypeError(type(metric))
