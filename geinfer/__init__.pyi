@@ -1,5 +1,7 @@
 from . import plots as plots
 from . import schemas as schemas
+from .api.estimates import FixedModelEstimator as FixedModelEstimator
+from .api.estimates import estimate as estimate
 from .comparison.compare import compare as compare
 from .comparison.learners import compare_learners as compare_learners
 from .data.files import read as read
@@ -10,8 +12,6 @@ from .errors import InputError as InputError
 from .errors import LeakageError as LeakageError
 from .errors import LeakageWarning as LeakageWarning
 from .errors import NotEstimableError as NotEstimableError
-from .estimators.fixed import FixedModelEstimator as FixedModelEstimator
-from .estimators.fixed import estimate as estimate
 from .leakage.splitting import split as split
 from .learners.methods.auto import estimate_learner as estimate_learner
 from .learners.methods.bootstrap import BootstrapEstimator as BootstrapEstimator

@@ -1,13 +1,17 @@
-"""The options that every estimator shares, checked once."""
+"""The options that every estimator shares, and how a public call's keywords are checked."""
 
+from __future__ import annotations
+
+import functools
+import inspect
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, TypedDict, get_args
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, cast, get_args
 
-from geinfer.errors import InputError
+from geinfer.errors import InputError, KeywordError
 
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
 Missing: TypeAlias = Literal["raise", "drop", "worst"]
@@ -15,9 +19,13 @@ OnLeak: TypeAlias = Literal["warn", "raise"]
 Average: TypeAlias = Literal["binary", "macro", "weighted"]
 AverageOver: TypeAlias = Literal["rows", "groups", "strata"]
 BootstrapMethod: TypeAlias = Literal["bca", "percentile", "basic", "studentized"]
+Bounds: TypeAlias = tuple[float, float]
+
+_Call = TypeVar("_Call", bound=Callable[..., Any])
+_Dataclass = TypeVar("_Dataclass")
 
 
-class CommonOptions(TypedDict, total=False):
+class CommonOptions(TypedDict, total=False):  # TRANSITIONAL
     """The fields of `Options`, for functions that take them as keywords."""
 
     confidence_level: float
@@ -82,9 +90,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not among `choices`, and suggest the nearest."""
     if isinstance(value, str) and value in choices:
         return
+    raise InputError(_unknown(name, value, choices))
+
+
+def _unknown(name: str, value: object, choices: Collection[str]) -> str:
     nearest = get_close_matches(str(value).lower(), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise InputError(f"Unknown {name} {value!r}.{hint} Choose from: {', '.join(choices)}.")
+    return f"Unknown {name} {value!r}.{hint} Choose from: {', '.join(choices)}."
 
 
 def check_share(name: str, value: object) -> None:
@@ -106,6 +118,35 @@ def check_number(name: str, value: object, above: float = -math.inf) -> None:
         raise InputError(f"{name} must be a finite number{limit}; got {value!r}.")
 
 
+def checks_keywords(call: _Call) -> _Call:
+    """Make a function, method or class answer a wrong keyword with the nearest right one."""
+    if isinstance(call, type):
+        kind: Any = call
+        kind.__init__ = checks_keywords(kind.__init__)
+        return call
+    known = [name for name in inspect.signature(call).parameters if name != "self"]
+
+    @functools.wraps(call)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        if wrong := [name for name in keywords if name not in known]:
+            raise KeywordError(*(_unknown("keyword", name, known) for name in wrong))
+        return call(*arguments, **keywords)
+
+    return cast(_Call, checked)
+
+
+def deal(kind: type[_Dataclass], arguments: Mapping[str, Any]) -> _Dataclass:
+    """A dataclass made from those of a call's `arguments` that are named as its fields are."""
+    names = [field.name for field in fields(cast(Any, kind)) if field.init]
+    return kind(**{name: arguments[name] for name in names if name in arguments})
+
+
+def given(names: Iterable[str], arguments: Mapping[str, Any]) -> Any:
+    """A dict of those of a call's `arguments` that are among `names` and are not None."""
+    return {name: arguments[name] for name in names if arguments.get(name) is not None}
+
+
+# TRANSITIONAL
 def sort_keywords(keywords: Mapping[str, Any], *groups: Collection[str]) -> list[Any]:
     """Deal keywords into a dict for each group of names, and refuse any that none has."""
     known = [name for group in groups for name in group]

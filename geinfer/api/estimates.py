@@ -1,0 +1,203 @@
+"""The risk of a fixed model, from its predictions on a test set."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
+from geinfer.data.align import align
+from geinfer.data.roles import ROLE_NAMES
+from geinfer.data.sources import Column, Data
+from geinfer.distributed.routing import is_partitioned
+from geinfer.estimators.fixed import estimate_aligned
+from geinfer.estimators.independence import check_independence
+from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names
+from geinfer.options import (
+    Alternative,
+    Average,
+    AverageOver,
+    BootstrapMethod,
+    Bounds,
+    Missing,
+    OnLeak,
+    Options,
+    checks_keywords,
+    deal,
+    given,
+)
+from geinfer.records.estimate import GEEstimate
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
+
+
+@checks_keywords
+def estimate(
+    predictions: Data | None = None,
+    labels: Data | None = None,
+    *,
+    metric: MetricLike,
+    train: Training | None = None,
+    test: Data | None = None,
+    id: Column | None = None,
+    y_true: Column | None = None,
+    y_pred: Column | None = None,
+    y_prob: PerClass | None = None,
+    y_score: PerClass | None = None,
+    value: Column | None = None,
+    weight: Column | None = None,
+    group: Column | None = None,
+    strata: Column | None = None,
+    time: Column | None = None,
+    positive: Hashable | None = None,
+    where: Where | None = None,
+    average: Average | None = None,
+    bounds: Bounds | None = None,
+    higher_is_better: bool | None = None,
+    average_over: AverageOver = "rows",
+    confidence_level: float = 0.95,
+    alternative: Alternative = "two-sided",
+    interval_method: str = "auto",
+    bootstrap_method: BootstrapMethod = "bca",
+    n_resamples: int = 2000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    missing: Missing = "raise",
+    on_leak: OnLeak = "warn",
+    checks: Checks | None = None,
+    accept: Checks | None = None,
+    features: Names | None = None,
+    ignore: Names | None = None,
+    text: Names | None = None,
+    embeddings: Embeddings | None = None,
+    min_cosine: float | None = None,
+    embargo: Embargo | None = None,
+) -> GEEstimate:
+    """Estimate a fixed model's risk from its test predictions, with intervals and an audit.
+
+    Args:
+        predictions, labels: Frames or paths, joined by `id`. One frame may hold both, and the
+            roles may be arrays instead. Dask frames and very large Parquet stay in partitions.
+        metric: A name such as ``"error"`` or ``"huber(delta=2)"``, a `Metric`, or a function of
+            ``(y_true, y_pred)``.
+        train: The data used for training, or a mapping of names to every set used for training
+            or tuning. Without it, independence is not checked.
+        test: The test rows' features, if `predictions` and `labels` lack them.
+        id, y_true, y_pred, y_prob, y_score, value: Column names or arrays. By default, the
+            columns with these names. Naming one prediction sets aside those not named.
+        group, time, strata, weight: How the rows depend on each other and were sampled. Only
+            a column called ``sample_weight`` is found by name.
+        positive: The positive class.
+        where: Keep only the rows whose columns have these values.
+        average: ``"binary"``, ``"macro"`` or ``"weighted"``, for metrics of one class.
+        average_over: What counts equally: ``"rows"``, ``"groups"`` or ``"strata"``.
+        bounds, higher_is_better: The range and direction of `value` or of your own function.
+        confidence_level: The share of test sets on which an interval should hold the truth.
+        alternative: ``"two-sided"``, ``"less"`` for an upper bound, or ``"greater"``.
+        interval_method: ``"auto"``; ``"cautious"`` for a loss with a heavy tail; or, for a
+            guarantee at any size, ``"hoeffding"``, ``"empirical_bernstein"``, ``"betting"`` or
+            ``"confidence_sequence"``.
+        bootstrap_method: ``"bca"``, ``"percentile"``, ``"basic"`` or ``"studentized"``.
+        n_resamples: How many bootstrap samples to draw; 0 turns the bootstrap off.
+        seed, n_jobs, progress: The result depends on the seed, and never on `n_jobs`.
+        missing: ``"raise"``, ``"drop"``, or ``"worst"`` for a bounded loss.
+        on_leak: ``"warn"`` or ``"raise"``.
+        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: As in
+            `geinfer.audit`.
+
+    Raises:
+        InputError: The data or an option can't be used. It lists every problem.
+        NotEstimableError: The metric is undefined or infinite on this data.
+        LeakageError: A leak was found and ``on_leak="raise"``.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[0, 1, 1, 0] * 25, y_pred=[0, 1, 0, 0] * 25, metric="error")
+    >>> result.point
+    0.25
+    """
+    return _estimate(locals())
+
+
+@checks_keywords
+@dataclass(frozen=True, repr=False, eq=False)
+class FixedModelEstimator(Options):
+    """Estimates the risk of one trained model. It can be used again on any number of test sets.
+
+    The metric and the options are those of `geinfer.estimate`.
+
+    >>> estimator = FixedModelEstimator("mae", confidence_level=0.9)
+    >>> estimator.estimate(y_true=[1, 2, 3, 4], y_pred=[2, 2, 3, 5]).point
+    0.5
+    """
+
+    metric: MetricLike
+    _: KW_ONLY
+    average: Average | None = None
+    bounds: Bounds | None = None
+    higher_is_better: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _metric(vars(self))  # A wrong metric is refused before there is any data.
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{k}={getattr(self, k)!r}" for k, v in vars(Options()).items() if v != getattr(self, k)
+        ]
+        return f"FixedModelEstimator({', '.join([repr(_metric(vars(self)).label), *changed])})"
+
+    @checks_keywords
+    def estimate(
+        self,
+        predictions: Data | None = None,
+        labels: Data | None = None,
+        *,
+        train: Training | None = None,
+        test: Data | None = None,
+        id: Column | None = None,
+        y_true: Column | None = None,
+        y_pred: Column | None = None,
+        y_prob: PerClass | None = None,
+        y_score: PerClass | None = None,
+        value: Column | None = None,
+        weight: Column | None = None,
+        group: Column | None = None,
+        strata: Column | None = None,
+        time: Column | None = None,
+        positive: Hashable | None = None,
+        where: Where | None = None,
+        checks: Checks | None = None,
+        accept: Checks | None = None,
+        features: Names | None = None,
+        ignore: Names | None = None,
+        text: Names | None = None,
+        embeddings: Embeddings | None = None,
+        min_cosine: float | None = None,
+        embargo: Embargo | None = None,
+    ) -> GEEstimate:
+        """Estimate the risk. Every argument is as in `geinfer.estimate`."""
+        return _estimate(vars(self) | locals())
+
+
+def _metric(arguments: Mapping[str, Any]) -> Metric:
+    return resolve_metric(arguments["metric"], **given(METRIC_OPTION_NAMES, arguments))
+
+
+def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
+    metric, options = _metric(arguments), deal(Options, arguments)
+    roles, audit_options = given(ROLE_NAMES, arguments), given(AUDIT_OPTION_NAMES, arguments)
+    frames = arguments["predictions"], arguments["labels"]
+    train, test = arguments["train"], arguments["test"]
+    if is_partitioned(*frames):
+        from geinfer.distributed.estimate import estimate_in_parts
+
+        return estimate_in_parts(
+            metric, frames, roles, train, test, options=options, audit_options=audit_options
+        )
+    rows = align(*frames, roles, need=metric.need, missing=options.missing)
+    audit = check_independence(
+        rows, roles, train, test, options=options, audit_options=audit_options
+    )
+    return estimate_aligned(metric, rows, options, audit)
