@@ -19,6 +19,7 @@ OnLeak: TypeAlias = Literal["warn", "raise"]
 Average: TypeAlias = Literal["binary", "macro", "weighted"]
 AverageOver: TypeAlias = Literal["rows", "groups", "strata"]
 BootstrapMethod: TypeAlias = Literal["bca", "percentile", "basic", "studentized"]
+Adjustment: TypeAlias = Literal["holm", "bonferroni", "fdr_bh", "fdr_by", "none"]
 Bounds: TypeAlias = tuple[float, float]
 
 _Call = TypeVar("_Call", bound=Callable[..., Any])
