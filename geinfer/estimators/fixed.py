@@ -11,7 +11,6 @@ from geinfer.data.sources import Data
 from geinfer.estimators.independence import flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
 from geinfer.estimators.risk import estimate_risk
-from geinfer.leakage.options import AuditOptions
 from geinfer.options import CommonOptions, Options
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
@@ -28,7 +27,7 @@ class Settings(CommonOptions, MetricOptions, total=False):
     """The keywords that say how to estimate."""
 
 
-class DataKeywords(Roles, AuditOptions, total=False):
+class DataKeywords(Roles, total=False):
     """The keywords that say how to read the data."""
 
 

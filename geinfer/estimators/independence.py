@@ -1,6 +1,7 @@
 """The audit behind ``train=``, and what a leak does to the call."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,9 +14,32 @@ from geinfer.errors import InputError, LeakageError, LeakageWarning
 from geinfer.leakage.caller import warn_caller
 from geinfer.leakage.options import AuditOptions
 from geinfer.options import OnLeak, Options
-from geinfer.records.audit import Audit, not_checked, verdict_line
+from geinfer.records.audit import Audit, Finding, not_checked, verdict_line
 
 UNCHECKED = "Give the training data as train= (--train) to look for leakage."
+
+
+@dataclass(frozen=True, eq=False)
+class Auditor:
+    """What the caller gave for the audit behind an estimate."""
+
+    train: Data | Mapping[str, Data] | None = None
+    test: Data | None = None
+    options: AuditOptions = field(default_factory=AuditOptions)
+
+    def audit(self, rows: Aligned, roles: Roles, options: Options) -> Audit:
+        """Audit the evaluated rows, and warn or raise on a leak as `options` says."""
+        return check_independence(
+            rows, roles, self.train, self.test, options=options, audit_options=self.options
+        )
+
+    def repeats(self, rows: Aligned, roles: Roles, options: Options) -> Finding:
+        """The copies within the test set. It needs no training data."""
+        from geinfer.leakage.behind_estimate import repeats_in_evaluation
+
+        return repeats_in_evaluation(
+            rows, roles, self.test, seed=options.seed, audit_options=self.options
+        )
 
 
 def check_independence(
@@ -28,14 +52,16 @@ def check_independence(
     audit_options: AuditOptions | None = None,
 ) -> Audit:
     """Audit the evaluated rows against `train`, and warn or raise on a leak as `options` says."""
+    if not isinstance(audit_options, AuditOptions):
+        audit_options = AuditOptions(**(audit_options or {}))
     if train is None:
-        return unaudited(test, audit_options or {})
+        return unaudited(test, vars(audit_options))
     if is_partitioned(train, test):
         from geinfer.distributed.audits.entry import audit_aligned as run
     else:
         from geinfer.leakage.behind_estimate import audit_evaluation as run
 
-    audit = run(rows, roles, train, test, options=options, audit_options=audit_options or {})
+    audit = run(rows, roles, train, test, options=options, audit_options=audit_options)
     report_leak(audit, options.on_leak)
     return audit
 

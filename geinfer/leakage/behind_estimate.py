@@ -57,6 +57,8 @@ def repeats_in_evaluation(
     rows: Aligned, roles: Roles, test: Data | None, *, seed: int, audit_options: AuditOptions
 ) -> Finding:
     """The copies within `test`, or else within the evaluated rows. It needs no training data."""
+    if isinstance(audit_options, dict):
+        audit_options = AuditOptions(**audit_options)
     held_out = _held_out(rows, roles, test)[0]
     require_columns([held_out], audit_options)
     return repeats_within(held_out, list(encoded_features([held_out], audit_options, {})), seed)

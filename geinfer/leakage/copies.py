@@ -5,6 +5,7 @@ import numpy as np
 from geinfer.arrays import IntArray
 from geinfer.data.sources import Data, as_frame
 from geinfer.leakage.datasets import Dataset
+from geinfer.leakage.options import AuditOptions
 from geinfer.leakage.pairing import encoded_features
 from geinfer.leakage.search.exact import exact_copies
 from geinfer.leakage.search.near import near_copies
@@ -19,7 +20,9 @@ def table_of(data: Data, *, seed: int = 0, incomparable: dict[str, str] | None =
     """
     dataset = Dataset("data", as_frame(data, "data"))
     n = len(dataset)
-    features = encoded_features([dataset], {}, {} if incomparable is None else incomparable)
+    features = encoded_features(
+        [dataset], AuditOptions(), {} if incomparable is None else incomparable
+    )
     return Table(list(features), n, n, 0, seed)
 
 

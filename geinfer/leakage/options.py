@@ -1,8 +1,9 @@
 """The options of an audit, shared by `audit` and the functions that take ``train=``."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeAlias, TypedDict
+from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
@@ -16,17 +17,18 @@ PerSet: TypeAlias = tuple[ArrayLike, ArrayLike] | Mapping[str, ArrayLike]
 """Arrays as ``(train, test)``, or by the name of each set, with ``"test"`` among them."""
 
 
-class AuditOptions(TypedDict, total=False):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AuditOptions:
     """The keywords of `geinfer.audit` that are not column roles. None means the default."""
 
-    checks: str | Collection[str] | None
-    features: Names | None
-    ignore: Names | None
-    text: Names | None
-    embeddings: Names | PerSet | None
-    min_cosine: float | None
-    embargo: Embargo | None
-    accept: str | Collection[str] | None
+    checks: str | Collection[str] | None = None
+    features: Names | None = None
+    ignore: Names | None = None
+    text: Names | None = None
+    embeddings: Names | PerSet | None = None
+    min_cosine: float | None = None
+    embargo: Embargo | None = None
+    accept: str | Collection[str] | None = None
 
 
-AUDIT_OPTION_NAMES = frozenset(AuditOptions.__annotations__)
+AUDIT_OPTION_NAMES = frozenset(AuditOptions.__annotations__)  # TRANSITIONAL

@@ -114,9 +114,9 @@ def require_columns(sets: Sequence[Dataset], options: AuditOptions) -> None:
             "each, or give frames with names."
         )
     for dataset in sets:
-        for name in [*names_in(options.get("features")), *names_in(options.get("text"))]:
+        for name in [*names_in(options.features), *names_in(options.text)]:
             find_column(dataset.frame, name, dataset.title)
-    for name in names_in(options.get("ignore")):
+    for name in names_in(options.ignore):
         if all(match_column(d.frame.columns, name, d.title) is None for d in sets):
             find_column(sets[-1].frame, name, " or ".join(d.title for d in sets))
 
@@ -135,7 +135,7 @@ def encoded_features(
     sets: Sequence[Dataset], options: AuditOptions, incomparable: dict[str, str]
 ) -> Iterator[Feature]:
     """The feature columns that all the sets have. Those that fail go to `incomparable`."""
-    text = options.get("text")
+    text = options.text
     prose = set(map(header_key, names_in(text)))
     for labels in shared_labels(sets, options):
         name = str(labels[-1])
@@ -165,15 +165,15 @@ def shared_labels(sets: Sequence[Dataset], options: AuditOptions) -> Iterator[li
 
 
 def _feature_labels(dataset: Dataset, options: AuditOptions) -> dict[Hashable, None]:
-    embeddings = options.get("embeddings")
-    left_out = names_in(options.get("ignore"))
+    embeddings = options.embeddings
+    left_out = names_in(options.ignore)
     # A column of vectors has its own check. Several numeric columns are features as well.
     if not is_per_set(embeddings) and len(names_in(embeddings)) == 1:
         left_out += names_in(embeddings)
     unwanted = set(map(header_key, left_out))
     labels = [c for c in dataset.frame.columns if c not in dataset.reserved]
-    if (chosen := options.get("features")) is not None:
-        wanted = set(map(header_key, names_in(chosen) + names_in(options.get("text"))))
+    if (chosen := options.features) is not None:
+        wanted = set(map(header_key, names_in(chosen) + names_in(options.text)))
         labels = [label for label in labels if header_key(label) in wanted]
     else:
         labels = [label for label in labels if not _is_saved_index(dataset, label)]

@@ -68,7 +68,7 @@ def concluded(
     notes: Iterable[str],
 ) -> Audit:
     """The audit of these findings, with the suspicions that `accept` names set aside."""
-    names = _check_names(options.get("accept") or ())
+    names = _check_names(options.accept or ())
     accepted = {f.check: None for f in findings if f.check in names and f.status == "suspect"}
     graver = [f.check for f in findings if f.check in names and f.status in _UNACCEPTABLE]
     notes = [*notes, *(f"accept= takes only suspect findings, so {c} stands." for c in graver)]
@@ -103,7 +103,7 @@ def settled_by_ids(findings: Sequence[Finding], named: Collection[str]) -> list[
 
 def selected_checks(options: AuditOptions) -> set[str]:
     """The names of the checks to run."""
-    wanted = options.get("checks")
+    wanted = options.checks
     if not (names := _check_names(_KNOWN if wanted is None else wanted)):
         raise InputError(f"checks is empty. Choose from: {', '.join(_KNOWN)}.")
     return names
@@ -127,10 +127,10 @@ def beyond_files() -> list[Finding]:
 
 
 def check_options(options: AuditOptions, test: Dataset) -> None:
-    _check_names(options.get("accept") or ())
-    if options.get("embargo") is not None and "time" not in test.roles:
+    _check_names(options.accept or ())
+    if options.embargo is not None and "time" not in test.roles:
         raise InputError("An embargo needs a time column. Name it with time= (--time).")
-    embeddings, cosine = options.get("embeddings"), options.get("min_cosine")
+    embeddings, cosine = options.embeddings, options.min_cosine
     if getattr(embeddings, "ndim", 0) > 1:
         raise InputError(
             "Give embeddings as a pair of arrays, (train, test), or name their column."

@@ -76,7 +76,7 @@ def _applicable(pairing: Pairing) -> list[str]:
         COPIES_CHECK: features,
         "near_copies": features,
         "text": _has_prose(table.features),
-        "embeddings": pairing.options.get("embeddings") is not None,
+        "embeddings": pairing.options.embeddings is not None,
         "groups": "group" in roles,
         "time_order": "time" in roles,
         "target": features and pairing.both("y_true") is not None,

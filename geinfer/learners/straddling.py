@@ -147,6 +147,7 @@ def _given_away(table: Any, data: Dataset, seed: int) -> Finding:
 
 def _pairing(table: Any, data: Dataset, train: IntArray, test: IntArray, seed: int) -> "Pairing":
     from geinfer.leakage import datasets
+    from geinfer.leakage.options import AuditOptions
     from geinfer.leakage.pairing import Pairing
 
     frame = as_frame(table, "X")
@@ -157,7 +158,7 @@ def _pairing(table: Any, data: Dataset, train: IntArray, test: IntArray, seed: i
         )
         for name, rows in ((_SOURCE, train), (datasets.TEST, test))
     )
-    return Pairing(first, second, {}, seed)
+    return Pairing(first, second, AuditOptions(), seed)
 
 
 def _fitted_beforehand(carried: Sequence[str]) -> Finding:

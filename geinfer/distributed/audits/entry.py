@@ -38,13 +38,14 @@ def audit_in_parts(train: Any, test: Any, **keywords: Any) -> Audit:
         sets = partitioned_sets(train, held_out, columns, workspace)
         for each in sets[:-1]:
             require_common_columns(each.outline, sets[-1].outline)
-        return audit_sets(sets, columns, options)
+        return audit_sets(sets, columns, AuditOptions(**options))
 
 
 def audit_plan(
     plan: Plan, train: Any, test: Any, workspace: Workspace, options: AuditOptions
 ) -> Audit:
     """Behind an estimate of partitioned data. The test set is by default the labels."""
+    options = AuditOptions(**options) if isinstance(options, dict) else options
     fields = plan.assignment.fields
     held_out = plan.labels.source if test is None else source_of(test, TEST, workspace)
     predicted = [field.label for field in plan.assignment.predicted]

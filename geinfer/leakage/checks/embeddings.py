@@ -19,7 +19,7 @@ NAME = "embeddings"
 
 
 def _run(pairing: Pairing) -> Finding:
-    given, min_cosine = pairing.options.get("embeddings"), pairing.options.get("min_cosine")
+    given, min_cosine = pairing.options.embeddings, pairing.options.min_cosine
     if given is None:
         return skipped(NAME, "No embeddings were given.")
     train, test = _unit_vectors(pairing.train, given), _unit_vectors(pairing.test, given)

@@ -53,7 +53,7 @@ def finding(counts: TimeCounts) -> Finding:
 def _run(pairing: Pairing) -> Finding:
     if (values := pairing.both("time")) is None:
         return role_absent(pairing, NAME, "time")
-    times, embargo = encode_times(*values), pairing.options.get("embargo")
+    times, embargo = encode_times(*values), pairing.options.embargo
     train, test = times.codes
     latest = int(train.argmax())
     last = limit = int(train[latest])

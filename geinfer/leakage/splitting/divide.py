@@ -108,7 +108,7 @@ def divide(
     check_count("seed", seed)
     data = _dataset(frame, roles)
     require_columns([data], options)
-    n, embargo = len(data), options.get("embargo")
+    n, embargo = len(data), options.embargo
     n_test = _test_rows(test_size, n)
     if "time" in data.roles and "strata" in data.roles:
         raise InputError("A split by time can't be stratified too. Give time or strata.")
