@@ -14,7 +14,7 @@ from geinfer.comparison.options import Adjustment
 from geinfer.errors import InputError
 
 if TYPE_CHECKING:
-    from geinfer.comparison.entrants import Models
+    from geinfer.comparison.models import Models
 
 
 @reads_files
@@ -99,7 +99,7 @@ def _split(entry: str) -> tuple[str | None, Path]:
 
 
 def _models(entries: list[tuple[str | None, Path]], read: Reader) -> "Models":
-    from geinfer.comparison.entrants import named_sources
+    from geinfer.comparison.models import named_sources
 
     def source(path: Path) -> Any:
         return path if path.is_dir() else read(path)

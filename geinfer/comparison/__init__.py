@@ -1,1 +1,1 @@
-"""Paired comparisons, ranks, selection and sample sizes."""
+"""Paired comparisons, ranks, and the choice of the best model."""

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
-from geinfer.comparison.options import Adjustment, PairOptions
-from geinfer.options import Alternative, Options
+from geinfer.options import Adjustment, Alternative, Options, check_choice, check_number
+from geinfer.records.comparison import Pair
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.pair import Pair
 from geinfer.stats.intervals.inference import Attempts
 from geinfer.stats.intervals.paired import PairedTest
 
@@ -19,7 +18,21 @@ _MIRROR: Mapping[Alternative, Alternative] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Difference:
+class PairOptions:
+    """How p-values allow for many pairs, and the difference that is too small to matter."""
+
+    adjust: Adjustment = "holm"
+    margin: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("adjust", self.adjust, get_args(Adjustment))
+        if self.margin is not None:
+            check_number("margin", self.margin, above=0)
+            object.__setattr__(self, "margin", float(self.margin))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairedDifference:
     """One model's metric minus another's, and the test of it if there is one."""
 
     point: float
@@ -47,7 +60,7 @@ class Difference:
 
 
 def pairs_of(
-    differences: Mapping[tuple[str, str], Difference],
+    differences: Mapping[tuple[str, str], PairedDifference],
     like: GEEstimate,
     options: Options,
     settings: PairOptions,
@@ -88,7 +101,7 @@ def pairs_of(
 
 
 def _tested(
-    found: Difference, options: Options, margin: float | None, status: str
+    found: PairedDifference, options: Options, margin: float | None, status: str
 ) -> dict[str, Any]:
     """The fields of a pair that need its test."""
     if found.test is None:
@@ -125,3 +138,6 @@ def adjusted(p_values: Sequence[float | None], method: Adjustment) -> list[float
 
     raised = multipletests([1.0 if p is None else p for p in p_values], method=method)[1]
     return [None if p is None else max(float(q), p) for p, q in zip(p_values, raised, strict=True)]
+
+
+Difference = PairedDifference  # TRANSITIONAL

@@ -6,8 +6,8 @@ from numbers import Real
 
 from geinfer.errors import InputError
 from geinfer.options import Options, check_number
+from geinfer.records.comparison import Comparison, Pair
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.pair import Pair
 from geinfer.stats.intervals.method import Level
 from geinfer.wording import counted, plain_number
 
@@ -79,7 +79,7 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
     if isinstance(pilot, GEEstimate) and pilot.method != "test_set":
         raise InputError(
             "The pilot must be a fixed model's estimate on a test set. Give "
-            " rate=, or mean= and sd=, instead."
+            "rate=, or mean= and sd=, instead."
         )
     if pilot.leaks if isinstance(pilot, Pair) else pilot.independence.status == "leak":
         raise InputError(
@@ -164,3 +164,24 @@ def with_groups(
         )
     check_number("design_effect", design_effect, above=0)
     return replace(assumed, design_effect=float(design_effect), group_size=group_size)
+
+
+def usable_pilot(pilot: object, *, paired: bool) -> GEEstimate | Pair:
+    """The estimate or pair to plan from. `paired` says that the plan is for a difference."""
+    if isinstance(pilot, Comparison):
+        if len(pilot.estimates) > 2:
+            raise InputError("The pilot compares several models. Choose two: .pair(a, b) (--pair).")
+        pilot = pilot.pairs[0]
+    if isinstance(pilot, Pair) or (isinstance(pilot, GEEstimate) and not paired):
+        return pilot
+    if not isinstance(pilot, GEEstimate):
+        raise InputError(
+            "pilot must be the result of estimate(), or a pair from compare(); got "
+            f"{type(pilot).__name__}."
+        )
+    if from_pilot(pilot).rate is None:
+        raise InputError(
+            "One model's estimate doesn't show how two models' losses move together. Use a pair "
+            "from compare() as the pilot, or give sd= of the difference on a row."
+        )
+    return pilot

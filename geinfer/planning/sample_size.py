@@ -1,99 +1,263 @@
-"""How many test rows are needed."""
+"""The rows that each goal needs, under the interval or test that will be reported."""
 
-from dataclasses import replace
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+
+from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
-from geinfer.options import Alternative, Options, check_count, check_number, check_share
-from geinfer.planning.assumptions import Assumed, from_numbers, from_pilot, with_groups
-from geinfer.planning.plans import Planner
-from geinfer.records.comparison import Comparison
+from geinfer.options import Alternative, Options, check_count, check_number
+from geinfer.planning import power as powers
+from geinfer.planning.assumptions import Assumed, from_pilot
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.pair import Pair
 from geinfer.records.sample_size import SampleSize
+from geinfer.stats.intervals.method import Level
 
-_POWER = 0.8
-
-
-def sample_size(
-    *,
-    width: float | None = None,
-    half_width: float | None = None,
-    below: float | None = None,
-    above: float | None = None,
-    difference: float | None = None,
-    n: int | None = None,
-    rate: float | None = None,
-    errors: int | None = None,
-    mean: float | None = None,
-    sd: float | None = None,
-    disagreement: float | None = None,
-    pilot: GEEstimate | Pair | Comparison | None = None,
-    group_size: float | None = None,
-    icc: float | None = None,
-    design_effect: float | None = None,
-    power: float | None = None,
-    confidence_level: float = 0.95,
-    alternative: Alternative | None = None,
-) -> SampleSize:
-    """Plan a test set. Give one goal, and what to assume about the rows.
-
-    ``sample_size(below=0.01).n`` is 299: the rows that show an error below 1% if none is wrong.
-
-    Args:
-        width, half_width: Goal: a two-sided interval this wide in all, or on each side.
-        below, above: Goal: a one-sided bound that clears this value.
-        difference: Goal: to detect this difference between two models on the same rows.
-        n: Goal: the smallest difference that this many rows can detect, as `.difference`.
-        rate: The expected error rate, accuracy or other share.
-        errors: With `below` or `above`, the wrong rows to allow, in place of `power`.
-        mean, sd: The expected mean and standard deviation of one row's loss. For a difference,
-            `sd` is that of one row's difference between the models.
-        disagreement: For a difference of rates, the share of rows that just one model gets right.
-        pilot: An earlier result to take all of those from: an estimate or, for a difference, a
-            comparison's pair. Its groups, time order and weights carry over.
-        group_size, icc: The rows in a group, and the correlation of their losses.
-        design_effect: In place of `icc`, the rows that are worth one independent row.
-        power: The chance of clearing the value or detecting the difference; by default 0.8.
-        confidence_level: That of the interval or bound that will be reported.
-        alternative: ``"less"`` or ``"greater"`` plans a one-sided test of a difference, and
-            ``"two-sided"`` plans for one end of a two-sided interval to clear a threshold.
-
-    Raises:
-        InputError: There is not exactly one goal, an assumption is missing, or no number of rows
-            can reach the goal.
-    """
-    goals = {"width": width, "half_width": half_width, "below": below, "above": above}
-    goal, target = _the_goal(goals | {"difference": difference, "n": n})
-    if power is not None and goal in ("width", "half_width"):
-        raise InputError("A plan for a width is for the expected width, so leave out power=.")
-    if power is not None and errors is not None:
-        raise InputError("errors= and power= each decide the errors to allow; give only one.")
-    power = _POWER if power is None else power
-    check_share("power", power)
-    options = Options(confidence_level=confidence_level, alternative=alternative or "two-sided")
-    if pilot is None:
-        assumed = from_numbers(rate, mean, sd, disagreement)
-    elif any(given is not None for given in (rate, mean, sd, disagreement)):
-        raise InputError("Give a pilot, or rate=, mean=, sd= or disagreement=, but not both.")
-    else:
-        assumed = from_pilot(_the_pilot(pilot, paired=goal in ("difference", "n")))
-    assumed = with_groups(assumed, design_effect, group_size, icc)
-    if errors is not None and (goal not in ("below", "above") or assumed.sd is not None):
-        raise InputError("errors= goes with below= or above=, for a rate.")
-
-    if goal in ("below", "above"):
-        return _for_threshold(assumed, goal, target, power, errors, options, alternative)
-    if goal in ("width", "half_width"):
-        return _for_width(assumed, target * (2 if goal == "half_width" else 1), options)
-    planner = Planner(_for_pairs(assumed), options)
-    if n is not None:
-        check_count("n", n, 1)
-        return planner.smallest_difference(int(n), power)
-    check_number("difference", abs(target), above=0)
-    return planner.for_difference(abs(target), power)
+_FEW_GROUPS = 30
+_NEVER = 1e-12
+_NEARLY = 1.05
+"""A pilot of copied rows shows a design effect a little above its group size."""
+USUAL_POWER = 0.8
 
 
-def rows_to_settle(pilot: GEEstimate, threshold: float, power: float = _POWER) -> int | None:
+@dataclass(frozen=True)
+class Planner:
+    """Plans for one set of assumptions, at one confidence level."""
+
+    assumed: Assumed
+    options: Options
+
+    def for_width(self, width: float) -> SampleSize:
+        """The rows at which the two-sided interval is expected to be this wide."""
+        rate, tail = self.assumed.rate, self.options.tail
+        if rate is not None and self.assumed.group_size:
+            possible = min(max(rate, _NEVER), 1 - _NEVER)
+            n, _ = self._simulated(
+                possible, lambda ends: bool(np.median(ends[1] - ends[0]) <= width)
+            )
+            method = "Korn-Graubard interval, by simulation"
+            return self._plan(n, goal="width", width=width, method=method)
+
+        def expected(n: int) -> float:
+            if rate is not None:
+                return powers.rate_width(rate, self._as_binomial(n), tail)
+            quantile = Level(tail).quantile(self._df(n))
+            sides = (self._padded(n, side) for side in (0, 1))
+            return sum(shift + quantile * std_error for shift, std_error in sides)
+
+        n = powers.fewest(lambda n: expected(n) <= width, self._fewest_rows)
+        method = "t interval" if rate is None else "Clopper-Pearson interval"
+        return self._plan(n, goal="width", width=width, method=method)
+
+    def for_threshold(self, threshold: float, power: float, errors: int | None) -> SampleSize:
+        """The rows at which the one-sided bound clears the threshold with this chance."""
+        below = self.options.alternative == "less"
+        assumed, goal = self.assumed, "below" if below else "above"
+        truth = assumed.mean if assumed.rate is None else assumed.rate
+        if truth is not None and not (truth < threshold if below else truth > threshold):
+            raise InputError(
+                f"No number of rows can show a value {goal} {threshold:g} if it is truly {truth:g}."
+            )
+        if assumed.mean is None:
+            return self._for_rate(threshold, power, errors)
+        gap = abs(threshold - assumed.mean)
+
+        def chance(n: int) -> float:
+            shift, padded = self._padded(n, int(below))
+            quantile = Level(self.options.tail).quantile(self._df(n))
+            # Skew also ties the standard error to the mean, so the bound varies more than that.
+            tied = 0 if assumed.bounds else 1.5 * shift * quantile / (quantile**2 + 0.5)
+            spread = max(self._std_error(n) + tied, gap * 1e-9)
+            signal = quantile + (gap - shift - quantile * padded) / spread
+            return powers.t_power(signal, self._df(n), self.options.tail)
+
+        n = powers.fewest(lambda n: chance(n) >= power, self._fewest_rows)
+        return self._plan(n, goal=goal, threshold=threshold, power=chance(n), method="t bound")
+
+    def for_difference(self, difference: float, power: float) -> SampleSize:
+        """The rows at which the paired test finds this difference with this chance."""
+        disagreement = self.assumed.disagreement
+        if disagreement is not None and difference > disagreement * (1 + 1e-9):
+            raise InputError(
+                f"Models that disagree on {disagreement:g} of the rows can't differ by "
+                f"{difference:g}. Assume more disagreement."
+            )
+        n = powers.fewest(lambda n: self._detects(difference, n) >= power, self._fewest_rows)
+        return self._paired_plan(n, "difference", difference)
+
+    def smallest_difference(self, n: int, power: float) -> SampleSize:
+        """The smallest difference that the paired test finds in `n` rows with this chance."""
+        if n < self._fewest_rows:
+            raise InputError(f"n must be at least {self._fewest_rows}, to see how rows vary.")
+        largest = self._largest_difference(n)
+        if self._detects(largest, n) < power:
+            raise InputError(
+                f"{n:,} rows can't detect any difference with power {power:g} if the models "
+                "disagree so seldom. Add rows."
+            )
+        from scipy.optimize import brentq
+
+        def surplus(size: float) -> float:
+            return self._detects(size, n) - power
+
+        difference = largest * _NEVER
+        if surplus(difference) < 0:
+            root = brentq(surplus, difference, largest, xtol=difference * _NEVER, rtol=_NEVER)
+            # Just past the root, so that the power is at least what was asked for.
+            difference = min(root * (1 + 1e-10), largest)
+        return self._paired_plan(n, "smallest_difference", difference)
+
+    def _for_rate(self, threshold: float, power: float, errors: int | None) -> SampleSize:
+        if not 0 < threshold < 1:
+            raise InputError(
+                f"A rate's threshold must be between 0 and 1; got {threshold:g}. For other "
+                "values, give mean= and sd=, or a pilot."
+            )
+        below, rate = self.options.alternative == "less", self.assumed.rate
+        limit = threshold if below else 1 - threshold
+        chance = None if rate is None else rate if below else 1 - rate
+        if errors is None and chance and self.assumed.group_size:
+            return self._for_rate_in_groups(threshold, limit, chance, power)
+        if errors is None:
+            errors = (
+                powers.errors_to_allow(chance, limit, self.options.tail, power) if chance else 0
+            )
+        trials = powers.rows_to_show(errors, limit, self.options.tail)
+        planner = self
+        if size := self.assumed.group_size:
+            cautious = self.assumed.noting(
+                "With few or no errors, nothing shows how alike a group's rows are, so each group "
+                "counts as one row."
+            )
+            planner = replace(self, assumed=replace(cautious, design_effect=size))
+            n = math.ceil(trials * size)
+        else:
+            n = powers.fewest(lambda n: self._as_binomial(n) >= trials, self._fewest_rows)
+        plan = planner._plan(
+            n,
+            goal="below" if below else "above",
+            threshold=threshold,
+            power=None if chance is None else powers.chance_of_at_most(errors, trials, chance),
+            allowed_errors=errors if n == trials or not errors or size else None,
+            method="exact binomial bound",
+        )
+        if rate is None:
+            seen = f"at most {errors:,} of the rows go" if errors else "no row goes"
+            return replace(plan, assumed=f"{seen} wrong")
+        return plan
+
+    def _for_rate_in_groups(
+        self, threshold: float, limit: float, chance: float, power: float
+    ) -> SampleSize:
+        """`limit` and `chance` are the threshold and the rate, as rates of the bad outcome."""
+
+        def reached(ends: tuple[FloatArray, FloatArray]) -> float:
+            return float(np.mean(ends[1] < limit))
+
+        n, ends = self._simulated(chance, lambda ends: reached(ends) >= power)
+        return self._plan(
+            n,
+            goal="below" if self.options.alternative == "less" else "above",
+            threshold=threshold,
+            power=reached(ends),
+            method="Korn-Graubard bound, by simulation",
+        )
+
+    def _simulated(
+        self, rate: float, enough: Callable[[tuple[FloatArray, FloatArray]], bool]
+    ) -> tuple[int, tuple[FloatArray, FloatArray]]:
+        """The fewest grouped rows whose simulated intervals are good enough, and their ends."""
+        effect = self.assumed.design_effect
+        # Unequal groups are simulated as equal ones that are no smaller and no more informative.
+        size = math.ceil(max(self.assumed.group_size or 1, effect / _NEARLY) - 1e-9)
+        groups = powers.BetaBinomialGroups(size, rate, effect)
+        count = powers.fewest(lambda count: enough(groups.ends(count, self.options.tail)), 2)
+        return count * size, groups.ends(count, self.options.tail)
+
+    def _detects(self, difference: float, n: int) -> float:
+        disagreement, tail = self._disagreement(difference), self.options.tail
+        if disagreement is None:
+            return powers.t_power(difference / self._std_error(n), self._df(n), tail)
+        trials = max(round(n / self.assumed.design_effect), 1)
+        critical = Level(tail).quantile(self._df(n) if self.assumed.group_size else None)
+        return powers.mcnemar_power(difference, disagreement, trials, critical)
+
+    def _disagreement(self, difference: float) -> float | None:
+        """As assumed; or that of independent errors, the second model being the noisier."""
+        rate = self.assumed.rate
+        if self.assumed.disagreement is not None or rate is None:
+            return self.assumed.disagreement
+        rate = min(rate, 1 - rate)
+        if rate + difference > 1:
+            raise InputError(f"No rate differs from {self.assumed.rate:g} by {difference:g}.")
+        return max(2 * rate * (1 - rate) + difference * (1 - 2 * rate), difference)
+
+    def _largest_difference(self, n: int) -> float:
+        rate, disagreement = self.assumed.rate, self.assumed.disagreement
+        if disagreement is not None:
+            return disagreement
+        return 1e3 * self._std_error(n) if rate is None else 1 - min(rate, 1 - rate)
+
+    def _paired_plan(self, n: int, goal: str, difference: float) -> SampleSize:
+        method = "paired t test" if self.assumed.sd is not None else "Tango's paired score test"
+        power = self._detects(difference, n)
+        return self._plan(n, goal=goal, difference=difference, power=power, method=method)
+
+    @property
+    def _fewest_rows(self) -> int:
+        if self.assumed.group_size:
+            return math.ceil(2 * self.assumed.group_size)
+        return 1 if self.assumed.sd is None else 2
+
+    def _df(self, n: int) -> float:
+        return max(n / (self.assumed.group_size or 1) - 1, 1)
+
+    def _std_error(self, n: int) -> float:
+        return (self.assumed.sd or 0) * math.sqrt(self.assumed.design_effect / n)
+
+    def _padded(self, n: int, side: int) -> tuple[float, float]:
+        """How far one end moves outward, as by a pseudo-row, and the standard error there."""
+        bounds, mean = self.assumed.bounds, self.assumed.mean
+        if bounds is None or mean is None:
+            fading = Level(self.options.tail).quantile() ** 2 * self.assumed.design_effect / n
+            return self.assumed.widening[side] * fading, self._std_error(n)
+        shift = abs(bounds[side] - mean) / (n / self.assumed.design_effect + 1)
+        return shift, math.hypot(self._std_error(n), shift)
+
+    def _as_binomial(self, n: int) -> float:
+        """Korn and Graubard's effective number of rows."""
+        effective, level = n / self.assumed.design_effect, Level(self.options.tail)
+        if not self.assumed.group_size:
+            return effective
+        return effective * (level.quantile() / level.quantile(self._df(n))) ** 2
+
+    def _plan(self, n: int, **fields: Any) -> SampleSize:
+        assumed, groups = self.assumed, None
+        if assumed.group_size:
+            groups = math.ceil(n / assumed.group_size - 1e-9)
+            if fields["goal"] != "smallest_difference":
+                n = math.ceil(groups * assumed.group_size - 1e-9)
+            if groups < _FEW_GROUPS:
+                assumed = assumed.noting(
+                    f"Intervals from fewer than {_FEW_GROUPS} groups can be too narrow; prefer "
+                    "more groups, even if they are smaller."
+                )
+        return SampleSize(
+            n=n,
+            n_groups=groups,
+            confidence_level=self.options.confidence_level,
+            alternative=self.options.alternative,
+            assumed=assumed.in_words(),
+            design_effect=assumed.design_effect,
+            notes=assumed.notes,
+            **fields,
+        )
+
+
+def rows_to_settle(pilot: GEEstimate, threshold: float, power: float = USUAL_POWER) -> int | None:
     """The rows in all at which a one-sided bound would probably put the value on one side.
 
     That is the side where the pilot's point lies. None where no plan can be made.
@@ -101,43 +265,10 @@ def rows_to_settle(pilot: GEEstimate, threshold: float, power: float = _POWER) -
     side = "below" if pilot.point < threshold else "above"
     try:
         options = Options(confidence_level=pilot.confidence_level)
-        plan = _for_threshold(from_pilot(pilot), side, threshold, power, None, options, None)
+        plan = plan_threshold(from_pilot(pilot), side, threshold, power, None, options, None)
     except InputError:
         return None
     return max(plan.n, pilot.n + 1)
-
-
-def _the_goal(goals: dict[str, float | None]) -> tuple[str, float]:
-    given = {name: value for name, value in goals.items() if value is not None}
-    if len(given) != 1:
-        raise InputError(
-            "Give one goal: width= or half_width= for an interval, below= or above= for a bound, "
-            "difference= between two models, or n= for the smallest difference it can detect."
-            + (f" Got {' and '.join(given)}." if given else "")
-        )
-    goal, target = given.popitem()
-    check_number(goal, target)
-    return goal, float(target)
-
-
-def _the_pilot(pilot: object, *, paired: bool) -> GEEstimate | Pair:
-    if isinstance(pilot, Comparison):
-        if len(pilot.estimates) > 2:
-            raise InputError("The pilot compares several models. Choose two: .pair(a, b) (--pair).")
-        pilot = pilot.pairs[0]
-    if isinstance(pilot, Pair) or (isinstance(pilot, GEEstimate) and not paired):
-        return pilot
-    if not isinstance(pilot, GEEstimate):
-        raise InputError(
-            "pilot must be the result of estimate(), or a pair from compare(); got "
-            f"{type(pilot).__name__}."
-        )
-    if from_pilot(pilot).rate is None:
-        raise InputError(
-            "One model's estimate doesn't show how two models' losses move together. Use a pair "
-            "from compare() as the pilot, or give sd= of the difference on a row."
-        )
-    return pilot
 
 
 def _as_mean(assumed: Assumed) -> Assumed:
@@ -148,7 +279,8 @@ def _as_mean(assumed: Assumed) -> Assumed:
     return replace(assumed, sd=sd, rate=None, disagreement=None)
 
 
-def _for_width(assumed: Assumed, width: float, options: Options) -> SampleSize:
+def plan_width(assumed: Assumed, width: float, options: Options) -> SampleSize:
+    """The rows for a two-sided interval of this width."""
     check_number("width", width, above=0)
     if options.alternative != "two-sided":
         raise InputError("A one-sided interval has no width. Plan it with below= or above=.")
@@ -164,7 +296,7 @@ def _for_width(assumed: Assumed, width: float, options: Options) -> SampleSize:
     return Planner(assumed, options).for_width(width)
 
 
-def _for_threshold(
+def plan_threshold(
     assumed: Assumed,
     goal: str,
     threshold: float,
@@ -173,6 +305,7 @@ def _for_threshold(
     options: Options,
     alternative: Alternative | None,
 ) -> SampleSize:
+    """The rows for a bound "below" or "above" the threshold, by default one-sided."""
     side: Alternative = "less" if goal == "below" else "greater"
     if alternative not in (None, "two-sided", side):
         raise InputError(f"{goal}= contradicts alternative={alternative!r}.")
@@ -189,7 +322,8 @@ def _for_threshold(
     return replace(plan, confidence_level=options.confidence_level, alternative=alternative or side)
 
 
-def _for_pairs(assumed: Assumed) -> Assumed:
+def for_pairs(assumed: Assumed) -> Assumed:
+    """The assumptions as a paired test needs them."""
     if assumed.disagreement == 0:
         raise InputError("Models that never disagree don't differ. Give a disagreement above 0.")
     if assumed.disagreement is not None or assumed.sd is not None:

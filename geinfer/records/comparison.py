@@ -1,26 +1,317 @@
-"""The result of comparing models."""
+"""The result of comparing models: its pairs, its ranks and its best, and how they are shown."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
-from geinfer.comparison.options import Adjustment
 from geinfer.errors import InputError
-from geinfer.options import check_choice
-from geinfer.records.audit import Audit
+from geinfer.options import Adjustment, Alternative, check_choice
+from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
-from geinfer.records.estimate import GEEstimate
-from geinfer.records.pair import Pair, frame_of
-from geinfer.records.ranking import Best, Ranking, RankRange
-from geinfer.records.render.document import Document
-from geinfer.records.views import ASK_DIRECTION, document_of, draw, standings
+from geinfer.records.estimate import DesignName, GEEstimate
+from geinfer.records.interval import Interval, bracketed, rounder_for
+from geinfer.records.render.axes import (
+    ALERT,
+    INK,
+    MUTED,
+    forest,
+    forest_height,
+    literal,
+    shortened,
+    with_fonts,
+)
+from geinfer.records.render.document import (
+    Block,
+    Bullets,
+    Document,
+    Facts,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+)
+from geinfer.wording import counted, percent, plain_number
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+
+_SMALLEST_P_SHOWN = 1e-12
+_ROUNDING = 1e-6
+_NAMES_SHOWN = 8
+_ASK_DIRECTION = (
+    "Ranks and the best model need a direction. Are higher values better? Pass "
+    "higher_is_better=True or False (--higher-is-better or --lower-is-better)."
+)
+_MODELS_SHOWN = 20
+_MODELS_WITH_EVERY_PAIR_SHOWN = 5
+_NOTES_SHOWN = 8
+_NAMES_IN_A_NOTE = 3
+_ADJUSTMENTS = {
+    "holm": "Holm's method",
+    "bonferroni": "Bonferroni's method",
+    "fdr_bh": "Benjamini and Hochberg's false discovery rate",
+    "fdr_by": "Benjamini and Yekutieli's false discovery rate",
+}
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Pair(Record):
+    """Model `a`'s metric minus model `b`'s, on the same rows.
+
+    `interval` leaves out zero exactly when `p_value` is below one minus the confidence level.
+    Both are for this pair alone; `p_adjusted` allows for every pair that was compared.
+    """
+
+    kind: ClassVar[str] = "pair"
+
+    a: str
+    b: str
+    metric: str
+    higher_is_better: bool | None
+    point: float
+    std_error: float | None
+    interval: Interval | None
+    p_value: float | None
+    p_adjusted: float | None
+    confidence_level: float
+    alternative: Alternative
+    n: int
+    n_units: int
+    design: DesignName = "iid"
+    effective_n: float | None = None
+    """The number of independent, equally weighted rows that would be as informative."""
+    disagreement: float | None = None
+    """For 0/1 values, the share of rows on which the two differ."""
+    margin: float | None = None
+    p_below_margin: float | None = None
+    """Small where the difference is shown to be below `margin`."""
+    p_above_minus_margin: float | None = None
+    """Small where the difference is shown to be above minus `margin`."""
+    notes: tuple[str, ...] = ()
+    leaks: bool = False
+    """Whether the test rows leak, so that the pair shows nothing about new data."""
+
+    @property
+    def significant(self) -> bool:
+        """Whether a difference is shown, after allowing for every pair that was compared."""
+        return self._rejects(self.p_adjusted) and not self.leaks
+
+    @property
+    def equivalent(self) -> bool | None:
+        """Whether the two are shown to be within `margin` of each other; None without a margin."""
+        if self.margin is None:
+            return None
+        return self._rejects(self.p_below_margin) and self._rejects(self.p_above_minus_margin)
+
+    @property
+    def non_inferior(self) -> bool | None:
+        """Whether `a` is shown to be less than `margin` worse than `b`.
+
+        None without a margin or a direction.
+        """
+        if self.margin is None or self.higher_is_better is None:
+            return None
+        higher = self.higher_is_better
+        return self._rejects(self.p_above_minus_margin if higher else self.p_below_margin)
+
+    def _rejects(self, p_value: float | None) -> bool:
+        return p_value is not None and p_value < 1 - self.confidence_level
+
+    def _mirrored(self) -> Self:
+        """A two-sided pair the other way round."""
+        interval = self.interval
+        return replace(
+            self,
+            a=self.b,
+            b=self.a,
+            point=0 - self.point,
+            interval=interval and replace(interval, low=0 - interval.high, high=0 - interval.low),
+            p_below_margin=self.p_above_minus_margin,
+            p_above_minus_margin=self.p_below_margin,
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row: the names, the difference with its interval, and the p-values."""
+        return _frame_of([self])
+
+    def _document(self) -> Document:
+        write = rounder_for(self.point, self.interval, digits=3)
+        interval = bracketed(self.interval, write)
+        if self.interval is not None:
+            interval += f" ({self.interval.method})"
+        facts = [(f"{percent(self.confidence_level)} interval", interval)]
+        if self.std_error is not None:
+            facts.append(("std error", plain_number(self.std_error)))
+        facts.append(("p-value", _p_text(self.p_value)))
+        if self.p_adjusted != self.p_value:
+            facts.append(("adjusted p-value", _p_text(self.p_adjusted)))
+        if self.disagreement is not None:
+            facts.append(("disagree on", f"{self.disagreement:.2%} of {counted(self.n, 'row')}"))
+        if self.margin is not None:
+            facts.append((f"margin of {plain_number(self.margin)}", self._margin_in_words()))
+        blocks: list[Block] = [Paragraph(self._in_words()), Facts(facts)]
+        if self.notes:
+            blocks.append(Bullets(self.notes))
+        return Document(f"{self.metric} of {self.a} minus {self.b} = {write(self.point)}", blocks)
+
+    def _in_words(self) -> str:
+        if self.leaks:
+            return "The test rows leak, so this shows nothing about new data."
+        if self.significant and self.higher_is_better is None:
+            return f"{self.a} is {'higher' if self.point > 0 else 'lower'} than {self.b}."
+        if self.significant:
+            better = (self.point > 0) == self.higher_is_better
+            return f"{self.a} is {'better' if better else 'worse'} than {self.b}."
+        if self.alternative != "two-sided":
+            side = "lower" if self.alternative == "less" else "higher"
+            return f"The {self.metric} of {self.a} is not shown to be {side} than that of {self.b}."
+        caveat = "" if self.equivalent else ", which doesn't show that they are equal"
+        return f"{self.a} and {self.b} can't be told apart{caveat}."
+
+    def _margin_in_words(self) -> str:
+        if self.equivalent:
+            return "equivalent"
+        for pair in (self, self._mirrored()):
+            if pair.non_inferior:
+                return f"{pair.a} is non-inferior"
+        return "nothing shown"
+
+    def _inconsistencies(self) -> Iterator[str]:
+        for name in ("p_value", "p_adjusted", "p_below_margin", "p_above_minus_margin"):
+            if not 0 <= (getattr(self, name) or 0) <= 1:
+                yield f"{name} is not between 0 and 1"
+        if (self.p_adjusted or 0) < (self.p_value or 0) * (1 - _ROUNDING):
+            yield "p_adjusted is below p_value"
+        if self.interval is None or self.p_value is None:
+            return
+        if self.point not in self.interval:
+            yield f"the point {self.point!r} is outside the interval"
+        borderline = abs(self.p_value - (1 - self.confidence_level)) < _ROUNDING
+        if not borderline and (0 in self.interval) == self._rejects(self.p_value):
+            yield "the interval and the p-value disagree"
+
+
+def _p_text(p_value: float | None) -> str:
+    """A p-value for display. The far tail of an approximate test has no meaningful digits."""
+    if p_value is None:
+        return "none"
+    if p_value < _SMALLEST_P_SHOWN:
+        return f"<{_SMALLEST_P_SHOWN:g}"
+    return f"{p_value:.3g}" if p_value >= 0.001 else f"{p_value:.1e}"
+
+
+def _frame_of(pairs: Sequence[Pair]) -> "pd.DataFrame":
+    """A row for each pair."""
+    import pandas as pd
+
+    def row(pair: Pair) -> dict[str, object]:
+        verdicts = {"non_inferior": pair.non_inferior, "equivalent": pair.equivalent}
+        return {
+            "a": pair.a,
+            "b": pair.b,
+            "metric": pair.metric,
+            "point": pair.point,
+            "std_error": pair.std_error,
+            "low": getattr(pair.interval, "low", None),
+            "high": getattr(pair.interval, "high", None),
+            "p_value": pair.p_value,
+            "p_adjusted": pair.p_adjusted,
+            "significant": pair.significant,
+            "interval_method": getattr(pair.interval, "method", None),
+        } | ({} if pair.margin is None else verdicts)
+
+    numbers = ("std_error", "low", "high", "p_value", "p_adjusted")
+    return pd.DataFrame(map(row, pairs)).astype(dict.fromkeys(numbers, float))
+
+
+class RankRange(NamedTuple):
+    """The ranks that a model could truly have, where 1 is the best."""
+
+    low: int
+    high: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Best(Record):
+    """The model that looks best, and its risk once that choice is allowed for.
+
+    Choosing on the test set is tuning on it, so `naive_point` and `naive_interval` flatter the
+    winner. Report `point` and `interval`.
+    """
+
+    kind: ClassVar[str] = "best"
+
+    name: str
+    metric: str
+    point: float | None
+    """Corrected by the bootstrap; None where that is turned off or there are too few rows."""
+    interval: Interval | None
+    """Valid after the choice."""
+    naive_point: float
+    naive_interval: Interval | None
+    candidates: int
+    """The distinct models that it was chosen from."""
+    contenders: tuple[str, ...]
+    """The models that can't be told from the best: no other is shown to beat them."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row each for the corrected and the naive estimate."""
+        import pandas as pd
+
+        rows = [
+            (self.name, kind, point, getattr(ends, "low", None), getattr(ends, "high", None))
+            for kind, point, ends in self._readings()
+        ]
+        frame = pd.DataFrame(rows, columns=["model", "estimate", "point", "low", "high"])
+        return frame.astype({"point": float, "low": float, "high": float})
+
+    def _readings(self) -> Iterator[tuple[str, float | None, Interval | None]]:
+        yield "corrected", self.point, self.interval
+        yield "naive", self.naive_point, self.naive_interval
+
+    def _document(self) -> Document:
+        write = rounder_for(self.naive_point, self.naive_interval, digits=3)
+        corrected, naive = (
+            f"{'' if point is None else write(point)} {bracketed(interval, write)}".strip()
+            for _, point, interval in self._readings()
+        )
+        rivals = [name for name in self.contenders if name != self.name]
+        shown = ", ".join(rivals[:_NAMES_SHOWN]) or "none"
+        if len(rivals) > _NAMES_SHOWN:
+            shown += f" and {len(rivals) - _NAMES_SHOWN:,} more"
+        facts = [
+            (f"{self.metric} as measured", naive),
+            (f"allowing for the choice from {self.candidates:,}", corrected),
+            ("others that could be the best", shown),
+        ]
+        return Document(f"Best on this data: {self.name}", [Facts(facts)])
+
+    def _inconsistencies(self) -> Iterator[str]:
+        for kind, point, interval in self._readings():
+            if point is not None and interval is not None and point not in interval:
+                yield f"the {kind} point {point!r} is outside its interval"
+        if self.name not in self.contenders:
+            yield "the best model is not among the contenders"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standings:
+    """The part of a comparison that needs a direction."""
+
+    ranks: Mapping[str, RankRange]
+    best: Best
+
+    def _inconsistencies(self) -> Iterator[str]:
+        for name, (low, high) in self.ranks.items():
+            if not 1 <= low <= high <= len(self.ranks):
+                yield f"the ranks of {name} are not a range within 1 to {len(self.ranks)}"
+        if set(self.best.contenders) != {name for name, r in self.ranks.items() if r.low == 1}:
+            yield "the contenders are not the models that could rank first"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -39,7 +330,7 @@ class Comparison(Record):
     """Each model on its own, in the order given."""
     pairs: tuple[Pair, ...]
     """Every pair once; in both orders where the tests are one-sided."""
-    ranking: Ranking | None
+    ranking: Standings | None
     """What `ranks` and `best` read; None where the metric has no direction."""
     adjust: Adjustment
     independence: Audit
@@ -70,7 +361,7 @@ class Comparison(Record):
         """A row for each model, best first, with its ranks and its difference from the first."""
         import pandas as pd
 
-        order, rows = standings(self), []
+        order, rows = _best_first(self), []
         for name in order:
             row: dict[str, object] = {"model": name, "metric": self.metric}
             estimate = self.estimates[name]
@@ -88,14 +379,14 @@ class Comparison(Record):
 
     def pairs_frame(self) -> "pd.DataFrame":
         """A row for each of `pairs`."""
-        return frame_of(self.pairs)
+        return _frame_of(self.pairs)
 
     def plot(self, ax: "Axes | None" = None, *, against: Hashable | None = None) -> "Axes":
         """Draw a forest plot of the estimates, best first, and return its Axes.
 
         With `against`, draw each model's paired difference from that one instead.
         """
-        return draw(self, ax, None if against is None else self._known(against))
+        return _draw(self, ax, None if against is None else self._known(against))
 
     @cached_property
     def _by_names(self) -> dict[tuple[str, str], Pair]:
@@ -105,13 +396,13 @@ class Comparison(Record):
         check_choice("model", str(name), self.estimates)
         return str(name)
 
-    def _ranked(self) -> Ranking:
+    def _ranked(self) -> Standings:
         if self.ranking is None:
-            raise InputError(ASK_DIRECTION)
+            raise InputError(_ASK_DIRECTION)
         return self.ranking
 
     def _document(self) -> Document:
-        return document_of(self)
+        return _document_of(self)
 
     def _inconsistencies(self) -> Iterator[str]:
         names = self.estimates.keys()
@@ -128,7 +419,165 @@ class Comparison(Record):
             return
         if self.ranks.keys() != names:
             yield "the ranks are not those of the models"
-        elif self.best.name != standings(self)[0]:
+        elif self.best.name != _best_first(self)[0]:
             yield f"{self.best.name} is not the model with the best estimate"
         elif self.best.naive_point != self.estimates[self.best.name].point:
             yield "the best model's naive point is not its estimate"
+
+
+def _best_first(comparison: Comparison) -> list[str]:
+    """The models from best to worst; as given, where there is no direction."""
+    estimates, higher = comparison.estimates, comparison.higher_is_better
+    if higher is None:
+        return list(estimates)
+    return sorted(estimates, key=lambda name: estimates[name].point, reverse=higher)
+
+
+def _document_of(comparison: Comparison) -> Document:
+    """The leading models, the pairs that matter most, the best model and the notes."""
+    order = _best_first(comparison)
+    shown, like = order[:_MODELS_SHOWN], comparison.estimates[order[0]]
+    blocks: list[Block] = [verdict_line(comparison.independence), _models_table(comparison, shown)]
+    if len(order) > len(shown):
+        blocks.append(Paragraph(f"And {len(order) - len(shown):,} more: see to_frame() or a .csv."))
+    plot = partial(_draw, comparison, shown=shown)
+    caption = f"Each one's {comparison.metric}. Overlap here doesn't mean that two can't differ."
+    blocks.append(Figure(partial(plot, against=None), caption, forest_height(len(shown))))
+
+    every = len(order) <= _MODELS_WITH_EVERY_PAIR_SHOWN
+    names = combinations(comparison.estimates, 2) if every else ((n, order[0]) for n in shown[1:])
+    pairs = [comparison.pair(a, b) for a, b in names]
+    blocks += [
+        Heading("Paired differences" if every else f"Paired differences from {order[0]}"),
+        _pairs_table(pairs, adjusted=len(order) > 2 and comparison.adjust != "none"),
+        Paragraph(pairs[0]._in_words() if len(order) == 2 else _family_in_words(comparison)),
+        Figure(
+            partial(plot, against=order[0]),
+            f"Paired differences from {order[0]}.",
+            forest_height(len(shown) - 1),
+        ),
+    ]
+    if comparison.ranking is not None:
+        best = comparison.best._document()
+        blocks += [Heading(best.title), *best.blocks]
+    if notes := _notes(comparison, pairs):
+        blocks += [Heading("Notes"), Bullets(notes)]
+    noun = "model" if like.n_train is None else "learner"
+    title = f"{comparison.metric} of {counted(len(order), noun)} on {like._data_in_words()}"
+    return Document(title, blocks)
+
+
+def _heading(pair: Pair) -> str:
+    side = {"two-sided": "interval", "less": "upper bound", "greater": "lower bound"}
+    return f"{percent(pair.confidence_level)} {side[pair.alternative]}"
+
+
+def _finest(writers: Sequence[Callable[[float], str]]) -> Callable[[float], str]:
+    """Of the rows' own formatters the middle one, so that a column has one number of decimals."""
+    return sorted(writers, key=lambda write: len(write(1 / 3)))[len(writers) // 2]
+
+
+def _models_table(comparison: Comparison, names: list[str]) -> Table:
+    estimates = [comparison.estimates[name] for name in names]
+    write = _finest([rounder_for(each.point, each.interval, digits=3) for each in estimates])
+    headers = ["", comparison.metric, _heading(comparison.pairs[0])]
+    rows = [
+        [name, write(each.point), bracketed(each.interval, write)]
+        for name, each in zip(names, estimates, strict=True)
+    ]
+    if comparison.ranking is not None:
+        headers.append("plausible ranks")
+        for row in rows:
+            low, high = comparison.ranks[row[0]]
+            row.append(str(low) if low == high else f"{low} to {high}")
+    return Table(headers, rows, numeric=(1,))
+
+
+def _pairs_table(pairs: list[Pair], *, adjusted: bool) -> Table:
+    write = _finest([rounder_for(pair.point, pair.interval, digits=3) for pair in pairs])
+    margin = pairs[0].margin
+    headers = ["", "difference", _heading(pairs[0]), "p", *["adjusted p"] * adjusted]
+    rows = []
+    for pair in pairs:
+        row = [f"{pair.a} - {pair.b}", write(pair.point), bracketed(pair.interval, write)]
+        row += [_p_text(pair.p_value), *[_p_text(pair.p_adjusted)] * adjusted]
+        rows.append(row if margin is None else [*row, pair._margin_in_words()])
+    numeric = (1, *range(3, len(headers)))
+    if margin is not None:
+        headers.append(f"margin of {plain_number(margin)}")
+    return Table(headers, rows, numeric=numeric)
+
+
+def _family_in_words(comparison: Comparison) -> str:
+    pairs = comparison.pairs
+    found = f"{sum(pair.significant for pair in pairs):,} of {counted(len(pairs), 'pair')} differ"
+    if comparison.adjust == "none":
+        return f"{found}, with no allowance for their number."
+    return f"{found}, by {_ADJUSTMENTS[comparison.adjust]}. Each interval is for its pair alone."
+
+
+def _notes(comparison: Comparison, pairs: list[Pair]) -> list[str]:
+    """The comparison's own notes, then its parts', each once with the parts that it is about."""
+    own = [*comparison.notes, *[_ASK_DIRECTION] * (comparison.ranking is None)]
+    of_models = {name: each.notes for name, each in comparison.estimates.items()}
+    of_pairs = {f"{pair.a} - {pair.b}": pair.notes for pair in pairs}
+    others = [*_gathered(of_pairs, own), *_gathered(of_models, own)]
+    if len(others) > _NOTES_SHOWN:
+        others[_NOTES_SHOWN:] = [f"{len(others) - _NOTES_SHOWN:,} more are in the parts' notes."]
+    return [*own, *others]
+
+
+def _gathered(notes: dict[str, tuple[str, ...]], known: list[str]) -> Iterator[str]:
+    about: dict[str, list[str]] = {}
+    for name, own in notes.items():
+        for note in own:
+            about.setdefault(note, []).append(name)
+    # What holds for many comes before what holds for one.
+    for note, names in sorted(about.items(), key=lambda entry: -len(entry[1])):
+        rest = len(names) - _NAMES_IN_A_NOTE
+        subject = ", ".join(names[:_NAMES_IN_A_NOTE]) + (f" and {rest:,} more" if rest > 0 else "")
+        if note not in known:
+            yield note if len(names) == len(notes) else f"{subject}: {note}"
+
+
+def _draw(
+    comparison: Comparison, ax: "Axes | None", against: str | None, shown: list[str] | None = None
+) -> "Axes":
+    """The forest plot of the estimates, or of the differences from one model."""
+    names = [name for name in shown or _best_first(comparison) if name != against]
+    level = _heading(comparison.pairs[0])
+    if against is None:
+        estimates = [comparison.estimates[name] for name in names]
+        points, intervals = [e.point for e in estimates], [e.interval for e in estimates]
+        label, stressed = f"{comparison.metric}, with {level}", names
+        if comparison.ranking is not None:
+            stressed = list(comparison.best.contenders)
+            label += "\n(grey: shown not to be the best)" * (not set(names) <= set(stressed))
+    else:
+        pairs = [comparison.pair(name, against) for name in names]
+        points, intervals = [p.point for p in pairs], [p.interval for p in pairs]
+        stressed = [pair.a for pair in pairs if pair.significant]
+        label = f"{comparison.metric} minus that of {shortened(against)},\nwith {level}"
+        label += "\n(grey: no difference shown)" * (len(stressed) < len(names))
+    color = INK
+    if comparison.independence.status == "leak":
+        color, label = ALERT, f"{label}\nInvalid: the test rows leak"
+    fresh = ax is None
+    ax = forest(
+        ax,
+        names,
+        points,
+        intervals,
+        xlabel=label,
+        reference=None if against is None else 0,
+        colors=[color if name in stressed else MUTED for name in names],
+    )
+    # The label is on several lines, which `forest` would join.
+    ax.set_xlabel("\n".join(map(literal, label.split("\n"))))
+    if against is not None and (margin := comparison.pairs[0].margin) is not None:
+        left, right = ax.get_xlim()
+        ax.axvspan(-margin, margin, color=MUTED, alpha=0.12, linewidth=0, label="margin")
+        ax.set_xlim(min(left, -1.1 * margin), max(right, 1.1 * margin))
+    if fresh and (figure := ax.figure.figure) is not None:
+        figure.set_figheight(forest_height(len(names)) + 0.4)
+    return with_fonts(ax)

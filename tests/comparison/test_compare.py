@@ -9,7 +9,10 @@ from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
 
 import geinfer as gi
-from geinfer.stats.metrics.registry import METRICS
+from geinfer.comparison.fixed import paired_difference
+from geinfer.data.observations import Observations
+from geinfer.options import Options
+from geinfer.stats.metrics.registry import METRICS, resolve_metric
 
 
 def scores(**keywords):
@@ -318,3 +321,16 @@ def test_a_difference_in_a_handful_of_groups_warns():
     rows = np.arange(800)
     pair = scores(a=0 * rows, b=1 * (rows % 300 == 0), group=rows // 20).pairs[0]
     assert any("differ in only 3 groups" in note for note in pair.notes)
+
+
+@pytest.mark.parametrize("metric", ["error", "f1"])
+@pytest.mark.parametrize("grouped", [False, True])
+def test_one_paired_difference_is_the_pair_of_a_whole_comparison(metric, grouped):
+    rng = np.random.default_rng(0)
+    y_true, group = rng.integers(2, size=300), np.arange(300) // 5 if grouped else None
+    models = {name: y_true ^ (rng.random(300) < p) for name, p in (("a", 0.1), ("b", 0.2))}
+    shared = {"n": 300, "y_true": y_true, "group": group, "classes": (0, 1), "positive": 1}
+    data = {name: Observations(y_pred=y_pred, **shared) for name, y_pred in models.items()}
+    whole = gi.compare(models, y_true=y_true, group=group, metric=metric)
+    alone = paired_difference(resolve_metric(metric), data, Options(), whole.independence)
+    assert alone == whole.pair("a", "b")

@@ -1,1 +1,1 @@
-"""The column layouts that other tools write, one to a file."""
+"""The column layouts that other tools write."""

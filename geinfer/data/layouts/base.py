@@ -5,19 +5,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from geinfer.arrays import BoolArray
-from geinfer.data.classes import positive_code
 from geinfer.data.columns import header_key
-from geinfer.data.keys import encode, find_key
 from geinfer.data.observations import Need
 from geinfer.data.roles import is_name
-from geinfer.data.rules import CLASS, off_sum
 from geinfer.data.tables import Table, find_field
-from geinfer.data.vectors import Vector, as_matrix, has_number_type, not_numbers, shown
-from geinfer.errors import InputError
+from geinfer.data.vectors import Vector, not_numbers
 
 
 @dataclass(frozen=True)
-class Sight:
+class LayoutInput:
     """The tables, which are one object if there is one frame, and the roles settled so far."""
 
     predictions: Table
@@ -92,48 +88,9 @@ def sole(labels: list[Hashable]) -> Hashable | None:
     return labels[0] if len(labels) == 1 else None
 
 
-def names_classes(names: Collection[Hashable], values: Vector) -> bool:
-    """Whether every value is a class among `names`."""
-    if has_number_type(values) and CLASS.broken(values).any():
-        return False
-    try:
-        classes = encode(values, kind="classes").values
-    except InputError:
-        return False
-    names = list(names)
-    return len(classes) > 0 and all(find_key(names, name) is not None for name in classes)
-
-
 def numeric_columns(table: Table, labels: list[Hashable]) -> list[Hashable]:
     """Those of the columns that hold only numbers."""
     return [label for label in labels if not not_numbers(table.cells(label)).any()]
 
 
-def sum_to_one(table: Table, labels: Collection[Hashable]) -> bool:
-    """Whether the columns are the probabilities of all the classes."""
-    return not off_sum(as_matrix([table.cells(label) for label in labels])).any()
-
-
-def first_level_notes(
-    sight: Sight, tool: str, levels: Collection[Hashable], y_true: Any
-) -> list[str]:
-    """R's tools take the first level for the event, where 1, true or yes is inferred here."""
-    y_true = sight.settled.get("y_true", y_true)
-    if "positive" in sight.given or sight.need in ("numbers", "values") or y_true is None:
-        return []
-    names = list(levels)
-    if len(names) < 2:
-        try:
-            labels = sight.label_values(y_true)
-            if has_number_type(labels) and CLASS.broken(labels).any():
-                return []
-            names = encode(labels, kind="classes").values.tolist()
-        except InputError:  # Validation reports it, with the other faults.
-            return []
-    if not positive_code(names, None):
-        return []
-    return [
-        f"The positive class is {names[1]}. By default {tool} takes the first level, {names[0]}, "
-        f"for the event; to match its precision, recall or F1, pass positive={shown(names[0])} "
-        f"(--positive {names[0]})."
-    ]
+Sight = LayoutInput  # TRANSITIONAL

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from geinfer.data.columns import column_list, find_column
-from geinfer.data.layouts.base import Layout, Sight, numeric_columns, sole
+from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.roles import is_name
 from geinfer.data.selection import require_one
 from geinfer.data.sources import reading_notes
@@ -81,17 +81,17 @@ def _log_likelihoods(cells: pd.Series, *, paired: bool) -> np.ndarray | None:
     return logged
 
 
-def recognise(sight: Sight) -> Layout | None:
+def recognise(inputs: LayoutInput) -> Layout | None:
     """A row for each document and filter, with a key for each metric."""
-    table = sight.predictions
+    table = inputs.predictions
     if not _is_log(table):
         return None
     numbered = table.find("filter") and numeric_columns(table, [table.find("filter")])
     noun = "filters, numbered in the order of the task's filter_list" if numbered else "filters"
     require_one(table, table.find("filter"), noun)
-    metrics = _metrics(sight)
+    metrics = _metrics(inputs)
     scores = numeric_columns(table, metrics)
-    named = sight.settled.get("value")
+    named = inputs.settled.get("value")
     value = sole(scores) if named is None else table.find(named) if is_name(named) else None
     if (loss := _LOG_OF.get(str(value))) in table.columns:
         raise InputError(
@@ -109,7 +109,7 @@ def recognise(sight: Sight) -> Layout | None:
         question += f" These are lists or text, which have no mean: {column_list(lists)}."
     notes = []
     tasks = table.find("task")
-    if tasks and "strata" not in sight.given and as_series(table.cells(tasks)).nunique() > 1:
+    if tasks and "strata" not in inputs.given and as_series(table.cells(tasks)).nunique() > 1:
         notes.append(
             "The documents of all tasks were pooled. For the average over tasks, pass "
             'strata="task" and average_over="strata".'
@@ -127,9 +127,9 @@ def recognise(sight: Sight) -> Layout | None:
     )
 
 
-def _metrics(sight: Sight) -> list[Hashable]:
-    table = sight.predictions
-    keys = [c for c in sight.unclaimed(table, besides=()) if not _LOGGED.fullmatch(str(c))]
+def _metrics(inputs: LayoutInput) -> list[Hashable]:
+    table = inputs.predictions
+    keys = [c for c in inputs.unclaimed(table, besides=()) if not _LOGGED.fullmatch(str(c))]
     keys = [key for key in keys if key not in (*_LOG_OF.values(), *_LENGTH_OF.values())]
     if (declared := table.find("metrics")) is not None:
         lists = [names for names in table.cells(declared) if isinstance(names, list | np.ndarray)]

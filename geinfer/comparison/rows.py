@@ -25,6 +25,8 @@ _MOST_PROBLEMS = 10
 class SameRows:
     """Each model's observations, row for row."""
 
+    bound: Mapping[str, Aligned]
+    """Each model on its own rows."""
     data: Mapping[str, Observations]
     source_rows: Mapping[str, IntArray]
     """Where each row stands among the model's own aligned rows; -1 where it has none."""
@@ -45,8 +47,10 @@ class _Matched:
         return f"{counted(int(marked.sum()), 'row')} ({self.noun} {listed(self.names[marked])})"
 
 
-def same_rows(models: Mapping[str, Aligned], missing: Missing, *, one_frame: bool) -> SameRows:
-    """Match the models' rows by id, or else by position.
+def same_rows(
+    models: Mapping[str, Aligned], missing: Missing, *, one_frame: bool = False
+) -> SameRows:
+    """Match the models' rows by id, or else by position, as for columns of `one_frame`.
 
     Raises `InputError` where they differ and `missing` doesn't say what to do, or where two models
     give one row different labels, weights, groups, strata or times.
@@ -78,7 +82,8 @@ def same_rows(models: Mapping[str, Aligned], missing: Missing, *, one_frame: boo
             dropped=given - own.n,
             counted_as_worst=worst,
         )
-    return SameRows(data, source_rows, counts, (*matched.notes, *_outcome(matched, kept, missing)))
+    notes = (*matched.notes, *_notes_on_missing(matched, kept, missing))
+    return SameRows(models, data, source_rows, counts, notes)
 
 
 def _match(models: Mapping[str, Aligned], one_frame: bool) -> _Matched:
@@ -124,7 +129,7 @@ def _absences(matched: _Matched) -> Iterator[str]:
             )
 
 
-def _outcome(matched: _Matched, kept: BoolArray, missing: Missing) -> Iterator[str]:
+def _notes_on_missing(matched: _Matched, kept: BoolArray, missing: Missing) -> Iterator[str]:
     lacking = [name for name, rows in matched.rows.items() if (rows < 0).any()]
     if lacking and missing == "worst":
         yield f"The rows that only other models have count as the worst for {listed(lacking)}."

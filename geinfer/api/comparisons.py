@@ -1,0 +1,252 @@
+"""Comparing fixed models, and planning a test set."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Sequence
+
+from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
+from geinfer.comparison.fixed import compare_models
+from geinfer.comparison.models import Models, find_models
+from geinfer.comparison.pairs import PairOptions
+from geinfer.comparison.rows import same_rows
+from geinfer.data.roles import ROLE_NAMES
+from geinfer.data.sources import Column, Data, as_frame
+from geinfer.errors import InputError
+from geinfer.estimators.independence import check_independence
+from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names
+from geinfer.options import (
+    Adjustment,
+    Alternative,
+    Average,
+    AverageOver,
+    BootstrapMethod,
+    Bounds,
+    Missing,
+    OnLeak,
+    Options,
+    check_count,
+    check_number,
+    check_share,
+    checks_keywords,
+    deal,
+    given,
+)
+from geinfer.planning.assumptions import from_numbers, from_pilot, usable_pilot, with_groups
+from geinfer.planning.sample_size import USUAL_POWER, Planner, for_pairs, plan_threshold, plan_width
+from geinfer.records.comparison import Comparison, Pair
+from geinfer.records.estimate import GEEstimate
+from geinfer.records.sample_size import SampleSize
+from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
+
+
+@checks_keywords
+def compare(
+    models: Models,
+    labels: Data | None = None,
+    *,
+    metric: MetricLike,
+    columns: Sequence[Hashable] | None = None,
+    model: Hashable | None = None,
+    adjust: Adjustment = "holm",
+    margin: float | None = None,
+    exact: bool = False,
+    train: Training | None = None,
+    test: Data | None = None,
+    id: Column | None = None,
+    y_true: Column | None = None,
+    y_pred: Column | None = None,
+    y_prob: PerClass | None = None,
+    y_score: PerClass | None = None,
+    value: Column | None = None,
+    weight: Column | None = None,
+    group: Column | None = None,
+    strata: Column | None = None,
+    time: Column | None = None,
+    positive: Hashable | None = None,
+    where: Where | None = None,
+    average: Average | None = None,
+    bounds: Bounds | None = None,
+    higher_is_better: bool | None = None,
+    average_over: AverageOver = "rows",
+    confidence_level: float = 0.95,
+    alternative: Alternative = "two-sided",
+    interval_method: str = "auto",
+    bootstrap_method: BootstrapMethod = "bca",
+    n_resamples: int = 2000,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    missing: Missing = "raise",
+    on_leak: OnLeak = "warn",
+    checks: Checks | None = None,
+    accept: Checks | None = None,
+    features: Names | None = None,
+    ignore: Names | None = None,
+    text: Names | None = None,
+    embeddings: Embeddings | None = None,
+    min_cosine: float | None = None,
+    embargo: Embargo | None = None,
+) -> Comparison:
+    """Compare fixed models on the same test rows: their differences, their ranks, and the best.
+
+    Args:
+        models: A mapping of names to predictions (frames, paths or arrays); a list of those; one
+            frame or file with a column for each model; or a folder of lm-evaluation-harness logs.
+        labels: The labels, unless the predictions hold them or are scores for ``metric="mean"``.
+        metric: A name, a `Metric` or a function, as in `geinfer.estimate`.
+        columns: The models' columns in a wide frame. By default, those with no other role; ids
+            and text are passed over with a note, and a doubtful column is an error.
+        model: The column of models' names in a long frame, with a row for each model and `id`.
+        adjust: How `p_adjusted` allows for many pairs: ``"holm"``, ``"bonferroni"``,
+            ``"fdr_bh"``, ``"fdr_by"`` or ``"none"``.
+        margin: The largest difference that doesn't matter. Each pair then says whether it is
+            `equivalent`, and whether its first model is `non_inferior`.
+        exact: Test 0/1 values by McNemar's exact test instead of Tango's.
+        train, test: What the models were trained or tuned on, and the test rows' features, to
+            look for leakage as `geinfer.estimate` does.
+        higher_is_better: The direction of scores or of your own function. Ranks and the best
+            model need one.
+        missing: For rows that some model lacks: ``"raise"``, ``"drop"`` them for every model, or
+            count them as the ``"worst"`` for that one.
+        id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where:
+            The roles, as in `geinfer.estimate`. They apply to every model.
+        average, bounds, average_over, confidence_level, alternative, interval_method,
+            bootstrap_method, n_resamples, seed, n_jobs, progress, on_leak: As in
+            `geinfer.estimate`.
+        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: As in
+            `geinfer.audit`.
+
+    Raises:
+        InputError: The data or an option can't be used, or the models' rows differ.
+        NotEstimableError: The metric is undefined or infinite for a model.
+        LeakageError: A leak was found and ``on_leak="raise"``.
+
+    >>> import geinfer as gi
+    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+    >>> pair = result.pair("new", "old")
+    >>> pair.point, pair.significant, result.best.name
+    (-0.25, True, 'new')
+    """
+    arguments = dict(locals())
+    measure = resolve_metric(metric, **given(METRIC_OPTION_NAMES, arguments))
+    options, pair_options = deal(Options, arguments), deal(PairOptions, arguments)
+    if exact and interval_method != "auto":
+        raise InputError("exact=True and interval_method= each choose the test; give only one.")
+    if isinstance(labels, str | os.PathLike):
+        labels = as_frame(labels, "labels")
+    roles = given(ROLE_NAMES, arguments)
+    found = find_models(models, labels, roles, measure.need, columns=columns, model=model)
+    bound = found.bind(labels, measure.need, missing)
+    rows = same_rows(bound, missing, one_frame=found.one_frame)
+    # The models share their test rows, so the one with the most rows and columns is audited.
+    audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
+    audit = check_independence(
+        bound[audited],
+        found.roles_of(audited),
+        train,
+        test,
+        options=options,
+        audit_options=given(AUDIT_OPTION_NAMES, arguments),
+    )
+    return compare_models(
+        measure, rows, options, pair_options, audit, audited=audited, exact=exact, notes=found.notes
+    )
+
+
+@checks_keywords
+def sample_size(
+    *,
+    width: float | None = None,
+    half_width: float | None = None,
+    below: float | None = None,
+    above: float | None = None,
+    difference: float | None = None,
+    n: int | None = None,
+    rate: float | None = None,
+    errors: int | None = None,
+    mean: float | None = None,
+    sd: float | None = None,
+    disagreement: float | None = None,
+    pilot: GEEstimate | Pair | Comparison | None = None,
+    group_size: float | None = None,
+    icc: float | None = None,
+    design_effect: float | None = None,
+    power: float | None = None,
+    confidence_level: float = 0.95,
+    alternative: Alternative | None = None,
+) -> SampleSize:
+    """Plan a test set. Give one goal, and what to assume about the rows.
+
+    Args:
+        width, half_width: Goal: a two-sided interval this wide in all, or on each side.
+        below, above: Goal: a one-sided bound that clears this value.
+        difference: Goal: to detect this difference between two models on the same rows.
+        n: Goal: the smallest difference that this many rows can detect, as `.difference`.
+        rate: The expected error rate, accuracy or other share.
+        errors: With `below` or `above`, the wrong rows to allow, in place of `power`.
+        mean, sd: The expected mean and standard deviation of one row's loss. For a difference,
+            `sd` is that of one row's difference between the models.
+        disagreement: For a difference of rates, the share of rows that just one model gets right.
+        pilot: An earlier result to take all of those from: an estimate or, for a difference, a
+            comparison's pair. Its groups, time order and weights carry over.
+        group_size, icc: The rows in a group, and the correlation of their losses.
+        design_effect: In place of `icc`, the rows that are worth one independent row.
+        power: The chance of clearing the value or detecting the difference; by default 0.8.
+        confidence_level: That of the interval or bound that will be reported.
+        alternative: ``"less"`` or ``"greater"`` plans a one-sided test of a difference, and
+            ``"two-sided"`` plans for one end of a two-sided interval to clear a threshold.
+
+    Raises:
+        InputError: There is not exactly one goal, an assumption is missing, or no number of rows
+            can reach the goal.
+
+    The rows that show an error rate below 1%, if none of them is wrong:
+
+    >>> import geinfer as gi
+    >>> gi.sample_size(below=0.01).n
+    299
+    """
+    goals = {"width": width, "half_width": half_width, "below": below, "above": above}
+    goal, target = _the_goal(goals | {"difference": difference, "n": n})
+    if power is not None and goal in ("width", "half_width"):
+        raise InputError("A plan for a width is for the expected width, so leave out power=.")
+    if power is not None and errors is not None:
+        raise InputError("errors= and power= each decide the errors to allow; give only one.")
+    power = USUAL_POWER if power is None else power
+    check_share("power", power)
+    options = Options(confidence_level=confidence_level, alternative=alternative or "two-sided")
+    if pilot is None:
+        assumed = from_numbers(rate, mean, sd, disagreement)
+    elif any(given is not None for given in (rate, mean, sd, disagreement)):
+        raise InputError("Give a pilot, or rate=, mean=, sd= or disagreement=, but not both.")
+    else:
+        assumed = from_pilot(usable_pilot(pilot, paired=goal in ("difference", "n")))
+    assumed = with_groups(assumed, design_effect, group_size, icc)
+    if errors is not None and (goal not in ("below", "above") or assumed.sd is not None):
+        raise InputError("errors= goes with below= or above=, for a rate.")
+
+    if goal in ("below", "above"):
+        return plan_threshold(assumed, goal, target, power, errors, options, alternative)
+    if goal in ("width", "half_width"):
+        return plan_width(assumed, target * (2 if goal == "half_width" else 1), options)
+    planner = Planner(for_pairs(assumed), options)
+    if n is not None:
+        check_count("n", n, 1)
+        return planner.smallest_difference(int(n), power)
+    check_number("difference", abs(target), above=0)
+    return planner.for_difference(abs(target), power)
+
+
+def _the_goal(goals: dict[str, float | None]) -> tuple[str, float]:
+    given = {name: value for name, value in goals.items() if value is not None}
+    if len(given) != 1:
+        raise InputError(
+            "Give one goal: width= or half_width= for an interval, below= or above= for a bound, "
+            "difference= between two models, or n= for the smallest difference it can detect."
+            + (f" Got {' and '.join(given)}." if given else "")
+        )
+    goal, target = given.popitem()
+    check_number(goal, target)
+    return goal, float(target)

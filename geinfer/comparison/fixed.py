@@ -1,0 +1,103 @@
+"""Comparing fixed models on one test set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from geinfer.comparison.differences import difference_of, score, settled
+from geinfer.comparison.pairs import PairOptions, pairs_of
+from geinfer.comparison.ranks import assemble, distinct, selection_bias
+from geinfer.comparison.rows import SameRows
+from geinfer.data.layouts.folds import described as as_cv
+from geinfer.data.observations import Observations
+from geinfer.estimators.independence import flagged_rows
+from geinfer.estimators.leak_effect import leak_effect
+from geinfer.estimators.risk import estimate_risk
+from geinfer.options import Options
+from geinfer.progress import progress_bar
+from geinfer.records.audit import Audit
+from geinfer.records.comparison import Comparison, Pair
+from geinfer.records.estimate import GEEstimate
+from geinfer.records.interval import Interval
+from geinfer.stats.metrics.base import Metric
+
+
+def compare_models(
+    metric: Metric,
+    rows: SameRows,
+    options: Options,
+    pair_options: PairOptions,
+    audit: Audit,
+    *,
+    audited: str,
+    exact: bool = False,
+    notes: Sequence[str] = (),
+) -> Comparison:
+    """Every pair, the ranks and the best. `audit` is of the rows of the model `audited`."""
+    metric = settled(metric, rows.data)
+    scored = score(metric, rows.data, options)
+    differences = {}
+    with progress_bar("Pairs", len(scored) * (len(scored) - 1) // 2, options.progress) as advance:
+        quiet = replace(options, progress=False)
+        for a, b in combinations(scored, 2):
+            differences[a, b] = difference_of(scored[a], scored[b], quiet, exact=exact)
+            advance(1)
+
+    def interval_at(name: str, level: float) -> Interval | None:
+        resamples = 0 if scored[name].statistic.has_influence else options.n_resamples
+        at_level = replace(quiet, confidence_level=level, n_resamples=resamples)
+        return estimate_risk(metric, rows.data[name], at_level).interval
+
+    def bias_of(name: str) -> float | None:
+        return selection_bias(
+            list(scored.values()),
+            list(scored).index(name),
+            higher_is_better=bool(metric.higher_is_better),
+            options=options,
+        )
+
+    return assemble(
+        _estimates(metric, rows, audited, audit, options),
+        differences,
+        options,
+        pair_options,
+        candidates=distinct(list(scored.values())),
+        interval_at=interval_at,
+        bias_of=bias_of,
+        notes=(*notes, *rows.notes),
+    )
+
+
+def paired_difference(
+    metric: Metric, data: Mapping[str, Observations], options: Options, audit: Audit
+) -> Pair:
+    """The first of two models minus the second, without ranks or a bootstrap of either.
+
+    `data` holds the same rows for both, in the same order: `SameRows.data`, or a slice of it.
+    """
+    metric = settled(metric, data)
+    (a, first), (b, second) = score(metric, data, options).items()
+    found = difference_of(first, second, options, exact=False)
+    like = estimate_risk(metric, data[a], replace(options, n_resamples=0, progress=False), audit)
+    return pairs_of({(a, b): found}, like, options, PairOptions())[0]
+
+
+def _estimates(
+    metric: Metric, rows: SameRows, audited: str, audit: Audit, options: Options
+) -> dict[str, GEEstimate]:
+    positions = rows.source_rows[audited]
+    flagged = flagged_rows(audit, rows.bound[audited])[positions] & (positions >= 0)
+    estimates, quiet = {}, replace(options, progress=False)
+    with progress_bar("Models", len(rows.bound), options.progress) as advance:
+        for name, data in rows.data.items():
+            estimate = estimate_risk(metric, data, quiet, audit)
+            estimate = as_cv(estimate, rows.bound[name].folds)
+            estimates[name] = replace(
+                estimate,
+                rows=rows.counts[name],
+                columns=rows.bound[name].columns,
+                notes=(*rows.bound[name].notes, *rows.notes, *estimate.notes),
+                leak_effect=leak_effect(metric, data, flagged, quiet),
+            )
+            advance(1)
+    return estimates
