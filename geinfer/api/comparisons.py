@@ -6,6 +6,7 @@ import os
 from collections.abc import Hashable, Sequence
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
+from geinfer.api.audits import auditor_for
 from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
@@ -13,8 +14,7 @@ from geinfer.comparison.rows import same_rows
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.data.sources import Column, Data, as_frame
 from geinfer.errors import InputError
-from geinfer.estimators.independence import check_independence
-from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names
+from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
     Adjustment,
     Alternative,
@@ -142,14 +142,8 @@ def compare(
     rows = same_rows(bound, missing, one_frame=found.one_frame)
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
-    audit = check_independence(
-        bound[audited],
-        found.roles_of(audited),
-        train,
-        test,
-        options=options,
-        audit_options=given(AUDIT_OPTION_NAMES, arguments),
-    )
+    auditor = auditor_for(train, test, deal(AuditOptions, arguments))
+    audit = auditor.audit(bound[audited], found.roles_of(audited), options)
     return compare_models(
         measure, rows, options, pair_options, audit, audited=audited, exact=exact, notes=found.notes
     )

@@ -65,6 +65,13 @@ class Pair(Record):
 
     `interval` leaves out zero exactly when `p_value` is below one minus the confidence level.
     Both are for this pair alone; `p_adjusted` allows for every pair that was compared.
+
+    >>> import geinfer as gi
+    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+    >>> pair = result.pair("old", "new")
+    >>> pair.point, 0 in pair.interval, pair.significant
+    (0.25, False, True)
     """
 
     kind: ClassVar[str] = "pair"
@@ -76,12 +83,15 @@ class Pair(Record):
     point: float
     std_error: float | None
     interval: Interval | None
+    """None where there is no test; `notes` says why."""
     p_value: float | None
+    """For the hypothesis of no difference."""
     p_adjusted: float | None
     confidence_level: float
     alternative: Alternative
     n: int
     n_units: int
+    """The number of groups, or of rows where there are none."""
     design: DesignName = "iid"
     effective_n: float | None = None
     """The number of independent, equally weighted rows that would be as informative."""
@@ -123,7 +133,7 @@ class Pair(Record):
         return p_value is not None and p_value < 1 - self.confidence_level
 
     def _mirrored(self) -> Self:
-        """A two-sided pair the other way round."""
+        """The same test, written as `b` minus `a`."""
         interval = self.interval
         return replace(
             self,
@@ -242,6 +252,12 @@ class Best(Record):
 
     Choosing on the test set is tuning on it, so `naive_point` and `naive_interval` flatter the
     winner. Report `point` and `interval`.
+
+    >>> import geinfer as gi
+    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+    >>> result.best.name, result.best.contenders
+    ('new', ('new',))
     """
 
     kind: ClassVar[str] = "best"
@@ -301,7 +317,7 @@ class Best(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Standings:
-    """The part of a comparison that needs a direction."""
+    """The ranks and the best model: the part of a comparison that needs a direction."""
 
     ranks: Mapping[str, RankRange]
     best: Best
@@ -320,6 +336,12 @@ class Comparison(Record):
 
     Judge a difference by `pair`, not by whether two `estimates` overlap: models tend to fail on
     the same rows, which makes their difference far more certain than either.
+
+    >>> import geinfer as gi
+    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+    >>> result.estimates["old"].point, result.ranks["old"]
+    (0.25, RankRange(low=2, high=2))
     """
 
     kind: ClassVar[str] = "comparison"
@@ -333,7 +355,9 @@ class Comparison(Record):
     ranking: Standings | None
     """What `ranks` and `best` read; None where the metric has no direction."""
     adjust: Adjustment
+    """How each pair's `p_adjusted` allows for the number of pairs."""
     independence: Audit
+    """The search for leakage from the training data into the test rows."""
     notes: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:

@@ -20,6 +20,11 @@ class SampleSize(Record):
     """How many test rows a goal needs, or what a number of rows can detect.
 
     ``int(plan)`` is `n`, and a plan can be used wherever Python wants a whole number.
+
+    >>> import geinfer as gi
+    >>> plan = gi.sample_size(below=0.01, rate=0.005, power=0.9)
+    >>> int(plan), plan.power >= 0.9
+    (2546, True)
     """
 
     kind: ClassVar[str] = "sample_size"
