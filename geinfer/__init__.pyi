@@ -40,9 +40,9 @@ from .stats.metrics.base import Metric as Metric
 from .stats.metrics.classes import Cost as Cost
 from .stats.metrics.custom import RowMetric as RowMetric
 from .stats.metrics.custom import SetMetric as SetMetric
-from .stats.metrics.probabilities import LogLoss as LogLoss
 from .stats.metrics.regression import Huber as Huber
 from .stats.metrics.regression import Pinball as Pinball
+from .stats.metrics.scores import LogLoss as LogLoss
 from .summary.summarize import summarize as summarize
 from .summary.verify import verify as verify
 

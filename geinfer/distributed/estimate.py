@@ -29,10 +29,9 @@ from geinfer.records.estimate import GEEstimate
 from geinfer.records.rows import LossDistribution
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.inference import infer
-from geinfer.stats.intervals.registry import ON_REQUEST
+from geinfer.stats.intervals.recommended import ON_REQUEST
 from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.probabilities import LogLoss
-from geinfer.stats.metrics.scores import RankMetric
+from geinfer.stats.metrics.scores import LogLoss, RankMetric
 
 _NO_LEAK_EFFECT = "The effect of the leak is not measured on partitioned data."
 

@@ -7,17 +7,17 @@ import numpy as np
 from geinfer.arrays import BoolArray
 from geinfer.data.observations import Observations
 from geinfer.errors import NotEstimableError
-from geinfer.estimators.binding import bind, sample_of
-from geinfer.estimators.risk import estimate_risk
+from geinfer.estimators.risk import bind, estimate_risk, sample_of
+from geinfer.notes import Note, in_words
 from geinfer.options import Options
 from geinfer.records.audit import not_checked
 from geinfer.records.estimate import GEEstimate, LeakEffect
 from geinfer.records.interval import Interval
 from geinfer.stats.intervals.inference import Attempts
 from geinfer.stats.intervals.method import Ends, Level
-from geinfer.stats.intervals.registry import recommended_ends
-from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.combination import difference
+from geinfer.stats.intervals.recommended import recommended_ends
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.statistic import difference
 from geinfer.wording import counted
 
 _FEW_ROWS_LEFT = 100
@@ -34,7 +34,8 @@ def leak_effect(
     """The estimate on flagged and on unflagged rows; None where no row is flagged."""
     if not flagged.any():
         return None
-    metric, notes = metric.settled(data), [_CAVEAT]
+    metric = metric.settled(data)
+    notes: list[Note] = [_CAVEAT]
     options = replace(options, n_resamples=0)
 
     def part(name: str, rows: BoolArray) -> GEEstimate | None:
@@ -63,13 +64,13 @@ def leak_effect(
         unflagged=on_unflagged,
         optimism=optimism,
         interval=interval,
-        notes=tuple(notes),
+        notes=in_words(notes),
     )
 
 
 def _optimism(
     metric: Metric, data: Observations, flagged: BoolArray, options: Options
-) -> tuple[float, Interval | None, list[str]]:
+) -> tuple[float, Interval | None, list[Note]]:
     whole = bind(metric, data, options.average_over)
     rest = bind(metric, data.take(~flagged), options.average_over)
     gap = sample_of(difference(whole, rest, np.flatnonzero(~flagged)), data, options.seed)
@@ -78,7 +79,7 @@ def _optimism(
 
     def ends(level: Level) -> Ends:
         low, high, method = recommended_ends(gap, level)
-        if isinstance(metric, PointwiseMetric) and whole.can_pad and whole_is_simple:
+        if metric.per_row and whole.can_pad and whole_is_simple:
             # The parts' own intervals stay honest where one has few rows or no errors.
             wide_low, wide_high = _from_parts(metric, data, flagged, options, level)
             low, high = min(low, wide_low), max(high, wide_high)

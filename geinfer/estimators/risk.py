@@ -1,29 +1,79 @@
 """A fixed model's risk, from rows that are already validated and aligned."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from geinfer.arrays import FloatArray, dot
 from geinfer.data.observations import Observations, present
-from geinfer.estimators.binding import bind, sample_of
-from geinfer.estimators.describe import loss_distribution
-from geinfer.options import Options
+from geinfer.errors import InputError, NotEstimableError
+from geinfer.notes import Note, in_words
+from geinfer.options import AverageOver, Options
 from geinfer.records.audit import Audit, not_checked
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.rows import LossDistribution
-from geinfer.stats.intervals.cautions import order_caution
-from geinfer.stats.intervals.inference import Inference, infer
+from geinfer.records.rows import QUANTILE_LEVELS, LossDistribution
+from geinfer.stats.designs.base import effective_count
+from geinfer.stats.intervals.inference import Inference, infer, order_caution
 from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.means import Mean
-from geinfer.stats.metrics.small_parts import too_small_to_average
+from geinfer.stats.metrics.base import Metric, weights_of
+from geinfer.stats.metrics.means import is_binary, worst_share
+from geinfer.stats.metrics.statistic import Combination, Statistic, Term
+
+
+def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows") -> Statistic:
+    """The statistic to estimate, with its rows in the order of `data`."""
+    metric = metric.settled(data)
+    if data.weight is not None and not data.weight.any():
+        raise NotEstimableError("Every row has a weight of zero.")
+    if average_over == "groups":
+        return metric.bind(_with_equal_groups(data))
+    if average_over == "strata":
+        return _mean_over_strata(metric, data)
+    return metric.bind(data)
+
+
+def sample_of(statistic: Statistic, data: Observations, seed: int) -> Sample:
+    """A statistic of these rows, under their design."""
+    return Sample.of(statistic, group=data.group, time=data.time, strata=data.strata, seed=seed)
+
+
+def _with_equal_groups(data: Observations) -> Observations:
+    if data.group is None:
+        raise InputError("average_over='groups' needs group=, to say what the groups are.")
+    weights = weights_of(data)
+    totals = np.bincount(data.group, weights)[data.group]
+    return replace(data, weight=np.divide(weights, totals, out=np.zeros(data.n), where=totals > 0))
+
+
+def _mean_over_strata(metric: Metric, data: Observations) -> Combination:
+    if data.strata is None:
+        raise InputError("average_over='strata' needs strata=, to say what the strata are.")
+    edges = np.cumsum(np.bincount(data.strata))[:-1]
+    parts = np.split(np.argsort(data.strata, kind="stable"), edges)
+    terms = []
+    for rows in parts:
+        try:
+            terms.append(Term(1 / len(parts), bind(metric, data.take(rows)), rows))
+        except NotEstimableError as error:
+            raise NotEstimableError(
+                f"In the stratum of row {rows[0]}: {error} Pool the strata with "
+                "average_over='rows' instead."
+            ) from error
+    return Combination(terms, weights_of(data), terms[0].statistic.bounds)
+
 
 _NO_TRAINING_DATA = "No training data was given."
 
 
 def estimate_risk(
-    metric: Metric, data: Observations, options: Options, independence: Audit | None = None
+    metric: Metric,
+    data: Observations,
+    options: Options,
+    independence: Audit | None = None,
+    *,
+    keep_note: Callable[[Note], bool] = bool,
 ) -> GEEstimate:
     """Estimate one metric. Summaries, slices and comparisons all come through here."""
     metric = metric.settled(data)
@@ -37,17 +87,18 @@ def estimate_risk(
     if options.average_over == "strata":
         notes += _small_strata(metric, data)
     losses = None
-    if isinstance(metric, PointwiseMetric):
-        rows = statistic.rows if isinstance(statistic, Mean) else metric.losses(data)
+    if per_row := metric.per_row:
+        rows = statistic.row_values()
+        rows = per_row.losses(data) if rows is None else rows
         losses = loss_distribution(rows, data.weight, is_score=bool(metric.higher_is_better))
     audit = not_checked(_NO_TRAINING_DATA) if independence is None else independence
-    inference.notes = notes
+    inference.notes = list(filter(keep_note, notes))
     return record_of(metric, data, sample, inference, options, audit, losses)
 
 
 def _small_strata(metric: Metric, data: Observations) -> Iterator[str]:
     count = len(np.unique(present(data.strata)))
-    if size := too_small_to_average(metric, data, data.n / count, count):
+    if size := metric.too_small_to_average(data, data.n / count, count):
         yield (
             f"Small strata: on {size} each, {metric.name} is biased for its value on many rows, "
             "and the interval doesn't allow for that. Pool the strata, or use a per-row metric."
@@ -65,7 +116,7 @@ def record_of(
 ) -> GEEstimate:
     """The record of a fixed model. Of `data` it reads only the classes and strata."""
     statistic = sample.statistic
-    fields: dict[str, Any] = vars(inference) | {"notes": tuple(inference.notes)}
+    fields: dict[str, Any] = vars(inference) | {"notes": in_words(inference.notes)}
     return GEEstimate(
         **fields,
         metric=metric.label,
@@ -103,3 +154,34 @@ def positive_class(data: Observations) -> str | None:
     if data.classes is None or data.positive is None:
         return None
     return str(data.classes[data.positive])
+
+
+def loss_distribution(
+    losses: FloatArray, weights: FloatArray | None = None, *, is_score: bool = False
+) -> LossDistribution:
+    """Describe the population that the weighted rows stand for."""
+    if weights is None or weights.min() == weights.max():
+        losses, weights = np.sort(losses), np.ones(len(losses))
+        positions = np.multiply(QUANTILE_LEVELS, len(losses) - 1)
+        below, above = (
+            losses[np.floor(positions).astype(int)],
+            losses[np.ceil(positions).astype(int)],
+        )
+        quantiles = below + (above - below) * (positions % 1)
+    else:
+        order = np.lexsort([weights, losses])
+        order = order[weights[order] > 0]
+        losses, weights = losses[order], weights[order]
+        quantiles = np.quantile(losses, QUANTILE_LEVELS, weights=weights, method="inverted_cdf")
+    total, rows = float(weights.sum()), effective_count(weights)
+    mean = float(np.clip((losses * weights).sum() / total, losses[0], losses[-1]))
+    deviations = losses - mean
+    variance = dot(deviations * weights, deviations) / total
+    known = rows > 1 and np.isfinite(variance)
+    return LossDistribution(
+        mean=mean,
+        sd=float(np.sqrt(variance * rows / (rows - 1))) if known else None,
+        quantiles={f"{q:g}": float(x) for q, x in zip(QUANTILE_LEVELS, quantiles, strict=True)},
+        worst_1_percent_share=None if is_score else worst_share(losses, weights),
+        binary=is_binary(losses),
+    )

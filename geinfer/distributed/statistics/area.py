@@ -33,9 +33,9 @@ from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.bootstrap import Replicates
 from geinfer.stats.metrics.base import weights_of
-from geinfer.stats.metrics.ranks import AreaUnderCurve
+from geinfer.stats.metrics.ranks import RankedArea
 from geinfer.stats.metrics.scores import RankMetric
-from geinfer.stats.metrics.weights import WeightTotals
+from geinfer.stats.totals import WeightTotals
 
 # Addresses are hashed to partitions, so several for each even out their sizes.
 _CUTS_PER_PART = 4
@@ -51,7 +51,7 @@ class _Block(NamedTuple):
     class_totals: list[WeightTotals]
 
 
-class _PooledArea(AreaUnderCurve):
+class _PooledArea(RankedArea):
     blocks: Sequence[_Block]
 
     def __init__(self, blocks: Sequence[_Block]) -> None:
@@ -123,7 +123,7 @@ class AreaSample(PooledSample):
 
 def area_sample(metric: RankMetric, rows: Rows, seed: int) -> AreaSample:
     """Deal the rows into bands, and total each."""
-    if metric.ranking is not AreaUnderCurve or metric.averaging(rows.stand_ins) != "binary":
+    if metric.ranking is not RankedArea or metric.averaging(rows.stand_ins) != "binary":
         raise unsupported("Of the rank metrics, only the AUC of one class is supported")
     scored = rows.frames.map(partial(_scored, metric, rows.observer))
     n_parts = len(scored)
@@ -190,10 +190,10 @@ def _in_bands(cuts: FloatArray, frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _rankings(frame: pd.DataFrame) -> dict[int, AreaUnderCurve]:
+def _rankings(frame: pd.DataFrame) -> dict[int, RankedArea]:
     bands, starts = np.unique(frame[_BAND].to_numpy(), return_index=True)
     columns = (np.split(frame[name].to_numpy(), starts)[1:] for name in (_POSITIVE, _SCORE, WEIGHT))
-    return dict(zip(bands.tolist(), map(AreaUnderCurve, *columns), strict=True))
+    return dict(zip(bands.tolist(), map(RankedArea, *columns), strict=True))
 
 
 def _blocks(frame: pd.DataFrame) -> list[_Block]:
@@ -207,7 +207,7 @@ def _drawn_contests(frame: pd.DataFrame, shares: Sequence[Allotment]) -> list[Fl
     results = []
     for ranking, allotment in zip(_rankings(frame).values(), shares, strict=True):
         scheme = allotment.scheme(ranking)
-        assert isinstance(scheme.statistic, AreaUnderCurve)
+        assert isinstance(scheme.statistic, RankedArea)
         results.append(scheme.map(scheme.statistic.contests, allotment.options))
     return results
 

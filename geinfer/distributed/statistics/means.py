@@ -25,10 +25,10 @@ from geinfer.distributed.statistics.sample import (
 from geinfer.errors import NotEstimableError
 from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError, Spread
-from geinfer.stats.designs.moments import spread_of
+from geinfer.stats.designs.independent import spread_of
 from geinfer.stats.designs.serial import autocorrelation
 from geinfer.stats.intervals.bootstrap import Replicates
-from geinfer.stats.intervals.cautions import neighbour_caution
+from geinfer.stats.intervals.inference import neighbour_caution
 from geinfer.stats.intervals.sample import jackknife_influence
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import FunctionOfMeans, MeansFunction

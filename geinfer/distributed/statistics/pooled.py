@@ -12,7 +12,7 @@ from geinfer.distributed.parts import Parts
 from geinfer.distributed.statistics.sketch import Sketch
 from geinfer.stats.metrics.means import FunctionOfMeans, Mean, gradient
 from geinfer.stats.metrics.regression import ExplainedShare
-from geinfer.stats.metrics.weights import WeightTotals
+from geinfer.stats.totals import WeightTotals
 
 
 class Totals(NamedTuple):

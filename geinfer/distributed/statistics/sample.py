@@ -12,10 +12,8 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.distributed.parts import Parts
 from geinfer.options import Options
 from geinfer.stats.designs.base import Spread
-from geinfer.stats.designs.independent import Independent
-from geinfer.stats.designs.moments import Moments, spread_of
-from geinfer.stats.intervals.bootstrap import Replicates
-from geinfer.stats.intervals.replicates import Scheme
+from geinfer.stats.designs.independent import Independent, Moments, spread_of
+from geinfer.stats.intervals.bootstrap import Replicates, Scheme
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.statistic import Statistic
 

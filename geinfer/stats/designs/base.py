@@ -51,6 +51,11 @@ class Design(ABC):
     @abstractmethod
     def stratified(self) -> bool: ...
 
+    @property
+    def row_strata(self) -> IntArray | None:
+        """Where the units are independent rows, how many each stratum has."""
+        return None
+
     @abstractmethod
     def spread(self, influence: FloatArray, leverage: FloatArray) -> Spread:
         """The spread of an estimate, from each unit's influence and share of the estimate."""

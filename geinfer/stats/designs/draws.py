@@ -8,11 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray
-from geinfer.stats.designs.splitmix import few_counts
+from geinfer.stats.splitmix import BLOCK, few_counts
 
-BLOCK_BITS = 12
-BLOCK = 1 << BLOCK_BITS
-"""Units are drawn within blocks this long, whose counts and columns stay in the CPU's cache."""
 _COUNTS_PER_BATCH = 1 << 20
 _MOST_REPLICATES_PER_BATCH = 500
 _FEW_UNITS = 1000
@@ -85,14 +82,14 @@ class UnitDraws(Draws):
     def counts(self, replicates: range) -> IntArray:
         if self._are_few and next(_batches_of_few) < _BATCHES_WITHOUT_NUMBA:
             return few_counts(self._key, replicates, self.n_units)
-        from geinfer.stats.designs.uniform import drawn_counts
+        from geinfer.stats.kernels import drawn_counts
 
         return drawn_counts(self._key, replicates.start, self._lengths, self._totals(replicates))
 
     def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
         if self._are_few:
             return super().sums(columns, replicates)
-        from geinfer.stats.designs.uniform import drawn_sums
+        from geinfer.stats.kernels import drawn_sums
 
         by_column = np.ascontiguousarray(columns.T)
         totals = self._totals(replicates)
@@ -154,7 +151,7 @@ class CircularBlockDraws(Draws):
         return self.length
 
     def counts(self, replicates: range) -> IntArray:
-        from geinfer.stats.designs.uniform import run_counts
+        from geinfer.stats.kernels import run_counts
 
         shape = (len(replicates), -(-self.length // self.block))
         starts = self._generator(replicates).integers(self.length, size=shape)

@@ -7,10 +7,8 @@ from functools import partial
 import numpy as np
 
 from geinfer.arrays import FloatArray
-from geinfer.stats.intervals.method import Ends, IntervalMethod, Level
-from geinfer.stats.intervals.roots import crossing
+from geinfer.stats.intervals.method import Ends, IntervalMethod, Level, crossing
 from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.means import Mean
 
 # A bet never risks more than this share of the wealth.
 _LARGEST_STAKE = 0.9
@@ -41,11 +39,11 @@ def _betting(values: FloatArray, tail: float) -> float:
     running_variance = (0.25 + np.cumsum((values - running_mean) ** 2)) / seen
     bets = np.sqrt(2 * _TUNED_LOG_ODDS / (n * np.append(0.25, running_variance[:-1])))
 
-    def rejects(mean: float) -> bool:
+    def excess(mean: float) -> float:
         stakes = np.minimum(bets, _LARGEST_STAKE / max(mean, 1e-300))
-        return bool(np.log1p(stakes * (values - mean)).sum() >= -math.log(tail))
+        return float(np.log1p(stakes * (values - mean)).sum()) + math.log(tail)
 
-    return crossing(rejects, float(values.mean()), 0.0)
+    return crossing(excess, float(values.mean()), 0.0)
 
 
 def _confidence_sequence(values: FloatArray, tail: float) -> float:
@@ -53,18 +51,18 @@ def _confidence_sequence(values: FloatArray, tail: float) -> float:
     distinct, counts = np.unique(values, return_counts=True)
     batches = np.array_split(_STAKES, 1 if len(distinct) < _MANY_VALUES else len(_STAKES))
 
-    def rejects(mean: float) -> bool:
+    def excess(mean: float) -> float:
         returns = distinct / max(mean, 1e-300) - 1
         wealth = [(counts * np.log1p(np.outer(some, returns))).sum(axis=1) for some in batches]
-        return bool(np.logaddexp.reduce(np.concatenate(wealth)) >= math.log(len(_STAKES) / tail))
+        return float(np.logaddexp.reduce(np.concatenate(wealth))) - math.log(len(_STAKES) / tail)
 
-    return crossing(rejects, float(values.mean()), 0.0)
+    return crossing(excess, float(values.mean()), 0.0)
 
 
 def _unit_means(sample: Sample) -> FloatArray | None:
     """The values of the independent, equally weighted units, if that is what the sample has."""
     statistic, design = sample.statistic, sample.design
-    if not isinstance(statistic, Mean) or not statistic.can_pad:
+    if (rows := statistic.row_values()) is None or not statistic.can_pad:
         return None
     if not (sample.simple or (design.name == "clustered" and not design.stratified)):
         return None
@@ -72,7 +70,7 @@ def _unit_means(sample: Sample) -> FloatArray | None:
     used = weights > 0
     if not np.allclose(weights[used], weights.max(), rtol=1e-9, atol=0):
         return None
-    means: FloatArray = design.totals(statistic.weights * statistic.rows)[used] / weights[used]
+    means: FloatArray = design.totals(statistic.weights * rows)[used] / weights[used]
     return means
 
 

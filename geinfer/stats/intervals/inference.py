@@ -1,23 +1,101 @@
 """Everything that can be said of one sample: its standard error, three intervals, and notes."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 
+from geinfer.arrays import FloatArray
+from geinfer.notes import Fact, Note
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.stats.designs.base import NoIntervalError, Spread
+from geinfer.stats.designs.serial import autocorrelation
 from geinfer.stats.intervals.bootstrap import Replicates, described
-from geinfer.stats.intervals.cautions import cautions
-from geinfer.stats.intervals.clt import CLT, symmetric_ends
-from geinfer.stats.intervals.method import Ends, Level, interval_from
-from geinfer.stats.intervals.registry import recommended_ends
+from geinfer.stats.intervals.method import CLT, Ends, Level, interval_from, symmetric_ends
+from geinfer.stats.intervals.recommended import recommended_ends
 from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.totals import WeightTotals
+from geinfer.wording import counted
 
 _REPLICATES_PER_TAIL = 10
 # Beyond this ratio between its jackknife and bootstrap errors, a function is taken to be rough.
 SMOOTH_WITHIN = 1.3
+_FEW_GROUPS = 30
+_FEW_EVENTS = 10
+_FEW_ROWS = 50
+_FEW_STRETCHES = 10
+LARGE_SKEW = 0.17
+_LARGE_TAIL_SHARE = 0.3
+_PERSISTENT = 0.85
+_TAIL_ADVICE = "Add test rows, use a loss with known bounds, or ask for interval_method='cautious'."
+HEAVY_TAIL = "Heavy tail:"  # TRANSITIONAL
+
+
+class _Worded(Fact, str):  # TRANSITIONAL: a fact that also passes for its words
+    def __new__(cls, **fields):  # type: ignore
+        return str.__new__(cls, cls.__str__(SimpleNamespace(**fields)))  # type: ignore
+
+    def __reduce_ex__(self, protocol):  # type: ignore
+        return str, (str(self),)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class NoInterval(_Worded):
+    """Why some of the intervals are missing."""
+
+    names: tuple[str, ...]
+    """Such as "recommended", "CLT" and "bootstrap"."""
+    reason: str
+
+    def __str__(self) -> str:
+        return f"No {' or '.join(self.names)} interval: {self.reason}."
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FewEvents(_Worded):
+    """One outcome is so rare that only the recommended interval holds."""
+
+    fewest: int
+    rows: int
+    which: str
+
+    def __str__(self) -> str:
+        return (
+            f"Few events: {counted(self.fewest, 'row')} {self.which}, of {self.rows:,}. The CLT "
+            "and bootstrap intervals are unreliable here; quote the recommended one, or add test "
+            "rows."
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class HeavyTail(_Worded):
+    """A few rows dominate an unbounded statistic, so one of its bounds can't be trusted."""
+
+    upper: bool
+    """Whether that is the upper bound."""
+    rows: int
+    share: float | None = None
+    """Of the total, in the largest 1% of the rows, where that is what shows it."""
+
+    def __str__(self) -> str:
+        if self.share is None:
+            seen = "a few rows account for most of the uncertainty"
+        else:
+            seen = (
+                f"the largest {counted(math.ceil(self.rows / 100), 'value')} of {self.rows:,} hold "
+                f"{self.share:.0%} of the total. Larger ones may not have been seen yet"
+            )
+        return f"Heavy tail: {seen}, so the true value may lie beyond the interval. {_TAIL_ADVICE}"
+
+
+def bears_on_recommended(note: Note) -> bool:
+    """False for a note that is only about the CLT and bootstrap intervals."""
+    if isinstance(note, NoInterval):
+        return not {"CLT", "bootstrap"}.issuperset(note.names)
+    return not isinstance(note, FewEvents)
 
 
 @dataclass(kw_only=True)
@@ -33,7 +111,7 @@ class Inference:
     bootstrap: Interval | None = None
     n_resamples: int = 0
     n_resamples_undefined: int = 0
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 class Attempts:
@@ -51,9 +129,9 @@ class Attempts:
             self._failed.setdefault(str(reason), []).append(name)
             return None
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """A note for each reason."""
-        return [f"No {' or '.join(names)} interval: {why}." for why, names in self._failed.items()]
+        return [NoInterval(names=tuple(names), reason=why) for why, names in self._failed.items()]
 
 
 def infer(
@@ -145,3 +223,97 @@ def effective_n(sample: Sample, spread: Spread | None) -> float | None:
     if spread is None or spread.variance == 0 or not sample.statistic.has_influence:
         return None
     return min(kish, kish * sample.row_squares / spread.variance)
+
+
+def cautions(sample: Sample, spread: Spread | None) -> Iterator[Note]:
+    """Every caution that applies. `spread` is None where the sample has none."""
+    yield from _few_events(sample)
+    if spread is None:
+        return
+    if sample.design.name == "clustered":
+        yield from _few_groups(sample, spread)
+    if sample.design.name == "serial":
+        yield from _short_series(sample, spread)
+    if sample.design.name == "iid":
+        yield from _uneven_weights(sample.statistic.weight_totals)
+    if not sample.statistic.can_pad:
+        yield from _heavy_tail(sample, spread)
+
+
+def order_caution(influence: FloatArray) -> Iterator[Note]:
+    """A caution for rows taken as independent whose losses, in the order given, are not."""
+    return neighbour_caution(autocorrelation(influence), len(influence))
+
+
+def neighbour_caution(correlation: float, n: int) -> Iterator[Note]:
+    """`order_caution`, from the correlation between neighbours among `n` rows."""
+    if n >= _FEW_ROWS and correlation > max(0.1, 4 / math.sqrt(n)):
+        yield (
+            f"Neighbouring rows have correlated losses (lag-1 correlation {correlation:.2f}). If "
+            "the rows are in time order or come in groups, the intervals are too narrow: give "
+            "time= or group=. If they are merely sorted, ignore this."
+        )
+
+
+def _few_events(sample: Sample) -> Iterator[Note]:
+    statistic = sample.statistic
+    used = statistic.weight_totals.used
+    if classes := statistic.class_totals():
+        ones, what = classes[0].used, "in the smaller class"
+    elif statistic.binary:
+        ones, what = statistic.n_ones(), "with the rarer outcome"
+    else:
+        return
+    if (fewest := min(ones, used - ones)) < _FEW_EVENTS:
+        yield FewEvents(fewest=fewest, rows=used, which=what)
+        if fewest and sample.design.name == "clustered":
+            yield (
+                "So few events can't show whether some groups have many at once. If they do, every "
+                "interval is too narrow; add groups."
+            )
+
+
+def _few_groups(sample: Sample, spread: Spread) -> Iterator[Note]:
+    groups = sample.design.n_units
+    if groups <= _FEW_GROUPS or spread.robust_df < _FEW_GROUPS / 2:
+        yield (
+            f"Few groups: {groups:,}, worth {spread.robust_df:.1f} degrees of freedom. The "
+            "interval allows for that, but can still be too narrow if the groups' losses are "
+            "skewed. More groups will help; more rows from the same groups won't."
+        )
+
+
+def _short_series(sample: Sample, spread: Spread) -> Iterator[Note]:
+    if not sample.statistic.has_influence:
+        return
+    correlation = autocorrelation(sample.influence - sample.influence.mean())
+    stretches = sample.design.n_units * (1 - correlation) / (1 + abs(correlation))
+    if correlation > _PERSISTENT or stretches < _FEW_STRETCHES * 2:
+        yield (
+            f"Losses are correlated in time (lag-1 correlation {correlation:.2f}), and the "
+            f"{sample.design.n_units:,} times are worth about {max(stretches, 1):,.0f} independent "
+            "ones. The interval may be too narrow, and assumes no drift; test over a longer period."
+        )
+
+
+def _uneven_weights(weights: WeightTotals) -> Iterator[Note]:
+    rows, effective = weights.used, weights.effective
+    if effective < min(_FEW_ROWS, rows / 2):
+        yield (
+            f"A few rows carry most of the weight: the {rows:,} rows are worth {effective:.0f} "
+            "equal ones. The interval may be too narrow; sample more of the heavily weighted rows."
+        )
+
+
+def _heavy_tail(sample: Sample, spread: Spread) -> Iterator[Note]:
+    statistic = sample.statistic
+    share, upper = statistic.worst_share(), spread.skew > 0
+    if share is not None and share > _LARGE_TAIL_SHARE and statistic.n >= _FEW_ROWS:
+        yield HeavyTail(upper=upper, rows=statistic.n, share=share)
+    elif abs(spread.skew) > LARGE_SKEW:
+        yield HeavyTail(upper=upper, rows=statistic.n, share=None)
+    elif (used := statistic.weight_totals.used) < _FEW_ROWS and spread.variance > 0:
+        yield (
+            f"Few rows: {used} can easily miss rare, large losses, and then the interval is "
+            f"too optimistic. {_TAIL_ADVICE}"
+        )

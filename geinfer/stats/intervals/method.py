@@ -1,4 +1,4 @@
-"""What an interval method is, and how its two ends become an `Interval`."""
+"""What an interval method is, the textbook one, and how two ends become an `Interval`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -62,3 +62,33 @@ def interval_from(ends: Ends, bounds: tuple[float, float], options: Options) -> 
         confidence_level=options.confidence_level,
         method=ends.method,
     )
+
+
+def symmetric_ends(point: float, std_error: float, df: float | None, level: Level) -> Ends:
+    """Normal ends, or Student's where there are degrees of freedom."""
+    reach = level.quantile(df) * std_error
+    return Ends(point - reach, point + reach, "normal" if df is None else f"t ({df:,.6g} df)")
+
+
+def _clt_ends(sample: Sample, level: Level) -> Ends:
+    return symmetric_ends(sample.point, sample.std_error, sample.spread.df, level)
+
+
+CLT: IntervalMethod = IntervalMethod("clt", "a standard error", lambda sample: True, _clt_ends)
+
+
+def crossing(excess: Callable[[float], float], inside: float, outside: float) -> float:
+    """Where a test starts to reject, between a value that it accepts and the end of the range.
+
+    `excess` is positive where it rejects.
+    """
+    from scipy.optimize import brentq
+
+    if inside == outside or excess(outside) <= 0:
+        return outside
+
+    def signed(value: float) -> float:
+        # At an end of the range `inside` is itself a root, and not the one that is wanted.
+        return -1.0 if value == inside else excess(value)
+
+    return float(brentq(signed, inside, outside, xtol=1e-18, maxiter=500))

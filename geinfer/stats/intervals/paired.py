@@ -12,8 +12,8 @@ from scipy.special import betainc, betaincinv, ndtr, stdtr
 
 from geinfer.arrays import FloatArray
 from geinfer.options import Alternative
-from geinfer.stats.intervals.hall import hall_reach
 from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.recommended import hall_reach
 
 _SMALLEST_TAIL = 1e-15
 _NODES = 96

@@ -11,15 +11,18 @@ import numpy as np
 from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Need, Observations, present
 from geinfer.errors import InputError, NotEstimableError
+from geinfer.notes import Note
 from geinfer.options import Average, check_choice
-from geinfer.stats.metrics.means import Link, Mean
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.means import Mean
+from geinfer.stats.metrics.statistic import Link, Statistic
 from geinfer.wording import counted
 
 UNBOUNDED = (-np.inf, np.inf)
 NON_NEGATIVE = (0.0, np.inf)
 UNIT_RANGE = (0.0, 1.0)
 _EXAMPLE_ROWS = 5
+# On m rows the bias goes as 1/m, and the error of an average of k parts as 1/sqrt(km).
+_ROWS_PER_PART_AVERAGED = 10
 
 
 class Metric(ABC):
@@ -32,6 +35,34 @@ class Metric(ABC):
     need: ClassVar[Need]
     higher_is_better: bool | None = False
     bounds: tuple[float, float] = NON_NEGATIVE
+    average: Average | None = None
+    link: ClassVar[Link | None] = None
+    """An increasing function applied to a mean, as the square root is for RMSE."""
+    built_in: ClassVar[bool] = True
+    """False for the user's own values and functions."""
+    takes_average: ClassVar[bool] = False
+    """Whether it is about one class, and can be averaged over the classes."""
+    ranks_rows: ClassVar[bool] = False
+    """Whether it ranks rows against each other, so that two fits' scores can't be pooled."""
+    compares_pairs: ClassVar[bool] = False
+    """Whether it is a mean over the pairs of a positive and a negative row."""
+    opaque: ClassVar[bool] = False
+    """Whether it is a function of a whole test set that can only be evaluated."""
+    undecided: ClassVar[bool] = False
+    """Whether it is a bare function, whose result has yet to show if it is of rows or of sets."""
+    fewest_per_class: ClassVar[int] = 2
+    """For a metric that ranks rows, how many of each class a test part should hold."""
+    unbiased: ClassVar[bool] = False
+    """Whether a set metric's value on few rows is, on average, its value on many."""
+
+    @property
+    def per_row(self) -> "PointwiseMetric | None":
+        """This metric, if it is the mean of a loss that each row has on its own."""
+        return None
+
+    def range_on(self, data: Observations) -> tuple[float, float]:
+        """The metric's range on this data."""
+        return float(self.bounds[0]), float(self.bounds[1])
 
     def bind(self, data: Observations) -> Statistic:
         """The statistic that this metric becomes on the data, which must define it."""
@@ -60,6 +91,51 @@ class Metric(ABC):
         """The name, with any parameters that were set."""
         return self.name
 
+    @property
+    def full_name(self) -> str:
+        """The label, or the name with its averaging over classes, as in ``f1_macro``."""
+        averaged = self.average in ("macro", "weighted")
+        return f"{self.name}_{self.average}" if averaged else self.label
+
+    def averaged(self, average: Average) -> Self:
+        """This metric under another averaging over classes."""
+        raise InputError(
+            f"average= is for metrics of one class, such as f1 and auc, not {self.name}. "
+            "To count groups or strata equally, use average_over=."
+        )
+
+    def with_defaults(
+        self,
+        *,
+        average: Average | None = None,
+        bounds: tuple[float, float] | None = None,
+        higher_is_better: bool | None = None,
+    ) -> Self:
+        """This metric with those of the keywords that it takes. It ignores the others."""
+        wanted = self.takes_average and self.average is None
+        return self.averaged(average) if wanted and average is not None else self
+
+    def decided(self, data: Observations) -> "Metric":
+        """An `undecided` function as a metric of rows or of sets, with nothing else settled."""
+        return self
+
+    def constant_predictions(self, data: Observations) -> list[Observations]:
+        """The data under predictions that ignore the features. The best of them is a baseline."""
+        labels, weights = present(data.y_true), weights_of(data)
+        if data.classes is None:
+            typical = self._best_constant(labels, weights)
+            return [replace(data, y_pred=np.full(data.n, typical, dtype=np.float64))]
+        totals = np.bincount(labels, weights, len(data.classes))
+        shares = np.broadcast_to(totals / totals.sum(), (data.n, len(totals)))
+        return [replace(data, y_pred=np.full(data.n, totals.argmax()), y_prob=shares, y_score=None)]
+
+    def too_small_to_average(self, data: Observations, rows: float, parts: float) -> str | None:
+        """The size in words of parts of this many rows, if it biases an average over so many."""
+        if self.unbiased or parts < 2 or (self.per_row and self.link is None):
+            return None
+        rows, noun = self._rows_that_count(data, rows)
+        return f"about {rows:.0f} {noun}" if rows < _ROWS_PER_PART_AVERAGED * parts else None
+
     def settled(self, data: Observations) -> "Metric":
         """This metric with whatever depends on the data decided, so that subsets agree."""
         return self
@@ -68,12 +144,18 @@ class Metric(ABC):
         """How classes are averaged on this data, for the metrics to which that applies."""
         return None
 
-    def notes(self, data: Observations, point: float) -> Iterator[str]:
+    def notes(self, data: Observations, point: float) -> Iterator[Note]:
         """What a reader should know about this metric's value on this data."""
         return iter(())
 
     @abstractmethod
     def _statistic(self, data: Observations) -> Statistic: ...
+
+    def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
+        return float(np.average(labels, weights=weights))
+
+    def _rows_that_count(self, data: Observations, rows: float) -> tuple[float, str]:
+        return rows, "rows"
 
     def _can_count_worst(self, data: Observations) -> bool:
         return False
@@ -85,8 +167,13 @@ class Metric(ABC):
 class PointwiseMetric(Metric):
     """The mean of a loss or score that each row has on its own."""
 
-    link: ClassVar[Link | None] = None
-    """An increasing function applied to the mean, as the square root is for RMSE."""
+    @property
+    def per_row(self) -> Self:
+        return self
+
+    def range_on(self, data: Observations) -> tuple[float, float]:
+        link, (low, high) = self.link or float, self.row_bounds(data)
+        return float(link(low)), float(link(high))
 
     def losses(self, data: Observations) -> FloatArray:
         """Each row's loss or score, with the worst possible for unscored rows."""
@@ -110,7 +197,7 @@ class PointwiseMetric(Metric):
     def _losses(self, data: Observations) -> FloatArray: ...
 
     def _statistic(self, data: Observations) -> Statistic:
-        return Mean.of(self.losses(data), weights_of(data), self.row_bounds(data), type(self).link)
+        return Mean.of(self.losses(data), weights_of(data), self.row_bounds(data), self.link)
 
     def _can_count_worst(self, data: Observations) -> bool:
         low, high = self.row_bounds(data)
@@ -125,6 +212,7 @@ class ClassMetric(Metric):
     average: Average | None = None
     higher_is_better = True
     bounds = UNIT_RANGE
+    takes_average = True
 
     def __post_init__(self) -> None:
         if self.average is not None:
@@ -143,7 +231,6 @@ class ClassMetric(Metric):
         )
 
     def averaged(self, average: Average) -> Self:
-        """This metric under another averaging."""
         return replace(self, average=average)
 
 

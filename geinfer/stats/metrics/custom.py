@@ -13,7 +13,7 @@ from geinfer.data.classes import positive_code
 from geinfer.data.keys import find_key
 from geinfer.data.observations import Need, Observations, present
 from geinfer.errors import InputError
-from geinfer.options import check_choice
+from geinfer.options import Average, check_choice
 from geinfer.stats.metrics.base import (
     UNBOUNDED,
     UNIT_RANGE,
@@ -30,8 +30,7 @@ from geinfer.stats.metrics.conventions import (
     scorer_parts,
 )
 from geinfer.stats.metrics.means import is_binary
-from geinfer.stats.metrics.opaque import OpaqueStatistic
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.statistic import OpaqueStatistic, Statistic
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +39,7 @@ class Undescribed(Metric):
 
     higher_is_better: bool | None = None
     bounds: tuple[float, float] = UNBOUNDED
+    built_in = False
 
     def __post_init__(self) -> None:
         try:
@@ -57,6 +57,20 @@ class Undescribed(Metric):
                 f"higher_is_better must be True or False; got {self.higher_is_better!r}."
             )
         object.__setattr__(self, "bounds", bounds)
+
+    def with_defaults(
+        self,
+        *,
+        average: Average | None = None,
+        bounds: tuple[float, float] | None = None,
+        higher_is_better: bool | None = None,
+    ) -> Self:
+        higher = self.higher_is_better if higher_is_better is None else higher_is_better
+        bounds = self.bounds if bounds is None else bounds
+        return replace(self, bounds=bounds, higher_is_better=higher)
+
+    def constant_predictions(self, data: Observations) -> list[Observations]:
+        return []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +130,7 @@ class UserFunction(Undescribed):
     needs: Needs | None = field(default=None, kw_only=True)
     convention: Convention | None = field(default=None, kw_only=True, repr=False)
     """How scikit-learn reads the predictions, if the function hands them to it."""
+    undecided = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -150,6 +165,11 @@ class UserFunction(Undescribed):
             object.__setattr__(self, name, value)
 
     def settled(self, data: Observations) -> Metric:
+        return self.decided(data).settled(data)
+
+    def decided(self, data: Observations) -> Metric:
+        if not self.undecided:
+            return self
         kind = RowMetric if self._result(data).ndim else SetMetric
         return kind(
             self.function,
@@ -158,7 +178,7 @@ class UserFunction(Undescribed):
             convention=self.convention,
             bounds=self.bounds,
             higher_is_better=self.higher_is_better,
-        ).settled(data)
+        )
 
     def _statistic(self, data: Observations) -> Statistic:
         return self.settled(data).bind(data)
@@ -212,6 +232,8 @@ class RowMetric(_UndescribedRows, UserFunction):
     Example: ``RowMetric(lambda y, p: abs(y - p) > 5, name="miss", higher_is_better=False)``.
     """
 
+    undecided = False
+
     def _losses(self, data: Observations) -> FloatArray:
         losses = self._result(data)
         if losses.shape != (data.n,):
@@ -233,6 +255,9 @@ class SetMetric(UserFunction):
     bootstrap. To use weights it must accept ``sample_weight``. `needs` is as in `RowMetric`.
     Example: ``SetMetric(cohen_kappa_score, bounds=(-1, 1), higher_is_better=True)``.
     """
+
+    undecided = False
+    opaque = True
 
     def settled(self, data: Observations) -> Self:
         return self

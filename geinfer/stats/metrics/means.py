@@ -9,11 +9,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
-from geinfer.stats.metrics.statistic import Padded, Statistic
+from geinfer.stats.metrics.statistic import Link, Padded, Statistic
 
 MeansFunction: TypeAlias = Callable[[AnyArray], AnyArray]
 """Maps means along the last axis to a value. It must accept complex input (see `gradient`)."""
-Link: TypeAlias = Callable[[Any], Any]
 
 _COMPLEX_STEP = 1e-30
 _GRADIENT_CHUNK = 256
@@ -195,6 +194,9 @@ class Mean(FunctionOfMeans):
     def worst_share(self) -> float | None:
         """The share of the total in the largest 1% of rows."""
         return worst_share(self.rows, self.weights)
+
+    def row_values(self) -> FloatArray:
+        return self.rows
 
     def unlinked(self) -> Self:
         """The plain mean that this statistic is a function of."""

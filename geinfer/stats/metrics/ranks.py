@@ -9,7 +9,6 @@ import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray, dot
 from geinfer.stats.metrics.statistic import Padded, Statistic
-from geinfer.stats.metrics.weights import WeightTotals
 
 
 class _Sorted(NamedTuple):
@@ -81,12 +80,7 @@ class Ranking(Statistic):
         return [self.positive, self.score, self.weights]
 
     def class_weights(self) -> list[FloatArray]:
-        """The positive rows' weights, then the negative ones', with zeros for the others."""
         return [self.weights * (self.positive == side) for side in (True, False)]
-
-    def class_totals(self) -> list[WeightTotals]:
-        """The totals of `class_weights`."""
-        return [WeightTotals.of(weights) for weights in self.class_weights()]
 
     def leverage(self) -> FloatArray:
         totals = np.bincount(self.positive, self.weights, minlength=2)
@@ -110,8 +104,12 @@ class Ranking(Statistic):
         return min(outcomes), max(outcomes)
 
 
-class AreaUnderCurve(Ranking):
+class RankedArea(Ranking):
     """The chance that a positive row outscores a negative one, with ties counting a half."""
+
+    @property
+    def own_interval(self) -> str:
+        return "auc"
 
     def _with_slopes(
         self, positives: FloatArray, negatives: FloatArray
@@ -134,7 +132,7 @@ class AreaUnderCurve(Ranking):
 
     def contests(self, counts: IntArray) -> FloatArray:
         """Under each row of `counts`: the weight of the pairs won, and of each class."""
-        from geinfer.stats.metrics.rank_sweeps import contests
+        from geinfer.stats.kernels import contests
 
         positives, negatives = self._classes
         return contests(counts, self.weights, negatives.rows, *positives)
@@ -151,7 +149,7 @@ class AreaUnderCurve(Ranking):
         return self.positive.astype(np.intp)
 
 
-class AveragePrecision(Ranking):
+class RankedPrecision(Ranking):
     """The mean, over positive rows, of the precision at that row's score."""
 
     def _extreme_rows(self) -> list[tuple[bool, float]]:
@@ -178,10 +176,13 @@ class AveragePrecision(Ranking):
         return average, (hits / called - average + gain) / total, -loss / total
 
     def values(self, counts: IntArray) -> FloatArray:
-        from geinfer.stats.metrics.rank_sweeps import average_precisions
+        from geinfer.stats.kernels import average_precisions
 
         positives, negatives = self._classes
         below = self._positives_below_and_through[0]
         return average_precisions(
             counts, self.weights, negatives.rows, positives.rows, positives.others_below, below
         )
+
+
+AreaUnderCurve = RankedArea  # TRANSITIONAL

@@ -2,14 +2,14 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, TypeAlias, TypedDict, get_args
 
 from geinfer.errors import InputError
 from geinfer.options import Average, check_choice
-from geinfer.stats.metrics import classes, custom, probabilities, rates, regression, scores
-from geinfer.stats.metrics.base import ClassMetric, Metric
+from geinfer.stats.metrics import classes, custom, regression, scores
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.conventions import is_scorer, scorer_parts
+from geinfer.stats.metrics.names import NAMES, parameter_examples
 
 MetricLike: TypeAlias = str | Metric | Callable[..., Any]
 
@@ -24,37 +24,17 @@ class MetricOptions(TypedDict, total=False):
 
 METRIC_OPTION_NAMES = tuple(MetricOptions.__annotations__)
 
-# Each metric with its other spellings, scikit-learn's among them.
-_REGISTERED: dict[type[Metric], str] = {
-    classes.ZeroOneLoss: "zero_one error_rate",
-    classes.Accuracy: "f1_micro precision_micro recall_micro",
-    classes.Cost: "",
-    regression.SquaredError: "mean_squared_error",
-    regression.RootMeanSquaredError: "root_mean_squared_error",
-    regression.AbsoluteError: "mean_absolute_error",
-    regression.AbsolutePercentageError: "mean_absolute_percentage_error",
-    regression.Huber: "",
-    regression.Pinball: "mean_pinball",
-    regression.PoissonDeviance: "mean_poisson_deviance",
-    probabilities.LogLoss: "cross_entropy",
-    probabilities.Brier: "",
-    custom.MeanValue: "",
-    scores.AreaUnderCurve: "roc_auc auroc",
-    scores.AveragePrecision: "",
-    rates.Precision: "ppv",
-    rates.Recall: "sensitivity",
-    rates.Specificity: "",
-    rates.NegativePredictiveValue: "",
-    rates.F1: "",
-    rates.BalancedAccuracy: "",
-    rates.MatthewsCorrelation: "matthews_corrcoef",
-    regression.RSquared: "",
+_CLASSES = {
+    vars(each)["name"]: each
+    for module in (classes, custom, regression, scores)
+    for each in vars(module).values()
+    if isinstance(each, type) and issubclass(each, Metric) and vars(each).get("name")
 }
-METRICS = {metric.name: metric for metric in _REGISTERED}
-_SPELLINGS = {
-    f"{prefix}{spelling}{suffix}": metric
-    for metric, others in _REGISTERED.items()
-    for spelling in (metric.name, *others.split())
+METRICS: dict[str, type[Metric]] = {name: _CLASSES[name] for name in NAMES}
+_ALIASES = {
+    f"{prefix}{alias}{suffix}": metric
+    for name, metric in METRICS.items()
+    for alias in (name, *NAMES[name].aliases.split())
     for prefix in ("", "neg_")
     for suffix in ("", "_score", "_loss", "_score_loss")
 }
@@ -82,20 +62,17 @@ def resolve_metric(
     """A metric from a name such as ``"huber(delta=2)"``, an object or a function."""
     resolved = _as_metric(metric)
     if average is not None:
-        if not isinstance(resolved, ClassMetric):
-            raise InputError(
-                f"average= is for metrics of one class, such as f1 and auc, not {resolved.name}. "
-                "To count groups or strata equally, use average_over=."
-            )
         if resolved.average not in (None, average):
             raise InputError(f"The metric {metric!r} contradicts average={average!r}.")
         resolved = resolved.averaged(average)
-    given = {"bounds": bounds, "higher_is_better": higher_is_better}
-    described: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    if isinstance(resolved, custom.Undescribed):
-        return replace(resolved, **described) if described else resolved
-    for key, value in described.items():
-        if (tuple(value) if key == "bounds" else value) != getattr(resolved, key):
+    if not resolved.built_in:
+        return resolved.with_defaults(bounds=bounds, higher_is_better=higher_is_better)
+    given = {
+        "bounds": None if bounds is None else tuple(bounds),
+        "higher_is_better": higher_is_better,
+    }
+    for key, value in given.items():
+        if value is not None and value != getattr(resolved, key):
             raise InputError(
                 f"{key}= is for metric='mean' and your own functions; {resolved.name} has its own."
             )
@@ -118,7 +95,7 @@ def _as_metric(metric: MetricLike) -> Metric:
 
 def _built_in(function: Callable[..., Any]) -> Metric | None:
     name = getattr(function, "__name__", "")
-    known = str(getattr(function, "__module__", "")).startswith("sklearn.") and name in _SPELLINGS
+    known = str(getattr(function, "__module__", "")).startswith("sklearn.") and name in _ALIASES
     return _parsed(name) if known else None
 
 
@@ -131,7 +108,7 @@ def _built_in_scorer(scorer: Any) -> Metric | None:
     average = keywords.pop("average", None if "multi_class" not in keywords else "macro")
     if any(pair not in (("pos_label", None), ("multi_class", "ovr")) for pair in keywords.items()):
         return None
-    if isinstance(metric, ClassMetric) and average in get_args(Average):
+    if metric.takes_average and average in get_args(Average):
         return metric if average == "binary" else metric.averaged(average)
     return metric if "average" not in scorer_parts(scorer)[1] else None
 
@@ -141,19 +118,16 @@ def _parsed(text: str) -> Metric:
     name = name.strip().lower()
     parameters = _parameters(text, f"f({rest}") if bracket else {}
     for suffix, average in _AVERAGE_SUFFIXES.items():
-        if issubclass(_SPELLINGS.get(name.removesuffix(suffix), Metric), ClassMetric) and (
-            name.endswith(suffix)
-        ):
+        if name.endswith(suffix) and _ALIASES.get(name.removesuffix(suffix), Metric).takes_average:
             name, parameters = name.removesuffix(suffix), {"average": average} | parameters
-    if name not in _SPELLINGS:
+    if name not in _ALIASES:
         check_choice("metric", name, METRICS)
     try:
-        return _SPELLINGS[name](**parameters)
+        return _ALIASES[name](**parameters)
     except TypeError:
         raise InputError(
             f"{name} does not take the parameters in {text!r}. The metrics with parameters are "
-            "huber(delta=), pinball(quantile=), log_loss(clip=) and "
-            "cost(false_positive=, false_negative=) or cost(matrix=)."
+            f"written like {parameter_examples()}."
         ) from None
 
 

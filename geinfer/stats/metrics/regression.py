@@ -10,7 +10,8 @@ from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError
 from geinfer.options import check_number, check_share
 from geinfer.stats.metrics.base import Metric, PointwiseMetric, weights_of, which_rows
-from geinfer.stats.metrics.means import FunctionOfMeans, Link
+from geinfer.stats.metrics.means import FunctionOfMeans
+from geinfer.stats.metrics.statistic import Link
 
 # Below this share of the mean square, a variance found by subtraction is rounding error.
 _VANISHING_VARIANCE = 1e-12
@@ -19,6 +20,10 @@ _VANISHING_VARIANCE = 1e-12
 def _residuals(data: Observations) -> FloatArray:
     residuals: FloatArray = present(data.y_true) - present(data.y_pred)
     return residuals
+
+
+def _quantile(labels: FloatArray, weights: FloatArray, level: float) -> float:
+    return float(np.quantile(labels, level, weights=weights, method="inverted_cdf"))
 
 
 class SquaredError(PointwiseMetric):
@@ -47,6 +52,9 @@ class AbsoluteError(PointwiseMetric):
     def _losses(self, data: Observations) -> FloatArray:
         return np.abs(_residuals(data))
 
+    def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
+        return _quantile(labels, weights, 0.5)
+
 
 class AbsolutePercentageError(PointwiseMetric):
     """|y - prediction| / |y|, as a fraction."""
@@ -57,6 +65,9 @@ class AbsolutePercentageError(PointwiseMetric):
     def _losses(self, data: Observations) -> FloatArray:
         losses: FloatArray = np.abs(_residuals(data) / present(data.y_true))
         return losses
+
+    def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
+        return _quantile(labels, weights / np.abs(labels), 0.5)
 
     def _why_undefined(self, data: Observations) -> str:
         return "it divides by the label, which is 0 there. Use mae instead"
@@ -107,6 +118,9 @@ class Pinball(PointwiseMetric):
         residuals = _residuals(data)
         return np.abs(residuals) * np.where(residuals > 0, self.quantile, 1 - self.quantile)
 
+    def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
+        return _quantile(labels, weights, self.quantile)
+
 
 class PoissonDeviance(PointwiseMetric):
     """2 (y log(y / prediction) - y + prediction)."""
@@ -135,6 +149,10 @@ class PoissonDeviance(PointwiseMetric):
 
 class ExplainedShare(FunctionOfMeans):
     """R2, from the means of the squared residual, the centred label and its square."""
+
+    @property
+    def own_interval(self) -> str:
+        return "r2"
 
 
 def explained_share(means: AnyArray) -> AnyArray:

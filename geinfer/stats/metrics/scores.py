@@ -1,6 +1,7 @@
-"""Set metrics of scores that rank: the area under the ROC curve, and average precision."""
+"""Metrics of predicted probabilities, and of scores that rank the rows."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -8,13 +9,82 @@ import numpy as np
 from geinfer.arrays import FloatArray
 from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.options import Average
+from geinfer.options import Average, check_share
 from geinfer.stats.metrics import ranks
-from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, weights_of
-from geinfer.stats.metrics.combination import Combination, Term
+from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, PointwiseMetric, weights_of
+from geinfer.stats.metrics.classes import rare_class_notes
 from geinfer.stats.metrics.means import Mean
-from geinfer.stats.metrics.rates import rare_class_notes
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.statistic import Combination, Statistic, Term
+from geinfer.wording import counted
+
+
+def _probability_of_label(data: Observations) -> FloatArray:
+    chances: FloatArray = present(data.y_prob)[np.arange(data.n), present(data.y_true)]
+    return chances
+
+
+@dataclass(frozen=True)
+class LogLoss(PointwiseMetric):
+    """Minus the natural log of the probability given to the true class. Lower is better.
+
+    A probability of 0 makes it infinite, which is an error unless `clip` sets a floor.
+    Example: ``estimate(frame, metric=LogLoss(clip=1e-15))``.
+    """
+
+    clip: float | None = None
+    name = "log_loss"
+    need = "probabilities"
+
+    def __post_init__(self) -> None:
+        if self.clip is not None:
+            check_share("clip", self.clip)
+
+    @property
+    def label(self) -> str:
+        return self.name if self.clip is None else f"log_loss(clip={float(self.clip)!r})"
+
+    def notes(self, data: Observations, point: float) -> Iterator[str]:
+        return self.clipping_notes(self.n_clipped(data))
+
+    def n_clipped(self, data: Observations) -> int:
+        """The rows whose loss `clip` changes."""
+        return 0 if self.clip is None else int((_probability_of_label(data) < self.clip).sum())
+
+    def clipping_notes(self, n_clipped: int) -> Iterator[str]:
+        """The note that there is a floor, if there is one."""
+        if self.clip is not None:
+            yield (
+                f"Probabilities were clipped at {self.clip:g}, which changed "
+                f"{counted(n_clipped, 'row')}."
+            )
+
+    def _losses(self, data: Observations) -> FloatArray:
+        return np.abs(np.log(np.maximum(_probability_of_label(data), self.clip or 0)))
+
+    def _why_undefined(self, data: Observations) -> str:
+        return (
+            "the true class has a probability of exactly 0. Use brier, or clip the probabilities "
+            "with metric='log_loss(clip=1e-15)'"
+        )
+
+
+class Brier(PointwiseMetric):
+    """The squared error of the probability: of one class of two, or summed over more classes."""
+
+    name = "brier"
+    need = "probabilities"
+    bounds = UNIT_RANGE
+
+    def row_bounds(self, data: Observations) -> tuple[float, float]:
+        return UNIT_RANGE if present(data.y_prob).shape[1] == 2 else (0.0, 2.0)
+
+    def _losses(self, data: Observations) -> FloatArray:
+        errors = present(data.y_prob).copy()
+        errors[np.arange(data.n), present(data.y_true)] -= 1
+        # Sorted, so that the order of the classes can't change even the rounding.
+        summed: FloatArray = np.sort(errors**2, axis=1).sum(axis=1)
+        return summed / 2 if errors.shape[1] == 2 else np.minimum(summed, 2)
+
 
 _LOOKS_REVERSED = 0.4
 
@@ -23,6 +93,7 @@ class RankMetric(ClassMetric):
     """A rank statistic of one class against the rest."""
 
     need = "scores"
+    ranks_rows = True
     ranking: ClassVar[type[ranks.Ranking]]
 
     def _statistic(self, data: Observations) -> Statistic:
@@ -78,7 +149,9 @@ class RankMetric(ClassMetric):
 
 class AreaUnderCurve(RankMetric):
     name = "auc"
-    ranking = ranks.AreaUnderCurve
+    ranking = ranks.RankedArea
+    compares_pairs = True
+    unbiased = True
 
     def averaging(self, data: Observations) -> Average:
         # Each of two classes has the same AUC, so neither need be named.
@@ -97,4 +170,11 @@ class AreaUnderCurve(RankMetric):
 
 class AveragePrecision(RankMetric):
     name = "average_precision"
-    ranking = ranks.AveragePrecision
+    ranking = ranks.RankedPrecision
+    fewest_per_class = 10
+
+    def _rows_that_count(self, data: Observations, rows: float) -> tuple[float, str]:
+        counts = np.bincount(present(data.y_true))
+        binary = self.averaging(data) == "binary"
+        positives = counts[data.positive] if binary else counts[counts > 0].min()
+        return rows * float(positives) / data.n, "positive rows"

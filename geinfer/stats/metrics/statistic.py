@@ -1,13 +1,16 @@
-"""A statistic: a metric bound to data."""
+"""A statistic: a metric bound to data. Also sums of statistics, and a user's opaque function."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
-from geinfer.stats.metrics.weights import WeightTotals
+from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, run_starts, sort_order
+from geinfer.errors import InputError
+from geinfer.stats.totals import WeightTotals
 
 
 class Padded(NamedTuple):
@@ -17,28 +20,107 @@ class Padded(NamedTuple):
     scatter: float
 
 
-class Statistic(ABC):
-    """A number computed from weighted rows. Designs and interval methods know nothing more."""
+Link: TypeAlias = Callable[[Any], Any]
 
-    weights: FloatArray
-    """Each row's sampling weight; zero for a row that plays no part."""
+
+class Aggregate(ABC):
+    """What interval methods may ask of a statistic. No answer needs the rows in one place."""
+
     bounds: tuple[float, float]
     has_influence = True
     """False where influences can only be found by leaving rows out."""
 
     @property
+    @abstractmethod
     def n(self) -> int:
         """The number of rows."""
-        return len(self.weights)
 
-    @cached_property
+    @property
+    @abstractmethod
     def weight_totals(self) -> WeightTotals:
-        """What interval methods need to know of the weights."""
-        return WeightTotals.of(self.weights)
+        """The totals of the rows' weights."""
 
     @abstractmethod
     def value(self) -> float:
         """The statistic on the data as given; NaN where it is undefined."""
+
+    @property
+    def own_interval(self) -> str | None:
+        """The name of the interval method that was made for this statistic, if one was."""
+        return None
+
+    @property
+    def link(self) -> Link | None:
+        """The increasing function that makes the statistic of a plain mean, if there is one."""
+        return None
+
+    def unlinked(self) -> Self:
+        """The plain mean to which `link` is applied."""
+        return self
+
+    @property
+    def binary(self) -> bool:
+        """Whether this is a mean of values that can only be told to be 0 or 1."""
+        return False
+
+    def n_ones(self) -> int:
+        """Of binary values, how many that count are 1."""
+        return 0
+
+    def class_totals(self) -> list[WeightTotals]:
+        """For a ranking, the totals of the positive rows' weights, then of the negative ones'."""
+        return []
+
+    def worst_share(self) -> float | None:
+        """For a mean of losses, the share of the total in the largest 1% of rows."""
+        return None
+
+    @property
+    def can_pad(self) -> bool:
+        """Whether the worst and the best possible rows are known."""
+        return False
+
+    def padded(self, weight: float) -> tuple[Padded, Padded]:
+        """The lowest and the highest that one more row of this weight could make the statistic."""
+        raise TypeError(f"{type(self).__name__} has no extreme rows.")
+
+    def scatter(self) -> float:
+        """The variance that the statistic would have if each unit of weight were a separate row."""
+        raise TypeError(f"{type(self).__name__} has no scatter.")
+
+
+class Statistic(Aggregate):
+    """A number computed from weighted rows that are at hand."""
+
+    weights: FloatArray
+    """Each row's sampling weight; zero for a row that plays no part."""
+
+    @property
+    def n(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def weight_totals(self) -> WeightTotals:
+        return WeightTotals.of(self.weights)
+
+    def row_values(self) -> FloatArray | None:
+        """The values that are averaged, if this is a mean, with or without a `link`."""
+        return None
+
+    def class_weights(self) -> list[FloatArray]:
+        """For a ranking, the positive rows' weights, then the negative ones', zero elsewhere."""
+        return []
+
+    def class_totals(self) -> list[WeightTotals]:
+        return [WeightTotals.of(weights) for weights in self.class_weights()]
+
+    def summands(self) -> FloatArray | None:
+        """Columns, by row, whose sums determine the statistic, if a few do. Weights come first."""
+        return None
+
+    def from_sums(self, sums: FloatArray) -> FloatArray:
+        """The statistic for each row of summed `summands`."""
+        raise TypeError(f"{type(self).__name__} is not a function of sums.")
 
     @abstractmethod
     def values(self, counts: IntArray) -> FloatArray:
@@ -67,21 +149,11 @@ class Statistic(ABC):
         """Codes of the samples that a several-sample statistic compares, such as AUC's classes."""
         return None
 
-    @property
-    def can_pad(self) -> bool:
-        """Whether the worst and the best possible rows are known."""
-        return False
-
-    def padded(self, weight: float) -> tuple[Padded, Padded]:
-        """The lowest and the highest that one more row of this weight could make the statistic."""
-        raise TypeError(f"{type(self).__name__} has no extreme rows.")
-
     def trace(self) -> FloatArray:
         """A number for each row whose dependence over time resembles the statistic's."""
         return self.influence()
 
     def scatter(self) -> float:
-        """The variance that the statistic would have if each unit of weight were a separate row."""
         influence = self.influence()
         per_weight = np.divide(
             influence, self.weights, out=np.zeros(self.n), where=self.weights > 0
@@ -90,3 +162,218 @@ class Statistic(ABC):
 
     def _weights_under(self, counts: IntArray | None) -> FloatArray:
         return self.weights if counts is None else self.weights * counts
+
+
+# A pseudo-row matters most in the terms with least data; trying every term would be quadratic.
+_TERMS_TO_PAD = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One statistic in a sum."""
+
+    coefficient: float | Statistic
+    """A constant, or a statistic of the same rows, such as a class's share."""
+    statistic: Statistic
+    rows: IntArray | None = None
+    """The rows that the statistic is of, if not all. No two terms' subsets may overlap."""
+
+    def factor(self) -> float:
+        """The coefficient on the data as given."""
+        coefficient = self.coefficient
+        return coefficient.value() if isinstance(coefficient, Statistic) else coefficient
+
+    def values(self, counts: IntArray) -> FloatArray:
+        """The term under each row of counts, which cover all the rows."""
+        if self.rows is not None:
+            counts = np.take(counts, self.rows, axis=1)
+        coefficient = self.coefficient
+        factors = coefficient.values(counts) if isinstance(coefficient, Statistic) else coefficient
+        return factors * self.statistic.values(counts)
+
+    def influence(self, counts: IntArray | None) -> FloatArray:
+        """The influence of the term's own rows, by the product rule."""
+        if counts is not None and self.rows is not None:
+            counts = counts[self.rows]
+        influence = self.factor() * self.statistic.influence(counts)
+        if isinstance(self.coefficient, Statistic):
+            influence += self.statistic.value() * self.coefficient.influence(counts)
+        return influence
+
+    def take(self, rows: IntArray, n: int) -> Self:
+        """The term within a selection from all `n` rows."""
+        kept = None
+        if self.rows is not None:
+            position = np.full(n, -1)
+            position[self.rows] = np.arange(len(self.rows))
+            kept = np.flatnonzero(position[rows] >= 0)
+            rows = position[rows[kept]]
+        coefficient = self.coefficient
+        if isinstance(coefficient, Statistic):
+            coefficient = coefficient.take(rows)
+        return type(self)(coefficient, self.statistic.take(rows), kept)
+
+    @property
+    def where(self) -> IntArray | slice:
+        """An index for the term's rows."""
+        return slice(None) if self.rows is None else self.rows
+
+
+@dataclass(frozen=True, eq=False)
+class Combination(Statistic):
+    """The sum of its terms."""
+
+    terms: Sequence[Term]
+    weights: FloatArray
+    bounds: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        has_influence = all(term.statistic.has_influence for term in self.terms)
+        object.__setattr__(self, "has_influence", has_influence)
+
+    def value(self) -> float:
+        total = sum(term.factor() * term.statistic.value() for term in self.terms)
+        return float(np.clip(total, *self.bounds))
+
+    def values(self, counts: IntArray) -> FloatArray:
+        return sum((term.values(counts) for term in self.terms), np.zeros(len(counts)))
+
+    def influence(self, counts: IntArray | None = None) -> FloatArray:
+        influence = np.zeros(self.n)
+        for term in self.terms:
+            influence[term.where] += term.influence(counts)
+        return influence
+
+    def take(self, rows: IntArray) -> Self:
+        terms = [term.take(rows, self.n) for term in self.terms]
+        return replace(self, terms=terms, weights=self.weights[rows])
+
+    def keys(self) -> list[AnyArray]:
+        keys: list[AnyArray] = []
+        within_subsets = np.zeros(self.n, dtype=np.int64)
+        for index, term in enumerate(self.terms):
+            own = term.statistic.keys()
+            if term.rows is None:
+                keys += own
+                continue
+            order = sort_order(own)
+            ranks = np.cumsum(run_starts([key[order] for key in own]))
+            within_subsets[term.rows[order]] = index * self.n + ranks
+        return [within_subsets, *keys]
+
+    def leverage(self) -> FloatArray:
+        leverage = np.zeros(self.n)
+        for term in self.terms:
+            own = term.statistic.leverage()
+            leverage[term.where] += abs(term.factor()) * own / own.sum()
+        return leverage
+
+    def parts(self) -> IntArray | None:
+        if any(term.rows is not None for term in self.terms):
+            return None
+        first, *others = (term.statistic.parts() for term in self.terms)
+        if first is None or any(p is None or not np.array_equal(first, p) for p in others):
+            return None
+        return first
+
+    def trace(self) -> FloatArray:
+        trace = np.zeros(self.n)
+        for term in self.terms:
+            trace[term.where] += term.factor() * term.statistic.trace()
+        return trace
+
+    @property
+    def can_pad(self) -> bool:
+        return all(term.factor() >= 0 and term.statistic.can_pad for term in self.terms)
+
+    def padded(self, weight: float) -> tuple[Padded, Padded]:
+        value, scatter = self.value(), self.scatter()
+        outcomes: list[Padded] = []
+        for term in sorted(self.terms, key=_sensitivity, reverse=True)[:_TERMS_TO_PAD]:
+            own, factor = term.statistic, term.factor()
+            others = max(scatter - factor**2 * own.scatter(), 0)
+            outcomes += [
+                Padded(
+                    value + factor * (end.value - own.value()),
+                    others + factor**2 * end.scatter,
+                )
+                for end in own.padded(weight)
+            ]
+        return min(outcomes), max(outcomes)
+
+
+def _sensitivity(term: Term) -> float:
+    leverage = term.statistic.leverage()
+    return float(term.factor() * leverage.max() / leverage.sum())
+
+
+def difference(first: Statistic, second: Statistic, rows: IntArray | None = None) -> Combination:
+    """The first statistic minus the second, which is of `rows` if they are given."""
+    bounds = (first.bounds[0] - second.bounds[1], first.bounds[1] - second.bounds[0])
+    weights = np.maximum(first.weights, second.weights) if rows is None else first.weights
+    return Combination([Term(1.0, first), Term(-1.0, second, rows)], weights, bounds)
+
+
+@dataclass(frozen=True, eq=False)
+class OpaqueStatistic(Statistic):
+    """Evaluates the function on rows repeated as often as they are counted."""
+
+    function: Callable[..., Any]
+    labels: AnyArray
+    predictions: AnyArray
+    classes: IntArray | None
+    weights: FloatArray
+    weighted: bool
+    bounds: tuple[float, float]
+    has_influence = False
+
+    @cached_property
+    def _value(self) -> float:
+        return self._on(np.arange(self.n))
+
+    def value(self) -> float:
+        return self._value
+
+    def values(self, counts: IntArray) -> FloatArray:
+        results = np.full(len(counts), np.nan)
+        classes = self._classes_in(np.arange(self.n))
+        for replicate, drawn in enumerate(counts):
+            rows = np.repeat(np.arange(self.n), drawn)
+            # Many functions answer 0 where a class is missing, which would pass for a result.
+            if len(rows) and self._classes_in(rows) == classes:
+                try:
+                    results[replicate] = self._on(rows)
+                except (ValueError, ArithmeticError):
+                    continue
+        return results
+
+    def influence(self, counts: IntArray | None = None) -> FloatArray:
+        raise InputError("This method needs a built-in or per-row metric, not a SetMetric.")
+
+    def trace(self) -> FloatArray:
+        labels = self.labels if self.classes is None else self.classes
+        predictions = self.predictions.reshape(self.n, -1)[:, 0]
+        if predictions.dtype.kind == "f" and labels.dtype.kind in "biuf":
+            return np.abs(labels - predictions, dtype=np.float64)
+        return np.not_equal(self.labels, predictions).astype(np.float64)
+
+    def take(self, rows: IntArray) -> Self:
+        return replace(
+            self,
+            labels=self.labels[rows],
+            predictions=self.predictions[rows],
+            classes=None if self.classes is None else self.classes[rows],
+            weights=self.weights[rows],
+        )
+
+    def keys(self) -> list[AnyArray]:
+        columns = [self.labels, *self.predictions.reshape(self.n, -1).T, self.weights]
+        return [column.astype(str) if column.dtype == object else column for column in columns]
+
+    def _classes_in(self, rows: IntArray) -> int:
+        return 0 if self.classes is None else int(np.count_nonzero(np.bincount(self.classes[rows])))
+
+    def _on(self, rows: IntArray) -> float:
+        keywords = {"sample_weight": self.weights[rows]} if self.weighted else {}
+        with np.errstate(all="ignore"):
+            return float(self.function(self.labels[rows], self.predictions[rows], **keywords))

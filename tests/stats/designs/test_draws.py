@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from geinfer.stats.designs.draws import BLOCK, UnitDraws
-from geinfer.stats.designs.splitmix import STEP, few_counts, mixed
-from geinfer.stats.designs.uniform import drawn_counts
+from geinfer.stats.kernels import drawn_counts
+from geinfer.stats.splitmix import STEP, few_counts, mixed
 
 SIZES = [7, 1500, BLOCK, 2 * BLOCK + 901]
 LEVEL = 1e-4

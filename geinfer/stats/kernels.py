@@ -1,14 +1,14 @@
-"""Compiled bootstrap draws, from a counter-based generator (SplitMix64).
+"""Compiled loops: the bootstrap's draws, and rank statistics under many sets of counts.
 
-Each replicate and block has a stream of its own, so threads can't change a result.
+Importing this loads numba, so import it where it is used. Each replicate and block has a random
+stream of its own, so threads can't change a result.
 """
 
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.compiled import kernel
-from geinfer.stats.designs.draws import BLOCK, BLOCK_BITS
-from geinfer.stats.designs.splitmix import HALF, HALF_MASK, STEP, mixed
+from geinfer.stats.splitmix import BLOCK, BLOCK_BITS, HALF, HALF_MASK, STEP, mixed
 
 _INDEX_MASK = np.uint64(BLOCK - 1)
 _INDICES_PER_WORD = 64 // BLOCK_BITS
@@ -141,3 +141,69 @@ def run_counts(starts: IntArray, n: int, block: int) -> IntArray:
                 counts[row, position] += 1
                 position = position + 1 if position + 1 < n else 0
     return counts
+
+
+@kernel
+def _accumulate(counts: IntArray, weights: FloatArray, rows: IntArray, out: FloatArray) -> float:
+    total = 0.0
+    out[0] = 0.0
+    for position in range(len(rows)):
+        # Unsigned indices spare numba's check for negative ones.
+        row = np.uint64(rows[position])
+        total += counts[row] * weights[row]
+        out[position + 1] = total
+    return total
+
+
+@kernel
+def contests(
+    counts: IntArray,
+    weights: FloatArray,
+    negatives: IntArray,
+    positives: IntArray,
+    below: IntArray,
+    through: IntArray,
+) -> FloatArray:
+    """Under each row of `counts`: the weight of the pairs won, the positives and the negatives."""
+    results = np.empty((len(counts), 3))
+    running = np.empty(len(negatives) + 1)
+    for replicate in range(len(counts)):
+        drawn = counts[replicate]
+        negative_total = _accumulate(drawn, weights, negatives, running)
+        positive_total = twice_won = 0.0
+        for position in range(len(positives)):
+            row = np.uint64(positives[position])
+            weight = drawn[row] * weights[row]
+            positive_total += weight
+            twice_won += weight * (
+                running[np.uint64(below[position])] + running[np.uint64(through[position])]
+            )
+        results[replicate] = twice_won / 2, positive_total, negative_total
+    return results
+
+
+@kernel
+def average_precisions(
+    counts: IntArray,
+    weights: FloatArray,
+    negatives: IntArray,
+    positives: IntArray,
+    negatives_below: IntArray,
+    positives_below: IntArray,
+) -> FloatArray:
+    """The average precision under each row of `counts`; NaN where a class is lost."""
+    results = np.empty(len(counts))
+    running_negatives = np.empty(len(negatives) + 1)
+    running_positives = np.empty(len(positives) + 1)
+    for replicate in range(len(counts)):
+        drawn = counts[replicate]
+        negative_total = _accumulate(drawn, weights, negatives, running_negatives)
+        positive_total = _accumulate(drawn, weights, positives, running_positives)
+        total = 0.0
+        for position in range(len(positives)):
+            weight = drawn[positives[position]] * weights[positives[position]]
+            hits = positive_total - running_positives[positives_below[position]]
+            misses = negative_total - running_negatives[negatives_below[position]]
+            total += weight * hits / max(hits + misses, 1e-300)
+        results[replicate] = total / positive_total if negative_total > 0 else np.nan
+    return results
