@@ -12,23 +12,19 @@ from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, sort_order
 from geinfer.comparison.pairs import PairedDifference
 from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.estimators.binding import bind, sample_of
+from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count, skew_of
 from geinfer.stats.designs.independent import Independent
-from geinfer.stats.intervals.cautions import LARGE_SKEW
-from geinfer.stats.intervals.hall import CAUTIOUS
-from geinfer.stats.intervals.inference import SMOOTH_WITHIN, effective_n
+from geinfer.stats.intervals.bootstrap import Scheme
+from geinfer.stats.intervals.inference import LARGE_SKEW, SMOOTH_WITHIN, effective_n
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.intervals.paired import ExactMcNemar, Inverted, PairedTest, Studentized, Tango
-from geinfer.stats.intervals.registry import recommended_ends
-from geinfer.stats.intervals.replicates import Scheme
+from geinfer.stats.intervals.recommended import CAUTIOUS, recommended_ends
 from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.combination import Combination, difference
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import Mean, is_binary
-from geinfer.stats.metrics.ranks import AreaUnderCurve
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.statistic import Combination, Statistic, difference
 from geinfer.wording import counted
 
 _FEW_ROWS = 10
@@ -109,7 +105,7 @@ class Scored:
     def equal_rows(self) -> bool:
         """Whether the statistic averages several independent rows that all count equally."""
         statistic = self.sample.statistic
-        several = isinstance(statistic, Mean) and statistic.n > 1
+        several = statistic.row_values() is not None and statistic.n > 1
         return several and self.sample.simple and bool(statistic.weights.all())
 
     @cached_property
@@ -137,7 +133,7 @@ def settled(metric: Metric, data: Mapping[str, Observations]) -> Metric:
     """One reading of the metric for all: values are binary only if every model's are."""
     readings = [metric.settled(own) for own in data.values()]
     for reading, own in zip(readings, data.values(), strict=True):
-        if isinstance(reading, PointwiseMetric) and reading.row_bounds(own) != (0, 1):
+        if (per_row := reading.per_row) and per_row.row_bounds(own) != (0, 1):
             return reading
     return readings[0]
 
@@ -153,11 +149,9 @@ def score(metric: Metric, data: Mapping[str, Observations], options: Options) ->
     design, order = _shared_design(statistics, next(iter(data.values())), options.seed)
 
     def scored(statistic: Statistic, own: Observations) -> Scored:
-        rows, link = None, None
-        if isinstance(statistic, Mean):
-            rows, link = statistic.rows, statistic.link
-        elif isinstance(metric, PointwiseMetric) and type(metric).link is None:
-            rows = metric.losses(own)
+        rows, link = statistic.row_values(), statistic.link
+        if rows is None and metric.per_row and metric.link is None:
+            rows = metric.per_row.losses(own)
         if order is not None:
             statistic, rows = statistic.take(order), None if rows is None else rows[order]
         return Scored(Sample(statistic, design, options.seed), rows, link is not None)
@@ -275,7 +269,7 @@ def _spread(sample: Sample, options: Options) -> Spread:
     if sample.statistic.has_influence or not options.n_resamples:
         return spread
     # The jackknife fails for a median or another rough function, and the bootstrap shows it.
-    values = Scheme.of(sample).values(options)
+    values = Scheme.for_design(sample.statistic, sample.design, sample.seed).values(options)
     values = values[np.isfinite(values)]
     variance = float(values.var(ddof=1)) if len(values) > 1 else 0.0
     too_large = sample.simple and spread.variance > SMOOTH_WITHIN**2 * variance > 0
@@ -304,7 +298,7 @@ def _exact(paired: _Paired, rows: FloatArray | None) -> PairedTest:
 
 def _on_request(paired: _Paired, name: str) -> PairedTest:
     sample, rows = paired.sample, paired.row_differences
-    if rows is not None and isinstance(paired.first.sample.statistic, Mean):
+    if rows is not None and paired.first.sample.statistic.row_values() is not None:
         mean = Mean.of(rows, sample.statistic.weights, sample.statistic.bounds)
         sample = Sample(mean, sample.design, sample.seed)
     return Inverted(
@@ -363,7 +357,7 @@ def _studentized(paired: _Paired, spread: Spread, found: PairedDifference) -> Pa
         # The fewer the disagreements, the less they say about how large one can be.
         step=max(step, swing / (1 + differing)),
     )
-    if isinstance(paired.first.sample.statistic, AreaUnderCurve) and sample.simple:
+    if paired.first.sample.statistic.own_interval == "auc" and sample.simple:
         # DeLong's normal quantile is too short where a class has only a handful of rows.
         fewest = min(each.used for each in paired.first.sample.statistic.class_totals())
         df = fewest - 1 if fewest < _FEW_ROWS else None

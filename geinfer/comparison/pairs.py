@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
+from geinfer.notes import Note, in_words
 from geinfer.options import Adjustment, Alternative, Options, check_choice, check_number
 from geinfer.records.comparison import Pair
 from geinfer.records.estimate import GEEstimate
@@ -108,7 +109,7 @@ def _tested(
         return {"interval": None, "notes": found.notes}
     attempts = Attempts(found.test.bounds, options)
     fields: dict[str, Any] = {"interval": attempts.interval("paired", found.test.ends)}
-    notes = [*found.notes, *attempts.notes()]
+    notes: list[Note] = [*found.notes, *attempts.notes()]
     if margin is not None and status in ("leak", "suspect"):
         notes.append(
             "The margin was not tested, because of the audit's findings. Remove their cause, or "
@@ -127,7 +128,7 @@ def _tested(
         above = max(test.p_value(-margin, "greater") for test in tests)
         fields["p_below_margin"] = min(sides * below, 1.0)
         fields["p_above_minus_margin"] = min(sides * above, 1.0)
-    return fields | {"notes": tuple(notes)}
+    return fields | {"notes": in_words(notes)}
 
 
 def adjusted(p_values: Sequence[float | None], method: Adjustment) -> list[float | None]:

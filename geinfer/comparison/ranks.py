@@ -14,7 +14,6 @@ from geinfer.records.comparison import Best, Comparison, RankRange, Standings
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
 from geinfer.stats.designs.draws import batch_size
-from geinfer.stats.metrics.means import Mean
 
 _MOST_REPLICATES = 1000
 _TIE = 1e-12
@@ -165,7 +164,7 @@ def _evaluator(models: Sequence[Scored]) -> Callable[[IntArray, BoolArray | None
         rows = [np.asarray(model.rows) for model in models]
         offset = float(rows[0].mean())
         columns = np.column_stack([shares, *((each - offset) * shares for each in rows)])
-        link = first.link if isinstance(first, Mean) else None
+        link = first.link
 
         def at_once(counts: IntArray, wanted: BoolArray | None) -> FloatArray:
             sums = counts.astype(np.float64) @ columns

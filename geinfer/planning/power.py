@@ -11,8 +11,8 @@ from scipy.special import betainc, betaincc, betainccinv, betaincinv, betaln, nc
 
 from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
-from geinfer.stats.intervals.hall import hall_reach
 from geinfer.stats.intervals.method import Level
+from geinfer.stats.intervals.recommended import hall_reach
 
 MOST_ROWS = 10**12
 _NEIGHBOURS = 200
