@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.options import check_choice
+from geinfer.records import figures
 from geinfer.records.estimate import GEEstimate, LeakEffect
 from geinfer.records.render.axes import with_fonts
-from geinfer.records.report import figures
 from geinfer.records.summary import RiskSummary
 
 if TYPE_CHECKING:

@@ -1,27 +1,88 @@
-"""What every record can do: print, display, and turn into a frame, JSON or a file."""
+"""What every record can do: stay unchanged, display itself, and become a frame, JSON or a file."""
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 
 from pydantic import TypeAdapter
 
 from geinfer.io.writing import PathLike, record_format, write_record
-from geinfer.records.frozen import Frozen
 from geinfer.records.render.csv import safe_csv
 from geinfer.records.render.document import Document
 from geinfer.records.render.html import html_fragment, html_page
-from geinfer.records.render.latex import latex
-from geinfer.records.render.markdown import markdown
+from geinfer.records.render.markup import latex, markdown
 from geinfer.records.render.text import text
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 2
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+_ATOMS = frozenset({type(None), bool, int, float, str})
+
+
+class FrozenDict(dict[K, V]):
+    """A read-only, hashable mapping. It is a dict so that json, pandas and pydantic take it."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("A record can't be changed. Take a copy of the mapping with dict(...).")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class Frozen:
+    """A base for frozen dataclasses that freezes what their fields hold.
+
+    Mappings become read-only, lists become tuples and NumPy scalars become plain numbers. A
+    subclass with its own ``__post_init__`` calls this one.
+    """
+
+    def __post_init__(self) -> None:
+        _freeze_fields(self)
+
+
+def _freeze_fields(instance: object) -> None:
+    kind: Any = type(instance)
+    for name in _field_names(kind):
+        value = getattr(instance, name)
+        if type(value) not in _ATOMS:
+            object.__setattr__(instance, name, _frozen(value))
+
+
+@cache
+def _field_names(dataclass_type: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(dataclass_type))
+
+
+def _frozen(value: Any) -> Any:
+    kind = type(value)
+    if kind in _ATOMS or kind is FrozenDict or isinstance(value, Frozen):
+        return value
+    if kind is tuple or kind is list:
+        return tuple(value if _ATOMS.issuperset(map(type, value)) else map(_frozen, value))
+    if isinstance(value, Mapping):
+        return FrozenDict({_frozen(key): _frozen(item) for key, item in value.items()})
+    if kind.__module__ == "numpy" and value.ndim == 0:
+        return value.item()
+    if is_dataclass(value):
+        _freeze_fields(value)
+    return value
 
 
 class Record(Frozen, ABC):

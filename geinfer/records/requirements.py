@@ -1,11 +1,15 @@
-"""What a model is required to do, and the rule that says whether it does."""
+"""What a model is required to do: its text, its limit, and the rule that says if it is met."""
 
+import math
 import operator
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal, TypeAlias, cast
 
-from geinfer.records.frozen import Frozen
+from geinfer.errors import InputError
+from geinfer.records.base import Frozen
 
 Verdict: TypeAlias = Literal["met", "not_met", "inconclusive", "invalid"]
 Relation: TypeAlias = Literal["<", "<=", ">", ">="]
@@ -45,7 +49,7 @@ class Limit(Frozen):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check(Frozen):
+class Judgement(Frozen):
     """A limit tested on one set of rows: all of them, the unflagged ones, or a slice of either."""
 
     scope: Scope
@@ -72,22 +76,22 @@ class Requirement(Frozen):
     text: str
     status: Verdict
     limit: Limit | None = None
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Judgement, ...] = ()
     reason: str | None = None
 
     @property
-    def ranked(self) -> list[Check]:
+    def ranked(self) -> list[Judgement]:
         """The checks from the gravest status down, and then from the least favourable bound."""
         sign = 1 if self.limit and self.limit.is_ceiling else -1
 
-        def gravity(check: Check) -> tuple[int, float]:
+        def gravity(check: Judgement) -> tuple[int, float]:
             reach = float("inf") if check.bound is None else sign * check.bound
             return _GRAVEST_FIRST.index(check.status), -reach
 
         return sorted(self.checks, key=gravity)
 
     @property
-    def deciding(self) -> Check | None:
+    def deciding(self) -> Judgement | None:
         """The check that gives the requirement its status."""
         return self.ranked[0] if self.checks else None
 
@@ -129,3 +133,49 @@ def stricter_level(confidence_level: float) -> float:
     the sample itself can catch it.
     """
     return 1 - (1 - confidence_level) / 5
+
+
+# A requirement is matched against this, and never evaluated.
+_LIMIT = re.compile(
+    r"""(?P<metric>[^\W\d][\w.-]* (?:\([^()<>]*\))?) \s*
+    (?P<relation><=|>=|<|>) \s*
+    (?P<number>[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?) \s* (?P<percent>%)?
+    (?P<every_slice>,?\s+(?:(?:for|in|on)\s+(?:every|each|all)|per)\s+slices?)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def parse_requirement(text: object) -> Limit | None:
+    """The limit that the text states, with its metric as written; None for "no leakage"."""
+    words = " ".join(text.split()) if isinstance(text, str) else ""
+    if words.lower() in (NO_LEAKAGE, "no leakage found", "no leak", "no leaks"):
+        return None
+    found = _LIMIT.fullmatch(words.replace("\u2264", "<=").replace("\u2265", ">="))
+    # Decimal, so that 7% is exactly the number that 0.07 is.
+    threshold = float(Decimal(found["number"]) / (100 if found["percent"] else 1)) if found else 0
+    if found is None or not math.isfinite(threshold):
+        raise InputError(
+            f"Can't read the requirement {text!r:.200}. Write a metric, one of < <= > >=, and a "
+            "number, as in 'error < 0.04', 'error < 4%' or 'auc >= 0.8 for every slice'; or "
+            f"write {NO_LEAKAGE!r}. Give each requirement on its own."
+        )
+    if found["metric"].lower().startswith("neg_"):
+        raise InputError(
+            f"In {text!r:.200}, neg_ leaves the sign in doubt, since losses are reported as "
+            "positive numbers. Write a limit on the loss itself, as in 'mse < 2'."
+        )
+    return Limit(
+        metric=found["metric"],
+        relation=cast(Relation, found["relation"]),
+        threshold=threshold,
+        every_slice=found["every_slice"] is not None,
+    )
+
+
+def states(text: str, limit: Limit) -> bool:
+    """Whether the text is that of this limit, whichever way it spells the metric."""
+    try:
+        parsed = parse_requirement(text)
+    except InputError:
+        return False
+    return parsed is not None and replace(parsed, metric=limit.metric) == limit

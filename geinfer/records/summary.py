@@ -1,30 +1,67 @@
-"""The record that `summarize` returns."""
+"""The record that `summarize` returns: the sections of its report, and its tidy frame."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
-from geinfer.records.audit import Audit, audit_of
-from geinfer.records.base import Record
-from geinfer.records.estimate import GEEstimate
-from geinfer.records.parts import Calibration, CurvePoint, Histogram, NetBenefit, Slice
-from geinfer.records.provenance import Provenance
-from geinfer.records.render.document import Document
-from geinfer.records.requirements import NO_LEAKAGE, Requirement, Verdict, gravest
-from geinfer.records.rows import RowCounts
-from geinfer.summary.locating import originals
-from geinfer.summary.parsing import states
+from geinfer.records import report
+from geinfer.records.audit import Status
+from geinfer.records.interval import Interval
+from geinfer.records.render.document import Block, Document
+from geinfer.records.requirements import Requirement, Scope, Verdict
+from geinfer.records.results import Results
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pandera.pandas import DataFrameSchema
 
-Task: TypeAlias = Literal["classification", "regression", "values"]
+SECTIONS: tuple[Callable[[Results], Iterator[Block]], ...] = (
+    report.banner,
+    report.requirements,
+    report.rows,
+    report.metrics,
+    report.audit,
+    report.slices,
+    report.calibration,
+    report.net_benefit,
+    report.losses,
+    report.methods,
+    report.provenance,
+)
+"""The report, from top to bottom."""
+
+_FRAME_SECTIONS = (
+    "requirement",
+    "metric",
+    "baseline",
+    "optimism",
+    "slice",
+    "calibration",
+    "net_benefit",
+)
+_DTYPES = {
+    "section": "string",
+    "metric": "string",
+    "scope": "string",
+    "by": "string",
+    "slice": "string",
+    "n": "int64",
+    "point": "float64",
+    "low": "float64",
+    "high": "float64",
+    "confidence_level": "float64",
+    "method": "string",
+    "requirement": "string",
+    "threshold": "float64",
+    "status": "string",
+    "independence": "string",
+    "note": "string",
+}
+_NEVER_MISSING = ("section", "metric", "scope", "n", "independence")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class RiskSummary(Record):
+class RiskSummary(Results):
     """A verdict on a model's requirements, with everything a reviewer needs in order to sign it.
 
     ``save("report.html")`` writes the page. ``save("summary.json")`` writes the record that
@@ -32,184 +69,105 @@ class RiskSummary(Record):
 
     A summary is true only where ``geinfer summary`` exits with 0: its verdict is ``"met"``, or
     nothing was required and the audit, if there was one, passed.
+
+    >>> import geinfer
+    >>> labels = [0, 1] * 50
+    >>> summary = geinfer.summarize(y_true=labels, y_pred=labels, require="error < 5%")
+    >>> summary.verdict, round(summary.requirements[0].bound, 4)
+    ('met', 0.0295)
     """
 
     kind: ClassVar[str] = "summary"
 
-    verdict: Verdict | None
-    """``"invalid"`` after a leak; None when nothing is required and nothing leaked."""
-    requirements: tuple[Requirement, ...]
-    name: str | None
-    task: Task
-    confidence_level: float
-    allow_leak: float
-    """The share of rows that may be flagged as leaked without making the verdict invalid."""
-    n_flagged: int | None
-    """The evaluated rows that leaked; None if there is a leak that isn't confined to known rows."""
-    rows: RowCounts
-    class_counts: Mapping[str, int]
-    estimates: Mapping[str, GEEstimate]
-    """By metric. The first is the headline, which `convergence` follows."""
-    baselines: Mapping[str, float]
-    """What a model that ignores the features scores on the same rows, where that is defined."""
-    unavailable: Mapping[str, str]
-    """Why each metric or analysis that suits the task could not be given."""
-    independence: Audit
-    slices: tuple[Slice, ...]
-    calibration: Calibration | None
-    net_benefit: tuple[NetBenefit, ...]
-    losses: Histogram | None
-    convergence: tuple[CurvePoint, ...]
-    """The headline metric on growing parts of the test set."""
-    notes: tuple[str, ...]
-    provenance: Provenance
-
-    def __post_init__(self) -> None:
-        # The audit can list very many rows, so JSON holds them once and the estimates share them.
-        brief = _without_rows(self.independence)
-        if brief != self.independence:
-            shared = _with_audit(self.estimates, self.independence, instead_of=brief)
-            object.__setattr__(self, "estimates", shared)
-        super().__post_init__()
-
-    def __bool__(self) -> bool:
-        if self.verdict is None:
-            return bool(self.independence) or not self.independence.n_train
-        return self.verdict == "met"
-
     @property
     def methods(self) -> str:
         """A paragraph that describes the analysis, to paste into a paper."""
-        from geinfer.records.report.methods import methods_paragraph
-
-        return methods_paragraph(self)
+        return report.methods_paragraph(self)
 
     def to_frame(self) -> "pd.DataFrame":
         """Every number as a row of one tidy frame, which passes ``geinfer.schemas.summary``."""
-        from geinfer.records.tidy import tidy_frame
+        import pandas as pd
 
-        return tidy_frame(self)
-
-    @property
-    def _headline(self) -> GEEstimate:
-        return next(iter(self.estimates.values()))
+        # Each row carries the audit's status, so that it can't be left behind.
+        shared = {"scope": "all", "n": self._headline.n, "independence": self.independence.status}
+        rows = [shared | row for row in _rows(self)]
+        return pd.DataFrame(
+            {k: pd.Series([row.get(k) for row in rows], dtype=t) for k, t in _DTYPES.items()}
+        )
 
     def _document(self) -> Document:
-        from geinfer.records.report.outline import report
-
-        return report(self)
-
-    def _stored(self) -> "RiskSummary":
-        stored = replace(self)
-        brief = _without_rows(self.independence)
-        estimates = _with_audit(self.estimates, brief, instead_of=self.independence)
-        object.__setattr__(stored, "estimates", estimates)
-        return stored
-
-    def _input_paths(self) -> tuple[Path, ...]:
-        return tuple(path for each in self.provenance.inputs for path in originals(each))
-
-    def _inconsistencies(self) -> Iterator[str]:
-        if not self.estimates:
-            yield "the summary has no estimates"
-            return
-        yield from self._verdict_faults()
-        yield from self._count_faults()
-        for metric, estimate in self.estimates.items():
-            if estimate.independence != self.independence:
-                yield f"the audit on {metric} is not the summary's"
-            if estimate.confidence_level != self.confidence_level:
-                yield f"{metric} is at another confidence level than the summary"
-            if estimate.seed != self.provenance.seed:
-                yield f"{metric} has another seed than the provenance"
-        for requirement in self.requirements:
-            yield from self._requirement_faults(requirement)
-
-    def _verdict_faults(self) -> Iterator[str]:
-        invalid = is_invalid(self.independence, self.n_flagged, self._headline.n, self.allow_leak)
-        due = "invalid" if invalid else gravest(each.status for each in self.requirements)
-        if self.verdict != due:
-            yield f"the verdict is {self.verdict!r}, but the requirements and audit make it {due!r}"
-        stated = {each.text for each in self.requirements}
-        for text in self.provenance.options.get("require", ()):
-            if text not in stated:
-                yield f"{text!r} was required but is not among the requirements"
-
-    def _count_faults(self) -> Iterator[str]:
-        rows, n = self.rows, self._headline.n
-        if rows.given != rows.scored + rows.counted_as_worst + rows.dropped:
-            yield "the rows scored, counted as worst and dropped don't add up to the rows given"
-        if n != rows.scored + rows.counted_as_worst:
-            yield f"the first estimate's n ({n}) is not the number of rows evaluated"
-        sliced: Counter[str] = Counter()
-        for part in self.slices:
-            sliced[part.by] += part.n
-        for by, total in sliced.items():
-            if total != n:
-                yield f"the slices by {by} hold {total} rows, not {n}"
-
-    def _requirement_faults(self, requirement: Requirement) -> Iterator[str]:
-        limit = requirement.limit
-        # The rules have tightened since format 1; `verify` says whether such a verdict stands.
-        current = self.provenance.made_in_format > 1
-        if current and limit and requirement.status == "met" and suspicions(self.independence):
-            yield f"{requirement.text!r} is 'met', but the audit suspects a leak"
-        if limit is None:
-            due = leakage_status(requirement.text, self.independence, self.verdict == "invalid")
-            if not current and requirement.text != NO_LEAKAGE and due == "inconclusive":
-                due = "met"
-            if requirement.status != due:
-                yield f"{requirement.text!r} is {requirement.status!r}, but the audit says {due!r}"
-            return
-        if not states(requirement.text, limit):
-            yield f"{requirement.text!r} does not state the limit that was judged"
-        estimate = self.estimates.get(limit.metric)
-        point = None if estimate is None else estimate.point
-        if any(c.point != point for c in requirement.checks if (c.scope, c.by) == ("all", None)):
-            yield f"{requirement.text!r} was judged on another point than that of {limit.metric}"
+        title = f"Risk summary: {self.name}" if self.name else "Risk summary"
+        return Document(title, [block for section in SECTIONS for block in section(self)])
 
 
-def is_invalid(audit: Audit, n_flagged: int | None, n: int, allow_leak: float) -> bool:
-    """A leak is tolerated only if it is confined to known rows, and no more than are allowed."""
-    return audit.status == "leak" and not (n_flagged and n > 0 and n_flagged / n <= allow_leak)
+def tidy_schema() -> "DataFrameSchema":
+    """The pandera schema of `RiskSummary.to_frame`."""
+    from pandera.pandas import Check, Column, DataFrameSchema
 
-
-def leakage_status(text: str, audit: Audit, invalid: bool) -> Verdict:
-    """The status of "no leakage", or of the requirement that stands for `allow_leak`."""
-    if text != NO_LEAKAGE:
-        return "not_met" if invalid else "met" if beside_the_leak(audit) else "inconclusive"
-    if audit:
-        return "met"
-    return "not_met" if audit.status == "leak" else "inconclusive"
-
-
-def beside_the_leak(audit: Audit) -> Audit:
-    """The audit as it would stand without its leaks, which hide its other doubts."""
-    findings = [
-        replace(finding, status="none_found") if finding.status == "leak" else finding
-        for finding in audit.findings
-    ]
-    return audit_of(findings, accepted=audit.accepted)
-
-
-def suspicions(audit: Audit) -> list[str]:
-    """The checks that suspect a leak, less those whose findings were accepted."""
-    suspect = dict.fromkeys(each.check for each in audit.findings if each.status == "suspect")
-    return [check for check in suspect if check not in audit.accepted]
-
-
-def _without_rows(audit: Audit) -> Audit:
-    findings = [
-        replace(finding, test_rows=(), train_rows=(), test_ids=(), train_ids=())
-        for finding in audit.findings
-    ]
-    return replace(audit, findings=tuple(findings))
-
-
-def _with_audit(
-    estimates: Mapping[str, GEEstimate], audit: Audit, *, instead_of: Audit
-) -> dict[str, GEEstimate]:
-    return {
-        metric: replace(each, independence=audit) if each.independence == instead_of else each
-        for metric, each in estimates.items()
+    checks = {
+        "section": Check.isin(_FRAME_SECTIONS),
+        "scope": Check.isin([*get_args(Scope), "flagged"]),
+        "n": Check.ge(0),
+        "confidence_level": Check.in_range(0, 1, include_min=False, include_max=False),
+        "status": Check.isin(get_args(Verdict)),
+        "independence": Check.isin(get_args(Status)),
     }
+    columns = {
+        name: Column(dtype, checks.get(name), nullable=name not in _NEVER_MISSING)
+        for name, dtype in _DTYPES.items()
+    }
+    ordered = Check(lambda frame: ~(frame["low"] > frame["high"]), error="low is above high")
+    return DataFrameSchema(columns, checks=ordered, strict=True, name="summary")
+
+
+def _row(
+    section: str, metric: str, point: float | None, interval: Interval | None = None, **more: Any
+) -> dict[str, Any]:
+    ends = {} if interval is None else vars(interval)
+    return {"section": section, "metric": metric, "point": point} | ends | more
+
+
+def _rows(summary: RiskSummary) -> Iterator[dict[str, Any]]:
+    for requirement in summary.requirements:
+        yield from _requirement_rows(requirement)
+    for metric, estimate in summary.estimates.items():
+        note = " ".join(estimate.notes) or None
+        yield _row("metric", metric, estimate.point, estimate.interval, n=estimate.n, note=note)
+    for metric, point in summary.baselines.items():
+        yield _row("baseline", metric, point, n=summary.estimates[metric].n)
+    for metric, estimate in summary.estimates.items():
+        for part, n, point, interval in (
+            estimate.leak_effect._quantities() if estimate.leak_effect else ()
+        ):
+            if n is None:
+                yield _row("optimism", metric, point, interval, n=estimate.n)
+            else:
+                yield _row("metric", metric, point, interval, n=n, scope=part)
+    for each in summary.slices:
+        place = {"by": each.by, "slice": each.value, "n": each.n}
+        for metric, found in each.estimates.items():
+            yield _row("slice", metric, found.point, found.interval, note=found.note, **place)
+    for name, found in summary.calibration._quantities().items() if summary.calibration else ():
+        yield _row("calibration", name, found.point, found.interval, note=found.note)
+    for benefit in summary.net_benefit:
+        if benefit.tabulated:
+            at, model = benefit.threshold, benefit.model
+            yield _row("net_benefit", "model", model.point, model.interval, threshold=at)
+            yield _row("net_benefit", "act_on_all", benefit.act_on_all, threshold=at)
+
+
+def _requirement_rows(requirement: Requirement) -> Iterator[dict[str, Any]]:
+    stated, limit = {"requirement": requirement.text}, requirement.limit
+    if limit is None:
+        outcome = {"status": requirement.status, "note": requirement.reason}
+        yield _row("requirement", "leakage", None) | stated | outcome
+        return
+    for check in requirement.checks:
+        bounds = (check.opposite_bound, check.bound)
+        low, high = bounds if limit.is_ceiling else reversed(bounds)
+        yield (
+            _row("requirement", limit.metric, check.point, low=low, high=high, note=check.reason)
+            | {name: getattr(check, name) for name in ("scope", "by", "slice", "n", "status")}
+            | {"threshold": limit.threshold, "method": "one-sided bounds"}
+            | stated
+        )

@@ -20,12 +20,12 @@ from geinfer.data.roles import ROLE_NAMES, is_name
 from geinfer.data.sources import as_frame, path_of
 from geinfer.errors import GEInferError
 from geinfer.records.base import FORMAT_VERSION
-from geinfer.records.provenance import Input, Provenance
+from geinfer.records.provenance import Input, Provenance, trail_to
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.custom import Undescribed
 from geinfer.stats.metrics.registry import METRICS, resolve_metric
 from geinfer.summary.digests import file_digest, frame_digest
-from geinfer.summary.locating import public_path, trail_to
+from geinfer.summary.locating import public_path
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "pyarrow")
 _STANDARD_INPUT = "-"

@@ -1,14 +1,10 @@
 """Finding a summary's files again, without its record saying whose folders they are in."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from geinfer.records.provenance import Input
-
-# Enough to pick a folder from among its neighbours, and too few to give its name away.
-_DIGITS = 3
+from geinfer.records.provenance import Input, follow_trail, originals
 
 
 def public_path(named: str, others: Sequence[str]) -> str:
@@ -23,19 +19,6 @@ def public_path(named: str, others: Sequence[str]) -> str:
         if path.is_relative_to(base) and base != base.parent and base not in Path.home().parents:
             return path.relative_to(base).as_posix()
     return path.name
-
-
-def trail_to(location: Path) -> str:
-    """A short checksum of each name on the way from the root to a file."""
-    return "-".join(map(_checksum, location.parts[1:]))
-
-
-def originals(recorded: Input) -> Iterator[Path]:
-    """The file where it was when the summary was made, if it is still there."""
-    if recorded.location is not None:
-        yield Path(recorded.location)
-    if recorded.trail is not None:
-        yield from _follow(Path(Path.cwd().anchor), recorded.trail.split("-"))
 
 
 def locate(recorded: Input, folder: Path) -> Path | None:
@@ -57,21 +40,6 @@ def _places(recorded: Input, folder: Path) -> Iterator[Path]:
     steps = recorded.trail.split("-") if recorded.trail else []
     for base in (folder, *above[:1]):
         for start in reversed(range(len(steps) - 1)):
-            yield from (place for place in _follow(base, steps[start:]) if place.name == path.name)
-
-
-def _follow(folder: Path, steps: Sequence[str]) -> Iterator[Path]:
-    if not steps:
-        yield folder
-        return
-    try:
-        entries = sorted(folder.iterdir())
-    except OSError:
-        return
-    for entry in entries:
-        if _checksum(entry.name) == steps[0]:
-            yield from _follow(entry, steps[1:])
-
-
-def _checksum(name: str) -> str:
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:_DIGITS]
+            yield from (
+                place for place in follow_trail(base, steps[start:]) if place.name == path.name
+            )

@@ -16,10 +16,16 @@ from geinfer.options import check_choice
 from geinfer.records.audit import verdict_line
 from geinfer.records.base import FORMAT_VERSION
 from geinfer.records.loading import contradictions, parts_of, place_of, read_record
-from geinfer.records.provenance import Input, Provenance
-from geinfer.records.report.wording import status_in_words
+from geinfer.records.provenance import (
+    CheckedInput,
+    Discrepancy,
+    Input,
+    InputStatus,
+    Provenance,
+    Verification,
+)
+from geinfer.records.report import status_in_words
 from geinfer.records.summary import RiskSummary
-from geinfer.records.verification import CheckedInput, Difference, InputStatus, Verification
 from geinfer.summary.inputs import as_arguments, digest_of, library_versions
 from geinfer.summary.locating import locate
 from geinfer.summary.summarize import summarize
@@ -125,9 +131,9 @@ class _Value(NamedTuple):
         return section not in _SECTIONS_OF_POINTS or name not in _POINTS_AND_COUNTS
 
 
-def _differences(values: list[_Value]) -> tuple[Difference, ...]:
+def _differences(values: list[_Value]) -> tuple[Discrepancy, ...]:
     return tuple(
-        Difference(field=reduce(place_of, steps, ""), saved=_shown(old), recomputed=_shown(new))
+        Discrepancy(field=reduce(place_of, steps, ""), saved=_shown(old), recomputed=_shown(new))
         for steps, old, new in values
         if not _agree(old, new)
     )

@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import geinfer as gi
-from geinfer.records.kinds import KINDS
+from geinfer.records.loading import KINDS
 from tests.promises.interface import promises
 
 HERE = Path(__file__).parent

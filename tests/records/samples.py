@@ -3,9 +3,8 @@
 import math
 
 from geinfer.records.audit import not_checked
-from geinfer.records.estimate import GEEstimate
+from geinfer.records.estimate import GEEstimate, LossDistribution, RowCounts
 from geinfer.records.interval import Interval
-from geinfer.records.rows import LossDistribution, RowCounts
 
 HOSTILE = [
     "<script>alert(1)</script>",

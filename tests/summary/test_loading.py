@@ -10,8 +10,7 @@ import pytest
 
 import geinfer as gi
 from geinfer.records.base import Record
-from geinfer.records.json_schema import json_schema
-from geinfer.records.kinds import KINDS, record_type
+from geinfer.records.loading import KINDS, json_schema
 from tests.records.samples import an_estimate, an_interval
 from tests.summary import cases
 
@@ -82,13 +81,13 @@ def test_every_record_round_trips_and_fits_the_published_schema(tmp_path, name):
 def test_every_public_record_can_be_loaded():
     public = [getattr(gi, name) for name in gi.__all__]
     records = {each for each in public if isinstance(each, type) and issubclass(each, Record)}
-    assert records <= set(map(record_type, KINDS))
-    assert all(record_type(kind).kind == kind for kind in KINDS)
+    assert records <= set(KINDS.values())
+    assert all(KINDS[kind].kind == kind for kind in KINDS)
     assert KINDS.keys() <= RECORDS.keys()
 
 
 def test_the_published_schema_is_current():
-    remedy = "python -m geinfer.records.json_schema > docs/records.schema.json"
+    remedy = "python -m geinfer.records.loading > docs/records.schema.json"
     assert published().schema == json_schema(), f"run: {remedy}"
 
 

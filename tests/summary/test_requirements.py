@@ -4,8 +4,7 @@ import pytest
 from scipy.stats import beta, binom
 
 import geinfer as gi
-from geinfer.records.requirements import Limit
-from geinfer.summary.parsing import parse_requirement
+from geinfer.records.requirements import Limit, parse_requirement
 from tests.summary import cases
 from validation.summaries import false_met
 

@@ -18,7 +18,7 @@ GRID = "#e3e7eb"
 _LONGEST_LABEL = 26
 
 
-class Ends(Protocol):
+class _HasEnds(Protocol):
     """Anything with the two ends of an interval."""
 
     @property
@@ -57,7 +57,7 @@ def forest(
     ax: "Axes | None",
     labels: Sequence[str],
     points: Sequence[float | None],
-    intervals: Sequence[Ends | None],
+    intervals: Sequence[_HasEnds | None],
     *,
     xlabel: str = "",
     reference: float | None = None,

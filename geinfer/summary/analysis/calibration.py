@@ -8,7 +8,7 @@ from scipy.special import expit, log_expit, logit
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.data.observations import Observations, present
 from geinfer.records.interval import Interval
-from geinfer.records.parts import Calibration, CurvePoint, Quantity
+from geinfer.records.results import Calibration, CurvePoint, Quantity
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.clt import symmetric_ends
 from geinfer.stats.intervals.method import Level

@@ -13,7 +13,7 @@ from geinfer.options import Options
 from geinfer.planning.sample_size import rows_to_settle
 from geinfer.records.audit import Audit, design_effect_of_copies
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.requirements import Check, Limit, Scope, stricter_level
+from geinfer.records.requirements import Judgement, Limit, Scope, stricter_level
 from geinfer.stats.intervals.cautions import HEAVY_TAIL
 from geinfer.stats.intervals.hall import CAUTIOUS
 from geinfer.stats.intervals.inference import Inference
@@ -44,7 +44,7 @@ def refuse_vacuous(text: str, limit: Limit, estimate: GEEstimate) -> None:
 
 def checks_of(
     limit: Limit, measure: Measure, parts: Parts, flagged: BoolArray | None, audit: Audit
-) -> Iterator[Check]:
+) -> Iterator[Judgement]:
     """The limit on all rows and, as it applies, on each slice and without the flagged rows."""
     sets: list[tuple[tuple[str | None, str | None], IntArray]]
     sets = [
@@ -64,13 +64,17 @@ def checks_of(
             yield replace(check, scope=scope, by=by, slice=value, rows_needed=needed)
 
 
-def undecidable(n: int, reason: str) -> Check:
+def undecidable(n: int, reason: str) -> Judgement:
     """The check of a metric that is undefined on its rows."""
     nothing = dict.fromkeys(("by", "slice", "point", "bound", "opposite_bound"))
-    return Check(scope="all", n=n, trusted=False, status="inconclusive", reason=reason, **nothing)
+    return Judgement(
+        scope="all", n=n, trusted=False, status="inconclusive", reason=reason, **nothing
+    )
 
 
-def judge(limit: Limit, measure: Measure, rows: IntArray, failing: Options, copies: float) -> Check:
+def judge(
+    limit: Limit, measure: Measure, rows: IntArray, failing: Options, copies: float
+) -> Judgement:
     """The limit on these rows. `failing` holds the level at which it may be called not met.
 
     `copies` is the design effect of copies among the rows.
@@ -91,7 +95,7 @@ def judge(limit: Limit, measure: Measure, rows: IntArray, failing: Options, copi
         end = _despite_copies(measure, sample, measure.options, copies, upper=upper)
         doubt = _COPIES if end is None or not limit.allows(end) else None
     status = limit.status(bound, opposite, trusted=doubt is None)
-    return Check(
+    return Judgement(
         scope="all",
         by=None,
         slice=None,
@@ -105,7 +109,7 @@ def judge(limit: Limit, measure: Measure, rows: IntArray, failing: Options, copi
     )
 
 
-def _rows_needed(limit: Limit, measure: Measure, rows: IntArray, check: Check) -> int | None:
+def _rows_needed(limit: Limit, measure: Measure, rows: IntArray, check: Judgement) -> int | None:
     """None where the estimate is no ground for a plan, or the plan is not for this bound."""
     if check.status != "inconclusive" or check.point in (None, limit.threshold):
         return None

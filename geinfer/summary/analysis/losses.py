@@ -7,7 +7,7 @@ import numpy as np
 
 from geinfer.arrays import FloatArray
 from geinfer.estimators.describe import loss_distribution
-from geinfer.records.parts import CurvePoint, Histogram
+from geinfer.records.results import CurvePoint, Histogram
 from geinfer.stats.metrics.base import PointwiseMetric
 from geinfer.stats.metrics.means import is_binary
 from geinfer.summary.analysis.measuring import Measure

@@ -10,7 +10,7 @@ from geinfer.data.observations import Observations
 from geinfer.errors import NotEstimableError
 from geinfer.estimators.binding import bind, sample_of
 from geinfer.options import Options
-from geinfer.records.parts import Quantity, bears_on_recommended
+from geinfer.records.results import Quantity
 from geinfer.stats.intervals.inference import Inference, infer
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import UNBOUNDED, Metric, weights_of
@@ -55,7 +55,7 @@ class Measure:
 
 def as_quantity(inference: Inference) -> Quantity:
     """Of the notes, only those that bear on the recommended interval are kept."""
-    notes = list(filter(bears_on_recommended, inference.notes))
+    notes = list(map(str, inference.notes))
     return Quantity(
         point=inference.point, interval=inference.interval, note=" ".join(notes) or None
     )

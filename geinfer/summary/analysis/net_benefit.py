@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from geinfer.data.observations import Observations, present
-from geinfer.records.parts import NetBenefit
+from geinfer.records.results import NetBenefit
 from geinfer.summary.analysis.measuring import mean_quantity
 
 _SPANS = (0.02, 0.1, 0.2, 0.4, 1.0)

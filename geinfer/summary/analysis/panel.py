@@ -13,7 +13,7 @@ from geinfer.data.sources import Data
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.binding import bind
 from geinfer.options import Options
-from geinfer.records.summary import Task
+from geinfer.records.results import Task
 from geinfer.stats.metrics.base import ClassMetric, Metric
 from geinfer.stats.metrics.custom import Undescribed
 from geinfer.stats.metrics.means import is_binary

@@ -18,17 +18,25 @@ from geinfer.leakage.options import AuditOptions
 from geinfer.options import AverageOver
 from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of, verdict_line
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.parts import Calibration, NetBenefit
 from geinfer.records.provenance import Provenance
-from geinfer.records.requirements import NO_LEAKAGE, Check, Limit, Requirement, gravest
-from geinfer.records.summary import (
-    RiskSummary,
+from geinfer.records.requirements import (
+    NO_LEAKAGE,
+    Judgement,
+    Limit,
+    Requirement,
+    gravest,
+    parse_requirement,
+)
+from geinfer.records.results import (
+    Calibration,
+    NetBenefit,
     Task,
     beside_the_leak,
     is_invalid,
     leakage_status,
     suspicions,
 )
+from geinfer.records.summary import RiskSummary
 from geinfer.stats.metrics.base import weights_of
 from geinfer.stats.metrics.custom import SetMetric
 from geinfer.stats.metrics.registry import MetricLike
@@ -40,7 +48,6 @@ from geinfer.summary.analysis.measuring import Measure
 from geinfer.summary.analysis.net_benefit import decision_curve
 from geinfer.summary.analysis.panel import Panel
 from geinfer.summary.analysis.slicing import Parts, Slicer, estimate_slices, named_columns
-from geinfer.summary.parsing import parse_requirement
 from geinfer.wording import percent
 
 
@@ -216,7 +223,7 @@ class _Judge:
         return Requirement(text=text, status=status, limit=limit, checks=tuple(checks))
 
 
-def _under_suspicion(check: Check, suspected: list[str]) -> Check:
+def _under_suspicion(check: Judgement, suspected: list[str]) -> Judgement:
     """A leak flatters a model, so a failure stands; but no bound shows that the limit is met."""
     if check.status == "not_met":
         return check

@@ -14,7 +14,7 @@ from geinfer.data.keys import MISSING, encode
 from geinfer.data.sources import Column
 from geinfer.errors import InputError
 from geinfer.options import Options
-from geinfer.records.parts import Slice
+from geinfer.records.results import Slice
 from geinfer.summary.analysis.measuring import Measure
 
 MOST_SLICES = 500

@@ -22,8 +22,7 @@ from geinfer.records.render.document import (
     Table,
 )
 from geinfer.records.render.html import html_fragment, html_page
-from geinfer.records.render.latex import latex
-from geinfer.records.render.markdown import markdown
+from geinfer.records.render.markup import latex, markdown
 from geinfer.records.render.text import WIDTH, printable, text
 from tests.records.samples import HOSTILE, an_interval
 

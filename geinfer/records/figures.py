@@ -4,10 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from geinfer.records.estimate import GEEstimate, LeakEffect
-from geinfer.records.parts import Calibration, CurvePoint, Histogram, NetBenefit, Quantity, Slice
+from geinfer.records.estimate import GEEstimate, LeakEffect, LossDistribution
 from geinfer.records.render.axes import ALERT, GRID, INK, MUTED, axes_or_new, forest, literal
-from geinfer.records.rows import LossDistribution
+from geinfer.records.results import Calibration, CurvePoint, Histogram, NetBenefit, Quantity, Slice
 from geinfer.wording import counted, plain_number
 
 if TYPE_CHECKING:

@@ -1,1 +1,0 @@
-"""What a summary says, section by section, as one document for every form."""

@@ -1,0 +1,289 @@
+"""What a summary holds, and when it contradicts itself. It holds no raw rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+
+from geinfer.records.audit import Audit, audit_of
+from geinfer.records.base import Frozen, Record
+from geinfer.records.estimate import GEEstimate, RowCounts
+from geinfer.records.interval import Interval
+from geinfer.records.provenance import Provenance, originals
+from geinfer.records.requirements import NO_LEAKAGE, Requirement, Verdict, gravest, states
+
+if TYPE_CHECKING:
+    pass
+
+Task: TypeAlias = Literal["classification", "regression", "values"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity(Frozen):
+    """A number with its interval. Where either can't be given it is None, and `note` says why."""
+
+    point: float | None
+    interval: Interval | None = None
+    note: str | None = None
+
+    def _inconsistencies(self) -> Iterator[str]:
+        if self.interval is not None and self.point is None:
+            yield "there is an interval but no point"
+        elif (
+            self.interval is not None and self.point is not None and self.point not in self.interval
+        ):
+            yield f"the point {self.point!r} is outside its interval"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slice(Frozen):
+    """The rows that share a value of one `by` column. Intervals hold for all slices at once."""
+
+    by: str
+    value: str
+    n: int
+    estimates: Mapping[str, Quantity]
+    """By metric. `point` and `interval` are those of the first."""
+
+    @property
+    def point(self) -> float | None:
+        return next(iter(self.estimates.values())).point
+
+    @property
+    def interval(self) -> Interval | None:
+        return next(iter(self.estimates.values())).interval
+
+    def _inconsistencies(self) -> Iterator[str]:
+        if self.n < 1 or not self.estimates:
+            yield f"the slice {self.value!r} has no rows or no estimates"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurvePoint(Frozen):
+    """A quantity at one position along a curve, and the rows that it rests on."""
+
+    at: float
+    n: int
+    estimate: Quantity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration(Frozen):
+    """How well predicted probabilities agree with observed rates."""
+
+    event: str
+    """What the probabilities are of, in words."""
+    slope: Quantity
+    """Ideally 1. Below 1, the probabilities are too extreme."""
+    in_the_large: Quantity
+    """The intercept with the slope held at 1. Ideally 0; above 0, the probabilities are too low."""
+    observed_over_expected: Quantity
+    bins: tuple[CurvePoint, ...]
+    """The observed rate in up to ten bins of about equal size, at their mean probability."""
+    curve: tuple[CurvePoint, ...]
+    """A smooth observed rate with its pointwise band; empty where the data can't support one."""
+
+    def _quantities(self) -> dict[str, Quantity]:
+        return {
+            "slope": self.slope,
+            "in_the_large": self.in_the_large,
+            "observed_over_expected": self.observed_over_expected,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetBenefit(Frozen):
+    """The worth of acting on every row whose probability is at least `threshold`.
+
+    The unit is true positives per row; acting on no row is worth 0.
+    """
+
+    threshold: float
+    model: Quantity
+    act_on_all: float
+    tabulated: bool
+    """Whether the report's table shows this threshold, as well as its curve."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Histogram(Frozen):
+    """The per-row values of one metric, counted in bins of equal width."""
+
+    metric: str
+    edges: tuple[float, ...]
+    counts: tuple[int, ...]
+    n_beyond: int
+    """The rows above the last edge, kept out so that a few large values don't flatten the rest."""
+    mean: float
+    sd: float | None
+
+    def _inconsistencies(self) -> Iterator[str]:
+        if len(self.edges) != len(self.counts) + 1 or any(a >= b for a, b in pairwise(self.edges)):
+            yield "the histogram's edges don't rise around its counts"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Results(Record):
+    """The fields of a `RiskSummary` and the rules that tie them. The report is made from these."""
+
+    verdict: Verdict | None
+    """``"invalid"`` after a leak; None when nothing is required and nothing leaked."""
+    requirements: tuple[Requirement, ...]
+    name: str | None
+    task: Task
+    confidence_level: float
+    allow_leak: float
+    """The share of rows that may be flagged as leaked without making the verdict invalid."""
+    n_flagged: int | None
+    """The evaluated rows that leaked; None if there is a leak that isn't confined to known rows."""
+    rows: RowCounts
+    class_counts: Mapping[str, int]
+    estimates: Mapping[str, GEEstimate]
+    """By metric. The first is the headline, which `convergence` follows."""
+    baselines: Mapping[str, float]
+    """What a model that ignores the features scores on the same rows, where that is defined."""
+    unavailable: Mapping[str, str]
+    """Why each metric or analysis that suits the task could not be given."""
+    independence: Audit
+    slices: tuple[Slice, ...]
+    calibration: Calibration | None
+    net_benefit: tuple[NetBenefit, ...]
+    losses: Histogram | None
+    convergence: tuple[CurvePoint, ...]
+    """The headline metric on growing parts of the test set."""
+    notes: tuple[str, ...]
+    provenance: Provenance
+
+    def __post_init__(self) -> None:
+        # The audit can list very many rows, so JSON holds them once and the estimates share them.
+        brief = _without_rows(self.independence)
+        if brief != self.independence:
+            shared = _with_audit(self.estimates, self.independence, instead_of=brief)
+            object.__setattr__(self, "estimates", shared)
+        super().__post_init__()
+
+    def __bool__(self) -> bool:
+        if self.verdict is None:
+            return bool(self.independence) or not self.independence.n_train
+        return self.verdict == "met"
+
+    @property
+    def _headline(self) -> GEEstimate:
+        return next(iter(self.estimates.values()))
+
+    def _stored(self) -> Self:
+        stored = replace(self)
+        brief = _without_rows(self.independence)
+        estimates = _with_audit(self.estimates, brief, instead_of=self.independence)
+        object.__setattr__(stored, "estimates", estimates)
+        return stored
+
+    def _input_paths(self) -> tuple[Path, ...]:
+        return tuple(path for each in self.provenance.inputs for path in originals(each))
+
+    def _inconsistencies(self) -> Iterator[str]:
+        if not self.estimates:
+            yield "the summary has no estimates"
+            return
+        yield from self._verdict_faults()
+        yield from self._count_faults()
+        for metric, estimate in self.estimates.items():
+            if estimate.independence != self.independence:
+                yield f"the audit on {metric} is not the summary's"
+            if estimate.confidence_level != self.confidence_level:
+                yield f"{metric} is at another confidence level than the summary"
+            if estimate.seed != self.provenance.seed:
+                yield f"{metric} has another seed than the provenance"
+        for requirement in self.requirements:
+            yield from self._requirement_faults(requirement)
+
+    def _verdict_faults(self) -> Iterator[str]:
+        invalid = is_invalid(self.independence, self.n_flagged, self._headline.n, self.allow_leak)
+        due = "invalid" if invalid else gravest(each.status for each in self.requirements)
+        if self.verdict != due:
+            yield f"the verdict is {self.verdict!r}, but the requirements and audit make it {due!r}"
+        stated = {each.text for each in self.requirements}
+        for text in self.provenance.options.get("require", ()):
+            if text not in stated:
+                yield f"{text!r} was required but is not among the requirements"
+
+    def _count_faults(self) -> Iterator[str]:
+        rows, n = self.rows, self._headline.n
+        if rows.given != rows.scored + rows.counted_as_worst + rows.dropped:
+            yield "the rows scored, counted as worst and dropped don't add up to the rows given"
+        if n != rows.scored + rows.counted_as_worst:
+            yield f"the first estimate's n ({n}) is not the number of rows evaluated"
+        sliced: Counter[str] = Counter()
+        for part in self.slices:
+            sliced[part.by] += part.n
+        for by, total in sliced.items():
+            if total != n:
+                yield f"the slices by {by} hold {total} rows, not {n}"
+
+    def _requirement_faults(self, requirement: Requirement) -> Iterator[str]:
+        limit = requirement.limit
+        # The rules have tightened since format 1; `verify` says whether such a verdict stands.
+        current = self.provenance.made_in_format > 1
+        if current and limit and requirement.status == "met" and suspicions(self.independence):
+            yield f"{requirement.text!r} is 'met', but the audit suspects a leak"
+        if limit is None:
+            due = leakage_status(requirement.text, self.independence, self.verdict == "invalid")
+            if not current and requirement.text != NO_LEAKAGE and due == "inconclusive":
+                due = "met"
+            if requirement.status != due:
+                yield f"{requirement.text!r} is {requirement.status!r}, but the audit says {due!r}"
+            return
+        if not states(requirement.text, limit):
+            yield f"{requirement.text!r} does not state the limit that was judged"
+        estimate = self.estimates.get(limit.metric)
+        point = None if estimate is None else estimate.point
+        if any(c.point != point for c in requirement.checks if (c.scope, c.by) == ("all", None)):
+            yield f"{requirement.text!r} was judged on another point than that of {limit.metric}"
+
+
+def is_invalid(audit: Audit, n_flagged: int | None, n: int, allow_leak: float) -> bool:
+    """A leak is tolerated only if it is confined to known rows, and no more than are allowed."""
+    return audit.status == "leak" and not (n_flagged and n > 0 and n_flagged / n <= allow_leak)
+
+
+def leakage_status(text: str, audit: Audit, invalid: bool) -> Verdict:
+    """The status of "no leakage", or of the requirement that stands for `allow_leak`."""
+    if text != NO_LEAKAGE:
+        return "not_met" if invalid else "met" if beside_the_leak(audit) else "inconclusive"
+    if audit:
+        return "met"
+    return "not_met" if audit.status == "leak" else "inconclusive"
+
+
+def beside_the_leak(audit: Audit) -> Audit:
+    """The audit as it would stand without its leaks, which hide its other findings."""
+    findings = [
+        replace(finding, status="none_found") if finding.status == "leak" else finding
+        for finding in audit.findings
+    ]
+    return audit_of(findings, accepted=audit.accepted)
+
+
+def suspicions(audit: Audit) -> list[str]:
+    """The checks that suspect a leak, less those whose findings were accepted."""
+    suspect = dict.fromkeys(each.check for each in audit.findings if each.status == "suspect")
+    return [check for check in suspect if check not in audit.accepted]
+
+
+def _without_rows(audit: Audit) -> Audit:
+    findings = [
+        replace(finding, test_rows=(), train_rows=(), test_ids=(), train_ids=())
+        for finding in audit.findings
+    ]
+    return replace(audit, findings=tuple(findings))
+
+
+def _with_audit(
+    estimates: Mapping[str, GEEstimate], audit: Audit, *, instead_of: Audit
+) -> dict[str, GEEstimate]:
+    return {
+        metric: replace(each, independence=audit) if each.independence == instead_of else each
+        for metric, each in estimates.items()
+    }
