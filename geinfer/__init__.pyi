@@ -4,6 +4,9 @@ from .api.comparisons import compare as compare
 from .api.comparisons import sample_size as sample_size
 from .api.estimates import FixedModelEstimator as FixedModelEstimator
 from .api.estimates import estimate as estimate
+from .api.summaries import load as load
+from .api.summaries import summarize as summarize
+from .api.summaries import verify as verify
 from .comparison.learners import compare_learners as compare_learners
 from .data.files import read as read
 from .distributed.audits.routed import audit as audit
@@ -32,10 +35,9 @@ from .records.comparison import Pair as Pair
 from .records.estimate import GEEstimate as GEEstimate
 from .records.estimate import LeakEffect as LeakEffect
 from .records.interval import Interval as Interval
-from .records.loading import load as load
+from .records.provenance import Verification as Verification
 from .records.sample_size import SampleSize as SampleSize
 from .records.summary import RiskSummary as RiskSummary
-from .records.verification import Verification as Verification
 from .stats.metrics.base import Metric as Metric
 from .stats.metrics.classes import Cost as Cost
 from .stats.metrics.custom import RowMetric as RowMetric
@@ -43,7 +45,5 @@ from .stats.metrics.custom import SetMetric as SetMetric
 from .stats.metrics.regression import Huber as Huber
 from .stats.metrics.regression import Pinball as Pinball
 from .stats.metrics.scores import LogLoss as LogLoss
-from .summary.summarize import summarize as summarize
-from .summary.verify import verify as verify
 
 __version__: str

@@ -65,7 +65,7 @@ def loss_distribution(
         return with_fonts(figures.draw_histogram(_held(record.losses, lacking), ax))
     if isinstance(record, GEEstimate):
         return with_fonts(figures.draw_quantiles(_held(record.losses, lacking), ax))
-    from geinfer.summary.analysis.losses import histogram_of
+    from geinfer.summary.analysis import histogram_of
 
     return with_fonts(figures.draw_histogram(histogram_of("loss", _losses(record)), ax))
 
@@ -74,7 +74,7 @@ def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "A
     """The estimate and its interval as the test set grows, from a summary or per-row losses."""
     label = None
     if not isinstance(record, RiskSummary):
-        from geinfer.summary.summarize import summarize
+        from geinfer.api.summaries import summarize
 
         record, label = summarize(value=_losses(record), metric="mean"), "mean loss"
     path = _held(record.convergence, "It has under 20 rows, groups or times.")

@@ -78,8 +78,8 @@ def command(
         --require 'error < 4%' --require 'no leakage' -o report.html -o summary.json
     geinfer summary spec.toml -o report.html
     """
+    from geinfer.api.summaries import arguments_with_spec, summarize
     from geinfer.io.writing import record_format, refuse_overwriting
-    from geinfer.summary.summarize import arguments_with_spec, summarize
 
     if spec is None and predictions is not None and predictions.suffix.lower() == ".toml":
         spec, predictions = predictions, None

@@ -30,7 +30,7 @@ def command(
     verdict, and otherwise 4. A summary from an earlier release passes if its inputs, counts and
     points agree and its verdict still stands; bounds that have changed are listed.
     """
-    from geinfer.summary.verify import verify
+    from geinfer.api.summaries import verify
 
     result = verify(summary, inputs=flags.named_files(moved))
     finish(

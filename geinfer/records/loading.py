@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -91,27 +91,9 @@ _HELD: dict[int, dict[type, str]] = {
 }
 
 
-@overload
-def load(path: PathLike, kind: type[R]) -> R: ...
-@overload
-def load(path: PathLike, kind: None = None) -> Any: ...
-def load(path: PathLike, kind: type[Record] | None = None) -> Record:
-    """Load a record that was saved as JSON, after checking its schema and internal consistency.
-
-    A record from an earlier release opens whole. Fields added since then take their defaults.
-
-    Args:
-        path: A file written by ``record.save("name.json")``, ``to_json()`` or ``--json``.
-        kind: The record class that is expected, such as `RiskSummary`. Any other is refused, and
-            type checkers then know what is returned.
-
-    Raises:
-        InputError: The file can't be read, is in a newer format, has a missing, unknown or
-            mistyped field, or contradicts itself. ``problems`` names each fault.
-    """
-    if kind is not None and not (isinstance(kind, type) and issubclass(kind, Record)):
-        raise InputError(f"kind must be a record class, such as geinfer.RiskSummary; got {kind!r}.")
-    record = read_record(path, kind or Record)
+def load_record(path: PathLike, kind: type[R]) -> R:
+    """A saved record that fits its schema and agrees with itself."""
+    record = read_record(path, kind)
     _refuse(path, list(contradictions(record)))
     return record
 

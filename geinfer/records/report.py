@@ -598,6 +598,5 @@ def grouped(notes: Iterable[tuple[str, str]], out_of: int = 0) -> list[str]:
     lines = []
     for note, about in subjects.items():
         named = list(about) if len(about) <= 8 else [*list(about)[:6], f"{len(about) - 6} others"]
-        bare = len(about) == out_of or (len(about) == 1 and note.startswith(f"{named[0]} "))
-        lines.append(note if bare else f"{in_prose(named)}: {note}")
+        lines.append(note if len(about) == out_of else f"{in_prose(named)}: {note}")
     return lines

@@ -1,1 +1,1 @@
-"""Risk summaries, their plots, and loading and verifying saved records."""
+"""Risk summaries: requirements judged on estimates of any origin, with their provenance."""

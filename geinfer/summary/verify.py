@@ -4,7 +4,7 @@ import json
 import math
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,13 +26,21 @@ from geinfer.records.provenance import (
 )
 from geinfer.records.report import status_in_words
 from geinfer.records.summary import RiskSummary
-from geinfer.summary.inputs import as_arguments, digest_of, library_versions
-from geinfer.summary.locating import locate
-from geinfer.summary.summarize import summarize
+from geinfer.summary.provenance import as_arguments, digest_of, library_versions, locate
 
 # Another processor or BLAS changes the last few digits.
 _RELATIVE_TOLERANCE = 1e-9
-_PROSE = {"notes", "note", "reason", "message", "remedy", "estimand", "unavailable", "event"}
+_PROSE = {
+    "notes",
+    "secondary_notes",
+    "note",
+    "reason",
+    "message",
+    "remedy",
+    "estimand",
+    "unavailable",
+    "event",
+}
 _SECTIONS_OF_POINTS = ("estimates", "slices", "calibration", "net_benefit")
 _POINTS_AND_COUNTS = ("point", "n", "by", "value", "at", "threshold", "act_on_all")
 # Checks come and go between releases, so their findings can't be compared one by one.
@@ -44,25 +52,12 @@ _FROM_ANOTHER_RELEASE = (
 _ABSENT = "(absent)"
 
 
-def verify(
-    summary: RiskSummary | PathLike, *, inputs: Mapping[str, Data] | None = None
+def verify_summary(
+    summary: RiskSummary | PathLike,
+    inputs: Mapping[str, Data] | None,
+    summarize: Callable[..., RiskSummary],
 ) -> Verification:
-    """Recompute a summary from its inputs, and report every changed file or number.
-
-    Args:
-        summary: A `RiskSummary`, or the JSON file that it was saved to.
-        inputs: Inputs that have moved or were never files, by their names in the provenance, as
-            in ``{"labels": "archive/labels.csv"}``. Other files are looked for beside the
-            summary, where they were, from the folders above the summary, and in the working folder.
-
-    Returns:
-        A `Verification`, which is true only if no input and no value has changed. For a summary
-        from an earlier release, the inputs, counts and points must agree and the verdict must
-        stand under today's methods; `changes` lists the bounds that have moved since.
-
-    Raises:
-        InputError: The file is not a summary, or `inputs` names something that it didn't use.
-    """
+    """Compare a summary with what `summarize` makes of its provenance."""
     saved = summary if isinstance(summary, RiskSummary) else read_record(summary, RiskSummary)
     folder = Path() if isinstance(summary, RiskSummary) else Path(summary).expanduser().parent
     source, given = saved.provenance, dict(inputs or {})
@@ -78,7 +73,10 @@ def verify(
     binding: list[_Value] = []
     revisable: list[_Value] = []
     try:
-        again = _recompute(source, found, checked)
+        _refuse_incomplete(source, checked)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", LeakageWarning)
+            again = summarize(**as_arguments(source, found))
     except GEInferError as error:
         problems.append(f"It can't be recomputed. {error}")
     else:
@@ -164,9 +162,7 @@ def _check(recorded: Input, data: Any, source: Provenance) -> CheckedInput:
     return CheckedInput(name=recorded.name, path=path, status=status)
 
 
-def _recompute(
-    source: Provenance, found: Mapping[str, Any], checked: list[CheckedInput]
-) -> RiskSummary:
+def _refuse_incomplete(source: Provenance, checked: list[CheckedInput]) -> None:
     if source.unsaved:
         raise InputError(f"JSON could not hold these arguments: {', '.join(source.unsaved)}.")
     if missing := [each.name for each in checked if each.status == "missing"]:
@@ -174,9 +170,6 @@ def _recompute(
             f"Say where to find {', '.join(missing)}, as in --input {missing[0]}=FILE (inputs= in "
             "Python). Only inputs that were given as paths are found by themselves."
         )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", LeakageWarning)
-        return summarize(**as_arguments(source, found))
 
 
 def _with_earlier_names(value: _Value, earlier: Provenance, now: Provenance) -> _Value:

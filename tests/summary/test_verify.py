@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
-from geinfer.summary.digests import frame_digest
+from geinfer.summary.provenance import frame_digest
 from tests.summary import cases
 
 

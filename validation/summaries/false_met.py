@@ -14,8 +14,8 @@ from geinfer.data.aligned import Aligned
 from geinfer.options import Options
 from geinfer.records.requirements import Limit, Verdict
 from geinfer.stats.metrics.registry import resolve_metric
-from geinfer.summary.analysis import judging
-from geinfer.summary.analysis.measuring import Measure
+from geinfer.summary import requirements
+from geinfer.summary.fixed_model import FixedMeasure
 from validation.cells import generator_for
 
 _LOGIT_SD = 2.33
@@ -56,10 +56,12 @@ def judge(
     """The status of ``mean < threshold``, without the rest of a summary."""
     rows = _rows()
     rows = replace(rows, observations=replace(rows.observations, n=len(losses), value=losses))
-    measure = Measure(resolve_metric("mean", bounds=bounds), rows, Options())
+    measure = FixedMeasure(resolve_metric("mean", bounds=bounds), rows, Options())
     limits = [Limit(metric="mean", relation="<", threshold=each) for each in thresholds]
     return [
-        judging.judge(limit, measure, np.arange(len(losses)), Options(), copies=1).status
+        requirements.judge(
+            limit, measure, np.arange(len(losses)), Options(), copies=1, plan=False
+        ).status
         for limit in limits
     ]
 

@@ -1,9 +1,9 @@
-"""Cutting the rows into slices, and estimating on each with simultaneous intervals."""
+"""What a summary needs of a metric, whatever its estimates come from, and the slices of its rows."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,14 @@ from geinfer.arrays import IntArray
 from geinfer.data.aligned import Aligned
 from geinfer.data.keys import MISSING, encode
 from geinfer.data.sources import Column
-from geinfer.errors import InputError
+from geinfer.errors import InputError, NotEstimableError
+from geinfer.notes import in_words
 from geinfer.options import Options
-from geinfer.records.results import Slice
-from geinfer.summary.analysis.measuring import Measure
+from geinfer.records.audit import Audit
+from geinfer.records.estimate import GEEstimate
+from geinfer.records.results import Quantity, Slice
+from geinfer.stats.intervals.inference import Inference
+from geinfer.stats.metrics.base import Metric
 
 MOST_SLICES = 500
 _MISSING = "(missing)"
@@ -25,13 +29,70 @@ Parts: TypeAlias = dict[tuple[str, str], IntArray]
 """The positions of each slice's rows, by column and value."""
 
 
+class Evidence(Protocol):
+    """What one set of rows shows of one metric."""
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The metric's range."""
+
+    @property
+    def units(self) -> tuple[int, str]:
+        """How many units the uncertainty rests on, and what one is called."""
+
+    @property
+    def cautious_method(self) -> str | None:
+        """The interval method that allows for a heavy tail, if one suits these rows."""
+
+    def infer(self, options: Options) -> Inference:
+        """The point, the recommended interval at the level and on the side asked, and the notes."""
+
+    def pilot(self) -> GEEstimate | None:
+        """The estimate from which to plan for more rows; None if no plan can be made."""
+
+
+class Measure(Protocol):
+    """One metric of whatever is being judged, such as a fixed model or a learner."""
+
+    @property
+    def metric(self) -> Metric: ...
+
+    @property
+    def rows(self) -> Aligned: ...
+
+    @property
+    def options(self) -> Options: ...
+
+    def estimate(self, audit: Audit) -> GEEstimate:
+        """The record for all the rows."""
+
+    def on(self, subset: IntArray) -> Evidence:
+        """The evidence of these rows. Raises `NotEstimableError` where the metric is undefined."""
+
+
+def quantity_of(measure: Measure, subset: IntArray, options: Options) -> Quantity:
+    """The point and the recommended interval on some of the rows, or why there is none."""
+    try:
+        return as_quantity(measure.on(subset).infer(options))
+    except NotEstimableError as error:
+        return Quantity(point=None, note=str(error))
+
+
+def as_quantity(inference: Inference) -> Quantity:
+    """Of the notes, only those that bear on the recommended interval are kept."""
+    notes = in_words(inference.notes)
+    return Quantity(
+        point=inference.point, interval=inference.interval, note=" ".join(notes) or None
+    )
+
+
 @dataclass
 class Slicer:
     """The `by` columns, by the names that the report gives them."""
 
     columns: Mapping[str, Column]
     notes: dict[str, None] = field(default_factory=dict)
-    """Which spellings were taken as one slice, or kept apart."""
+    """Which variants of a value were taken as one slice, or kept apart."""
     _parts: dict[Aligned, Parts] = field(default_factory=dict)
 
     def as_argument(self) -> tuple[str, ...] | Mapping[str, Column] | None:
@@ -63,7 +124,7 @@ class Slicer:
         """Values are one slice where they would be one stratum."""
         codes, values = _distinct(name, column)
         if rows.rows.dropped:
-            # A slice keeps its spelling, whichever of its rows were dropped.
+            # A slice keeps its label, whichever of its rows were dropped.
             keys = encode(
                 _distinct(name, rows.before_dropping(self.columns[name]))[1], values, kind="strata"
             )
@@ -155,7 +216,7 @@ def estimate_slices(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Sl
             value=value,
             n=len(positions),
             estimates={
-                name: each.quantity(slicer.parts(each.rows).get((by, value), _NO_ROWS), options)
+                name: quantity_of(each, slicer.parts(each.rows).get((by, value), _NO_ROWS), options)
                 for name, each in measures.items()
             },
         )

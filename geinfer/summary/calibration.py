@@ -1,5 +1,6 @@
-"""Calibration: how predicted probabilities compare with the rates that were observed."""
+"""What predicted probabilities are worth: their calibration, and the net benefit of acting on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,13 +8,18 @@ from scipy.special import expit, log_expit, logit
 
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.data.observations import Observations, present
+from geinfer.estimators.binding import sample_of
+from geinfer.options import Options
 from geinfer.records.interval import Interval
-from geinfer.records.results import Calibration, CurvePoint, Quantity
+from geinfer.records.results import Calibration, CurvePoint, NetBenefit, Quantity
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.clt import symmetric_ends
+from geinfer.stats.intervals.inference import infer
 from geinfer.stats.intervals.method import Level
-from geinfer.stats.metrics.base import UNIT_RANGE, weights_of
-from geinfer.summary.analysis.measuring import mean_quantity, mean_sample
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, weights_of
+from geinfer.stats.metrics.means import Mean
+from geinfer.summary.measures import as_quantity
 from geinfer.wording import counted
 
 _MOST_BINS = 10
@@ -28,6 +34,10 @@ _KNOTS = (
 _SPLINE_RANGE = (1e-3, 1 - 1e-3)
 _CLIP = 1e-12
 _NOT_CONVERGED = "the logistic regression did not converge"
+# The decision curve's possible spans, and its thresholds as shares of the span.
+_SPANS = (0.02, 0.1, 0.2, 0.4, 1.0)
+_CURVE = (0.01, *(step / 20 for step in range(1, 19)))
+_TABLE = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 def calibration_of(data: Observations, confidence_level: float) -> Calibration:
@@ -40,7 +50,7 @@ def calibration_of(data: Observations, confidence_level: float) -> Calibration:
     else:
         event = f"the label is {present(data.classes)[code]}"
         chance, happened = probabilities[:, code], labels == code
-    rows = _Outcomes(np.clip(chance, 0, 1), happened.astype(np.float64), data, confidence_level)
+    rows = _Forecasts(np.clip(chance, 0, 1), happened.astype(np.float64), data, confidence_level)
     if data.weight is not None:
         rows = rows.take(data.weight > 0)
     slope, in_the_large = _recalibration(rows)
@@ -55,27 +65,27 @@ def calibration_of(data: Observations, confidence_level: float) -> Calibration:
 
 
 @dataclass(frozen=True)
-class _Outcomes:
+class _Forecasts:
     chance: FloatArray
     happened: FloatArray
     data: Observations
     confidence_level: float
 
-    def take(self, rows: AnyArray) -> "_Outcomes":
+    def take(self, rows: AnyArray) -> "_Forecasts":
         design = replace(self.data, y_prob=None).take(rows)
-        return _Outcomes(self.chance[rows], self.happened[rows], design, self.confidence_level)
+        return _Forecasts(self.chance[rows], self.happened[rows], design, self.confidence_level)
 
     def expected(self) -> float:
         return float(np.average(self.chance, weights=self.data.weight))
 
     def observed(self) -> Quantity:
-        return mean_quantity(self.happened, self.data, UNIT_RANGE, self.confidence_level)
+        return _mean_quantity(self.happened, self.data, UNIT_RANGE, self.confidence_level)
 
 
 class _LogisticFit:
     """A logistic regression of the outcomes, with Wald intervals under the rows' design."""
 
-    def __init__(self, rows: _Outcomes, X: FloatArray, offset: FloatArray | float = 0.0) -> None:
+    def __init__(self, rows: _Forecasts, X: FloatArray, offset: FloatArray | float = 0.0) -> None:
         from scipy.optimize import minimize
 
         weights = weights_of(rows.data) / weights_of(rows.data).sum()
@@ -113,7 +123,7 @@ class _LogisticFit:
             # To first order the estimate is a weighted mean of these, with the design's spread.
             linearised = data.n * self._scores @ (self._covariance @ contrast)
             try:
-                spread = mean_sample(linearised, data).spread
+                spread = _mean_sample(linearised, data).spread
             except NoIntervalError as reason:
                 return Quantity(point=point, note=f"No interval: {reason}.")
             variance, df, method = spread.robust_variance, spread.robust_df, "sandwich"
@@ -125,7 +135,7 @@ class _LogisticFit:
         return Quantity(point=point, interval=interval)
 
 
-def _recalibration(rows: _Outcomes) -> tuple[Quantity, Quantity]:
+def _recalibration(rows: _Forecasts) -> tuple[Quantity, Quantity]:
     """The slope, and the intercept with the slope held at 1."""
     certain = (rows.chance == 0) | (rows.chance == 1)
     if wrong := int((certain & (rows.chance != rows.happened)).sum()):
@@ -149,7 +159,7 @@ def _noted(found: Quantity, note: str) -> Quantity:
     return replace(found, note=f"{found.note} {note}" if found.note else note)
 
 
-def _coefficients(rows: _Outcomes, logits: FloatArray) -> tuple[Quantity, Quantity]:
+def _coefficients(rows: _Forecasts, logits: FloatArray) -> tuple[Quantity, Quantity]:
     ones = np.ones((rows.data.n, 1))
     in_the_large = _last_coefficient(rows, ones, offset=logits)
     yes, no = logits[rows.happened == 1], logits[rows.happened == 0]
@@ -164,14 +174,16 @@ def _undefined(reason: str) -> tuple[Quantity, Quantity]:
     return Quantity(point=None, note=reason), Quantity(point=None, note=reason)
 
 
-def _last_coefficient(rows: _Outcomes, X: FloatArray, offset: FloatArray | float = 0.0) -> Quantity:
+def _last_coefficient(
+    rows: _Forecasts, X: FloatArray, offset: FloatArray | float = 0.0
+) -> Quantity:
     try:
         return _LogisticFit(rows, X, offset).combination(np.eye(X.shape[1])[-1])
     except NoIntervalError as reason:
         return Quantity(point=None, note=f"Undefined: {reason}.")
 
 
-def _observed_over_expected(rows: _Outcomes) -> Quantity:
+def _observed_over_expected(rows: _Forecasts) -> Quantity:
     observed, expected = rows.observed(), rows.expected()
     if expected < 1e-300:
         return Quantity(point=None, note="No event was expected.")
@@ -181,7 +193,7 @@ def _observed_over_expected(rows: _Outcomes) -> Quantity:
     return replace(observed, point=present(observed.point) / expected, interval=interval)
 
 
-def _bins(rows: _Outcomes) -> tuple[CurvePoint, ...]:
+def _bins(rows: _Forecasts) -> tuple[CurvePoint, ...]:
     """Rows with equal probabilities stay together, so there may be fewer bins than asked for."""
     count = min(_MOST_BINS, max(rows.data.n // _ROWS_PER_BIN, 2))
     edges = np.quantile(rows.chance, np.arange(1, count) / count, method="lower")
@@ -193,7 +205,7 @@ def _bins(rows: _Outcomes) -> tuple[CurvePoint, ...]:
     )
 
 
-def _curve(rows: _Outcomes) -> tuple[CurvePoint, ...]:
+def _curve(rows: _Forecasts) -> tuple[CurvePoint, ...]:
     rarer = min(rows.happened.sum(), (1 - rows.happened).sum())
     logits = logit(np.clip(rows.chance, *_SPLINE_RANGE))
     knots = np.unique(np.quantile(logits, next((q for need, q in _KNOTS if rarer >= need), ())))
@@ -224,3 +236,45 @@ def _as_rate(log_odds: Quantity) -> Quantity:
         low, high = expit([interval.low, interval.high])
         interval = replace(interval, low=low, high=high) if low < high else None
     return Quantity(point=expit(present(log_odds.point)), interval=interval)
+
+
+def decision_curve(
+    data: Observations, thresholds: Sequence[float], confidence_level: float
+) -> tuple[NetBenefit, ...]:
+    """Vickers and Elkin's net benefit, at `thresholds` and across the probabilities' range."""
+    code = present(data.positive)
+    chance, positive = present(data.y_prob)[:, code], present(data.y_true) == code
+    reach = min(float(np.quantile(chance, 0.99)), 1.0)
+    span = next(span for span in _SPANS if reach <= span)
+    tabulated = set(thresholds) or {round(span * share, 6) for share in _TABLE}
+    curve = []
+    for threshold in sorted(tabulated | {round(span * share, 6) for share in _CURVE}):
+        harm = threshold / (1 - threshold)
+        if_acting = np.where(positive, 1, -harm)
+        model = _mean_quantity(
+            if_acting * (chance >= threshold), data, (-harm, 1), confidence_level
+        )
+        curve.append(
+            NetBenefit(
+                threshold=threshold,
+                model=replace(model, note=None) if model.interval else model,
+                act_on_all=float(np.average(if_acting, weights=data.weight)),
+                tabulated=threshold in tabulated,
+            )
+        )
+    return tuple(curve)
+
+
+def _mean_sample(
+    values: FloatArray, data: Observations, bounds: tuple[float, float] = UNBOUNDED
+) -> Sample:
+    """The weighted mean of a value for each row, under the rows' design."""
+    return sample_of(Mean.of(values.astype(np.float64), weights_of(data), bounds), data, seed=0)
+
+
+def _mean_quantity(
+    values: FloatArray, data: Observations, bounds: tuple[float, float], confidence_level: float
+) -> Quantity:
+    """That mean with its recommended interval."""
+    options = Options(confidence_level=confidence_level, n_resamples=0)
+    return as_quantity(infer(mean_sample(values, data, bounds), options))

@@ -1,9 +1,14 @@
-"""Recording the arguments of `summarize` as provenance, and turning that back into arguments."""
+"""Recording what a summary was given, and turning that back into arguments.
 
+Files are found again without the record saying whose folders they are in.
+"""
+
+import hashlib
+import json
 import math
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache
@@ -13,6 +18,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from geinfer import __version__
 from geinfer.data.files import read_deferring
@@ -20,14 +27,13 @@ from geinfer.data.roles import ROLE_NAMES, is_name
 from geinfer.data.sources import as_frame, path_of
 from geinfer.errors import GEInferError
 from geinfer.records.base import FORMAT_VERSION
-from geinfer.records.provenance import Input, Provenance, trail_to
+from geinfer.records.provenance import Input, Provenance, follow_trail, originals, trail_to
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.custom import Undescribed
 from geinfer.stats.metrics.registry import METRICS, resolve_metric
-from geinfer.summary.digests import file_digest, frame_digest
-from geinfer.summary.locating import public_path
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "pyarrow")
+_EXACT_IN_FLOAT = 2**53
 _STANDARD_INPUT = "-"
 _COLUMNS = {*ROLE_NAMES, "by", "embeddings"} - {"positive", "where"}
 _NO_EFFECT_ON_NUMBERS = ("n_jobs", "progress", "on_leak")
@@ -38,6 +44,8 @@ class Recorder:
     """Reads each file once, and remembers everything that a summary was given."""
 
     read_options: Mapping[str, Any]
+    options: Mapping[str, Any]
+    """The arguments other than the data."""
     _inputs: dict[str, Any] = field(default_factory=dict)
 
     def data(self, name: str, data: Any) -> Any:
@@ -65,10 +73,13 @@ class Recorder:
             return {name: self.data(f"train:{name}", data) for name, data in train.items()}
         return self.data("train", train)
 
-    def provenance(self, options: Mapping[str, Any], seed: int) -> Provenance:
-        """Arrays among the options become inputs; what JSON can't hold is named as unsaved."""
+    def provenance(self, settled: Mapping[str, Any], seed: int) -> Provenance:
+        """Arrays among the options become inputs; what JSON can't hold is named as unsaved.
+
+        `settled` holds the options whose plain form only the data could decide.
+        """
         saved, unsaved = {}, []
-        for name, value in options.items():
+        for name, value in {**self.options, **settled}.items():
             if value is None or name in _NO_EFFECT_ON_NUMBERS:
                 continue
             try:
@@ -77,7 +88,7 @@ class Recorder:
                 unsaved.append(name)
         files = [data.path or "" for data in self._inputs.values() if isinstance(data, Input)]
         inputs = [
-            replace(data, path=public_path(data.path or "", files))
+            replace(data, path=_public_path(data.path or "", files))
             if isinstance(data, Input)
             else Input(name=name, sha256=digest_of(data, name, {}))
             for name, data in self._inputs.items()
@@ -165,10 +176,10 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, list | tuple | set | frozenset | pd.Index):
         items = [_as_json(each) for each in value]
         return sorted(items, key=str) if isinstance(value, set | frozenset) else items
-    return _spelling(value)
+    return _metric_label(value)
 
 
-def _spelling(metric: Any) -> str:
+def _metric_label(metric: Any) -> str:
     """The text that stands for a built-in metric."""
     try:
         resolved: Metric = resolve_metric(metric)
@@ -177,3 +188,94 @@ def _spelling(metric: Any) -> str:
     except GEInferError:
         pass
     raise TypeError(type(metric))
+
+
+def _public_path(named: str, others: Sequence[str]) -> str:
+    """A file as a report names it: from the working folder, or else from the inputs' own."""
+    path = Path(named).expanduser()
+    if not path.is_absolute():
+        return Path(named).as_posix()
+    folders = [Path(each).expanduser().parent for each in others]
+    shared = (base for base in path.parents if all(f.is_relative_to(base) for f in folders))
+    for base in (Path.cwd(), next(shared, path.parent)):
+        # From above the home folder, the path would be an absolute one in all but form.
+        if path.is_relative_to(base) and base != base.parent and base not in Path.home().parents:
+            return path.relative_to(base).as_posix()
+    return path.name
+
+
+def locate(recorded: Input, folder: Path) -> Path | None:
+    """The input of a summary saved in `folder`. A copy that travelled with it comes first."""
+    if recorded.path is None:
+        return None
+    return next((place for place in _places(recorded, folder) if os.access(place, os.F_OK)), None)
+
+
+def _places(recorded: Input, folder: Path) -> Iterator[Path]:
+    path, above = Path(recorded.path or ""), folder.resolve().parents
+    yield folder / path
+    if Path.cwd() in above:
+        yield path
+    yield from originals(recorded)
+    # A whole project may have moved, with the summary in one of its folders.
+    yield from (parent / path for parent in above)
+    yield from (path, folder / path.name)
+    steps = recorded.trail.split("-") if recorded.trail else []
+    for base in (folder, *above[:1]):
+        for start in reversed(range(len(steps) - 1)):
+            yield from (
+                place for place in follow_trail(base, steps[start:]) if place.name == path.name
+            )
+
+
+def file_digest(path: Path) -> str:
+    """The digest of a file's bytes; for a folder, of its files' names and digests."""
+    if path.is_dir():
+        files = sorted(each for each in path.rglob("*") if each.is_file())
+        listing = [(each.relative_to(path).as_posix(), file_digest(each)) for each in files]
+        return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def frame_digest(frame: pd.DataFrame) -> str:
+    """The digest of a frame's column names and values, whichever dtypes happen to hold them."""
+    named_levels = [level for level, name in enumerate(frame.index.names) if name is not None]
+    columns = [pd.Series(frame.index.get_level_values(level)) for level in named_levels]
+    columns += [frame.iloc[:, position] for position in range(frame.shape[1])]
+    digest = hashlib.sha256()
+    for column in columns:
+        for piece in (str(column.name).encode(errors="backslashreplace"), *_pieces(column)):
+            digest.update(len(piece).to_bytes(8, "little"))
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+def _pieces(column: "pd.Series[Any]") -> Iterator[bytes]:
+    missing = column.isna().to_numpy()
+    yield np.packbits(missing).tobytes()
+    values = column[~missing]
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(values.dtype.categories.dtype)
+    values = values.infer_objects()
+    kind = values.dtype.kind
+    if kind in "bf" or (kind in "iu" and values.between(-_EXACT_IN_FLOAT, _EXACT_IN_FLOAT).all()):
+        yield (values.to_numpy(dtype="<f8") + 0.0).tobytes()
+    elif (texts := _as_texts(values)) is not None:
+        yield pc.binary_length(texts).to_numpy().astype("<i8").tobytes()
+        yield "".join(texts.to_pylist()).encode()
+    else:
+        yield json.dumps(values.tolist(), default=_jsonable, skipkeys=True).encode()
+
+
+def _as_texts(values: "pd.Series[Any]") -> Any:
+    if not pd.api.types.is_string_dtype(values):
+        return None
+    try:
+        return pa.array(values, type=pa.large_string())
+    except (pa.ArrowException, UnicodeError):
+        return None
+
+
+def _jsonable(cell: Any) -> Any:
+    return cell.tolist() if isinstance(cell, np.ndarray | np.generic) else str(cell)

@@ -1,0 +1,323 @@
+"""Summaries that can be signed, and loading and verifying saved records."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import tomllib
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast, overload
+
+from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
+from geinfer.data.aligned import Aligned
+from geinfer.data.roles import ROLE_NAMES
+from geinfer.data.sources import Column, Data
+from geinfer.errors import InputError
+from geinfer.estimators.independence import check_independence
+from geinfer.io.options import ReadOptions
+from geinfer.io.writing import PathLike, note_input
+from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names
+from geinfer.options import (
+    Alternative,
+    Average,
+    AverageOver,
+    BootstrapMethod,
+    Bounds,
+    Missing,
+    OnLeak,
+    Options,
+    check_choice,
+    checks_keywords,
+    deal,
+    given,
+)
+from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of
+from geinfer.records.base import Record
+from geinfer.records.loading import load_record
+from geinfer.records.provenance import Verification
+from geinfer.records.summary import RiskSummary
+from geinfer.stats.intervals.registry import ON_REQUEST
+from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike
+from geinfer.summary.analysis import Request
+from geinfer.summary.fixed_model import Panel, summarize_fixed
+from geinfer.summary.provenance import Recorder
+from geinfer.summary.verify import verify_summary
+
+By: TypeAlias = Column | Sequence[str] | Mapping[str, Column]
+Metrics: TypeAlias = MetricLike | Sequence[MetricLike]
+
+R = TypeVar("R", bound=Record)
+_Call = TypeVar("_Call", bound=Callable[..., Any])
+
+_FILES = ("predictions", "labels", "train", "test")
+_LISTS = ("require", "metric", "metrics", "thresholds")
+# A summary states these even at their defaults.
+_ALWAYS_RECORDED = ("confidence_level", "missing")
+
+
+def _takes_spec(call: _Call) -> _Call:
+    """Fill in from the spec what the caller left out. Only a wrapper can see what that is."""
+
+    @functools.wraps(call)
+    def with_spec(*arguments: Any, **keywords: Any) -> Any:
+        passed = inspect.signature(call).bind(*arguments, **keywords).arguments
+        spec = passed.pop("spec", None)
+        return call(**arguments_with_spec(passed, spec))
+
+    return cast(_Call, with_spec)
+
+
+@checks_keywords
+@_takes_spec
+def summarize(
+    predictions: Data | None = None,
+    labels: Data | None = None,
+    *,
+    require: str | Iterable[str] | None = None,
+    by: By | None = None,
+    metric: Metrics | None = None,
+    metrics: Metrics | None = None,
+    allow_leak: float = 0.0,
+    thresholds: float | Iterable[float] | None = None,
+    name: str | None = None,
+    spec: PathLike | None = None,
+    read_options: ReadOptions | None = None,
+    train: Training | None = None,
+    test: Data | None = None,
+    id: Column | None = None,
+    y_true: Column | None = None,
+    y_pred: Column | None = None,
+    y_prob: PerClass | None = None,
+    y_score: PerClass | None = None,
+    value: Column | None = None,
+    weight: Column | None = None,
+    group: Column | None = None,
+    strata: Column | None = None,
+    time: Column | None = None,
+    positive: Hashable | None = None,
+    where: Where | None = None,
+    average: Average | None = None,
+    bounds: Bounds | None = None,
+    higher_is_better: bool | None = None,
+    average_over: AverageOver = "rows",
+    confidence_level: float = 0.95,
+    alternative: Alternative = "two-sided",
+    interval_method: str = "auto",
+    bootstrap_method: BootstrapMethod = "bca",
+    n_resamples: int | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    missing: Missing = "raise",
+    on_leak: OnLeak = "warn",
+    checks: Checks | None = None,
+    accept: Checks | None = None,
+    features: Names | None = None,
+    ignore: Names | None = None,
+    text: Names | None = None,
+    embeddings: Embeddings | None = None,
+    min_cosine: float | None = None,
+    embargo: Embargo | None = None,
+) -> RiskSummary:
+    """Judge a fixed model against requirements, and gather what a reviewer needs to sign it.
+
+    Args:
+        predictions, labels, train, test: As in `geinfer.estimate`. Give paths rather than frames
+            so that `geinfer.verify` can find the files again.
+        require: Requirements such as ``"error < 0.04"``, ``"auc >= 0.8 for every slice"`` and
+            ``"no leakage"``. Each is met, not met or inconclusive, by one-sided bounds.
+        by: A column, a list of columns, or an array, whose values cut the rows into slices.
+        metric: One or more metrics to put first and to report by slice. Required ones follow.
+        metrics: The metrics to report instead of the usual panel for the task.
+        allow_leak: The share of rows that may be flagged as leaked. Within it,
+            requirements must hold on the unflagged rows too; beyond it, the verdict is invalid.
+        thresholds: The probabilities at which to tabulate net benefit.
+        name: The model's name, for the title.
+        spec: A TOML file holding any of these arguments. Those given here replace the spec's,
+            except `require`, which adds to them.
+        read_options: Keywords of `geinfer.read`, for the inputs that are paths.
+        n_resamples: How many bootstrap samples to draw. If None, the bootstrap is run only for a
+            metric whose recommended interval needs it.
+        accept: Checks whose suspicion you have looked into. While the audit suspects a leak, no
+            requirement is met.
+        alternative: Only ``"two-sided"``, since each requirement gets its own one-sided bound.
+        id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where,
+        average, bounds, higher_is_better, average_over, confidence_level, interval_method,
+        bootstrap_method, seed, n_jobs, progress, missing, on_leak, checks, features, ignore, text,
+        embeddings, min_cosine, embargo: As in `geinfer.estimate`.
+
+    Returns:
+        A `RiskSummary`, which is true only where ``geinfer summary`` exits with 0.
+
+    Raises:
+        InputError: The data, a requirement or an option can't be used, or the predictions are
+            cross-validated.
+        NotEstimableError: No metric is defined on this data.
+        LeakageError: A leak was found and ``on_leak="raise"``.
+
+    >>> import geinfer as gi
+    >>> labels, guesses = [0, 1, 1, 0] * 50, [0, 1, 0, 0] * 50
+    >>> gi.summarize(y_true=labels, y_pred=guesses, require="error < 40%").verdict
+    'met'
+    """
+    return _summarize(locals())
+
+
+def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
+    arguments = given(everything, everything)
+    arguments |= {name: _several(arguments[name]) for name in _LISTS if name in arguments}
+    options = deal(Options, arguments)
+    check_choice("interval_method", options.interval_method, ["auto", *ON_REQUEST])
+    if options.alternative != "two-sided":
+        raise InputError(
+            "A summary's intervals are two-sided, and each requirement gets its own one-sided "
+            "bound, so leave alternative= out."
+        )
+    recorder = Recorder(arguments["read_options"], _recorded(arguments))
+    request = deal(Request, arguments | {"recorder": recorder})
+    predictions, labels = (recorder.data(key, everything[key]) for key in ("predictions", "labels"))
+    train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
+    roles, audit_options = given(ROLE_NAMES, arguments), given(AUDIT_OPTION_NAMES, arguments)
+
+    def audit_rows(rows: Aligned) -> tuple[Audit, Audit]:
+        audit = check_independence(
+            rows, roles, train, test, options=options, audit_options=audit_options
+        )
+        # Copies within the test set bear on the bounds, whether or not the audit looked for them.
+        found = [
+            f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"
+        ]
+        if not found:
+            from geinfer.leakage.behind_estimate import repeats_in_evaluation
+
+            found = [
+                repeats_in_evaluation(
+                    rows, roles, test, seed=options.seed, audit_options=audit_options
+                )
+            ]
+        return audit, audit_of(found)
+
+    described = given(METRIC_OPTION_NAMES, arguments)
+    panel = Panel(predictions, labels, roles, options, described, "n_resamples" in arguments)
+    return summarize_fixed(request, panel, audit_rows)
+
+
+def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for the provenance: all but the data, and those at their defaults."""
+    defaults = {name: p.default for name, p in inspect.signature(summarize).parameters.items()}
+    return {
+        name: value
+        for name, value in arguments.items()
+        if name not in (*_FILES, "read_options")
+        and (name in _ALWAYS_RECORDED or defaults[name] is None or value != defaults[name])
+    }
+
+
+def arguments_with_spec(arguments: Mapping[str, Any], spec: PathLike | None) -> dict[str, Any]:
+    """The arguments that are not None, laid over the spec's. No requirement is lost."""
+    passed = given(arguments, arguments)
+    stated = {} if spec is None else _read_spec(spec)
+    required = [*_several(stated.get("require")), *_several(passed.get("require"))]
+    reading = {**stated.get("read_options", {}), **passed.get("read_options", {})}
+    return {**stated, **passed, "require": required, "read_options": reading}
+
+
+def _several(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    single = isinstance(value, str) or not isinstance(value, Iterable)
+    return [value] if single else list(value)
+
+
+def _read_spec(path: PathLike) -> dict[str, Any]:
+    """The spec's keys as keywords. Its files are relative to its own folder."""
+    path = Path(path).expanduser()
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Can't read the spec {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"The spec {path} is not valid TOML in UTF-8: {error}.") from error
+    note_input(path)
+    spec = {key.replace("-", "_"): value for key, value in content.items()}
+    keywords = [name for name in inspect.signature(summarize).parameters if name != "spec"]
+    for key in spec:
+        try:
+            check_choice("key", key, keywords)
+        except InputError as error:
+            raise InputError(f"In the spec {path}: {error}") from None
+    if not isinstance(reading := spec.get("read_options", {}), dict):
+        raise InputError(f"In the spec {path}, read_options must be a table.")
+    for key in reading:
+        check_choice("read option", key, ReadOptions.__annotations__)
+    return spec | {key: _files(path, key, spec[key]) for key in _FILES if key in spec}
+
+
+def _files(spec: Path, key: str, value: object) -> Any:
+    if isinstance(value, str):
+        return spec.parent / Path(value).expanduser()
+    if key == "train" and isinstance(value, dict):
+        return {name: _files(spec, f"train.{name}", file) for name, file in value.items()}
+    several = ", or a table of names and files" if key == "train" else ""
+    raise InputError(f"In the spec {spec}, {key} must be a file's name{several}; got {value!r}.")
+
+
+@checks_keywords
+def verify(
+    summary: RiskSummary | PathLike, *, inputs: Mapping[str, Data] | None = None
+) -> Verification:
+    """Recompute a summary from its inputs, and report every changed file or number.
+
+    Args:
+        summary: A `RiskSummary`, or the JSON file that it was saved to.
+        inputs: Inputs that have moved or were never files, by their names in the provenance, as
+            in ``{"labels": "archive/labels.csv"}``. Other files are looked for beside the
+            summary, where they were, from the folders above the summary, and in the working folder.
+
+    Returns:
+        A `Verification`, which is true only if no input and no value has changed. For a summary
+        from an earlier release, the inputs, counts and points must agree and the verdict must
+        stand under today's methods; `changes` lists the bounds that have moved since.
+
+    Raises:
+        InputError: The file is not a summary, or `inputs` names something that it didn't use.
+
+    >>> import geinfer as gi
+    >>> losses = [0.0, 1.0, 2.0, 5.0]
+    >>> summary = gi.summarize(value=losses, metric="mean")
+    >>> bool(gi.verify(summary, inputs={"value": losses}))
+    True
+    """
+    return verify_summary(summary, inputs, summarize)
+
+
+@overload
+def load(path: PathLike, kind: type[R]) -> R: ...
+@overload
+def load(path: PathLike, kind: None = None) -> Any: ...
+@checks_keywords
+def load(path: PathLike, kind: type[Record] | None = None) -> Record:
+    """Load a record that was saved as JSON, after checking its schema and internal consistency.
+
+    A record from an earlier release opens whole. Fields added since then take their defaults.
+
+    Args:
+        path: A file written by ``record.save("name.json")``, ``to_json()`` or ``--json``.
+        kind: The record class that is expected, such as `RiskSummary`. Any other is refused, and
+            type checkers then know what is returned.
+
+    Raises:
+        InputError: The file can't be read, is in a newer format, has a missing, unknown or
+            mistyped field, or contradicts itself. ``problems`` names each fault.
+
+    >>> import geinfer as gi, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "estimate.json")
+    ...     gi.estimate(value=[1, 2, 3, 6], metric="mean").save(file)
+    ...     gi.load(file).point
+    3.0
+    """
+    if kind is not None and not (isinstance(kind, type) and issubclass(kind, Record)):
+        raise InputError(f"kind must be a record class, such as geinfer.RiskSummary; got {kind!r}.")
+    return load_record(path, kind or Record)

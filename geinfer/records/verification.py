@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.records.provenance import Verification as Verification

@@ -1,1 +1,0 @@
-"""The computations behind a summary, one section a file."""

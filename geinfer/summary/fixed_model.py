@@ -1,0 +1,335 @@
+"""The summary of a fixed model: its panel of metrics, measured as `estimate` measures them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
+
+import numpy as np
+
+from geinfer.arrays import IntArray
+from geinfer.data.align import align
+from geinfer.data.aligned import Aligned
+from geinfer.data.columns import column_list
+from geinfer.data.observations import FunctionNeed, Need, Observations, present
+from geinfer.data.offers import Offer, offered
+from geinfer.data.roles import Roles
+from geinfer.data.sources import Data
+from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.binding import bind, sample_of
+from geinfer.estimators.fixed import estimate_aligned
+from geinfer.estimators.risk import estimate_risk
+from geinfer.options import AverageOver, Options
+from geinfer.records.audit import Audit
+from geinfer.records.estimate import GEEstimate
+from geinfer.records.results import (
+    Calibration,
+    CurvePoint,
+    NetBenefit,
+    Task,
+)
+from geinfer.records.summary import RiskSummary
+from geinfer.stats.intervals.hall import CAUTIOUS
+from geinfer.stats.intervals.inference import Inference, infer
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import ClassMetric, Metric, weights_of
+from geinfer.stats.metrics.custom import SetMetric, Undescribed
+from geinfer.stats.metrics.means import is_binary
+from geinfer.stats.metrics.registry import MetricLike, resolve_metric
+from geinfer.summary.analysis import Evaluation, Request, summary_of
+from geinfer.summary.calibration import calibration_of, decision_curve
+from geinfer.summary.measures import quantity_of
+
+_USUAL: dict[Task, str] = {
+    "classification": "error accuracy balanced_accuracy recall specificity precision npv f1 mcc "
+    "auc average_precision brier log_loss",
+    "regression": "mae rmse mse r2 mape",
+    "values": "mean",
+}
+_OF_ANY_TASK = ("values", *get_args(FunctionNeed))
+_NOT_AVERAGED = ("specificity", "npv")
+_LACKING: dict[Need, str] = {
+    "classes": "Needs predicted classes (y_pred) or probabilities (y_prob).",
+    "scores": "Needs scores (y_score) or probabilities (y_prob).",
+    "probabilities": "Needs probabilities (y_prob).",
+}
+
+
+_STEPS = 14
+_FIRST_STEP = 10
+_UNITS = {"iid": "row", "clustered": "group", "serial": "time"}
+
+
+@dataclass(frozen=True)
+class FixedMeasure:
+    """A settled metric, the test rows that it reads, and the options of its estimates."""
+
+    metric: Metric
+    rows: Aligned
+    options: Options
+    bootstrap: bool = False
+    """Whether to add the bootstrap interval where the recommended one doesn't need it."""
+
+    def estimate(self, audit: Audit) -> GEEstimate:
+        options = self.options
+        if not self.bootstrap and not isinstance(self.metric, SetMetric):
+            options = replace(options, n_resamples=0)
+        return estimate_aligned(self.metric, self.rows, options, audit)
+
+    def on(self, subset: IntArray) -> "_SampleEvidence":
+        if not len(subset):
+            raise NotEstimableError("There are no such rows.")
+        data = self.rows.observations
+        data = data if len(subset) == data.n else data.take(subset)
+        statistic = bind(self.metric, data, self.options.average_over)
+        return _SampleEvidence(self, data, sample_of(statistic, data, self.options.seed))
+
+
+@dataclass(frozen=True)
+class _SampleEvidence:
+    measure: FixedMeasure
+    data: Observations
+    sample: Sample
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return self.sample.statistic.bounds
+
+    @property
+    def units(self) -> tuple[int, str]:
+        return int(np.count_nonzero(self.sample.leverage)), _UNITS[self.sample.design.name]
+
+    @property
+    def cautious_method(self) -> str | None:
+        return CAUTIOUS.name if CAUTIOUS.suits(self.sample) else None
+
+    def infer(self, options: Options) -> Inference:
+        if self.sample.statistic.has_influence:
+            options = replace(options, n_resamples=0)
+        return infer(self.sample, options)
+
+    def pilot(self) -> GEEstimate | None:
+        options = replace(self.measure.options, n_resamples=0)
+        # Plans are for the recommended interval.
+        if options.interval_method != "auto":
+            return None
+        return estimate_risk(self.measure.metric, self.data, options)
+
+
+@dataclass
+class Panel:
+    """The metrics of one summary, by names that `estimate` also accepts."""
+
+    predictions: Data | None
+    labels: Data | None
+    roles: Roles
+    options: Options
+    described: Mapping[str, Any]
+    """The keywords that describe a metric, such as `average`."""
+    bootstrap: bool
+    measures: dict[str, FixedMeasure] = field(default_factory=dict)
+    unavailable: dict[str, str] = field(default_factory=dict)
+    asked: dict[str, Metric] = field(default_factory=dict)
+    """The metrics that the caller named, in order."""
+    notes: list[str] = field(default_factory=list)
+    _needs: Sequence[Need] = ()
+    _aligned: dict[Need, Aligned] = field(default_factory=dict)
+
+    def ask(self, metric: MetricLike) -> str:
+        """Add a metric that the caller named, and return its name. Bad input is an error."""
+        if isinstance(metric, str) and metric in self.asked:
+            return metric
+        resolved = resolve_metric(metric)
+        name = _name_of(resolved)
+        if name not in self.asked:
+            self.asked[name] = resolved
+            self._add(name, resolved, excused=(NotEstimableError,))
+        elif isinstance(resolved, Undescribed) and resolved != self.asked[name]:
+            raise InputError(
+                f"Two metrics are called {name!r}. Name them apart, as in RowMetric(f, name='a')."
+            )
+        return name
+
+    def complete(self, *, with_usual: bool) -> Task:
+        """Decide the task, and add the metrics that suit it."""
+        task, self._needs = self._task()
+        for metric in self._usual(task, self._needs) if with_usual else ():
+            if (name := _name_of(metric)) not in self.asked:
+                self._add(name, metric, excused=(NotEstimableError, InputError))
+        if not self.measures:
+            raise NotEstimableError(" ".join(dict.fromkeys(self.unavailable.values())))
+        return task
+
+    def rows(self, need: Need) -> Aligned:
+        """The rows as `estimate` aligns them for a metric with this need."""
+        if need not in self._aligned:
+            self._aligned[need] = align(
+                self.predictions, self.labels, self.roles, need=need, missing=self.options.missing
+            )
+        return self._aligned[need]
+
+    def probabilities(self) -> Aligned | None:
+        """The rows with their predicted probabilities, if the data has them."""
+        return self.rows("probabilities") if "probabilities" in self._needs else None
+
+    def _task(self) -> tuple[Task, Sequence[Need]]:
+        named = [self.rows(metric.need).need for metric in self.asked.values()]
+        if named[:1] == ["values"]:
+            return "values", named
+        offer = offered(self.predictions, self.labels, self.roles)
+        needs = [*offer.needs, *named]
+        stated = [m.need for m in self.asked.values() if m.need not in _OF_ANY_TASK]
+        if stated:
+            return "regression" if stated[0] == "numbers" else "classification", needs
+        if "numbers" in needs and "scores" not in needs:
+            self.notes += _on_the_guess(offer, self.rows("numbers").observations)
+        return offer.task, needs
+
+    def _usual(self, task: Task, needs: Sequence[Need]) -> Iterator[Metric]:
+        for metric in map(resolve_metric, _USUAL[task].split()):
+            if metric.need not in needs:
+                self.unavailable[metric.name] = _LACKING[metric.need]
+                continue
+            data = self.rows(metric.need).observations
+            many = len(data.classes or ()) > 2 and data.positive is None
+            if not (many and isinstance(metric, ClassMetric)):
+                yield metric
+            elif metric.name not in _NOT_AVERAGED:
+                yield metric if self.described.get("average") else metric.averaged("macro")
+
+    def _add(self, name: str, metric: Metric, excused: tuple[type[Exception], ...]) -> None:
+        rows = self.rows(metric.need)
+        metric = self._described(metric)
+        try:
+            measure = FixedMeasure(
+                metric.settled(rows.observations), rows, self.options, self.bootstrap
+            )
+            bind(measure.metric, rows.observations, self.options.average_over)
+            if self.options.interval_method != "auto":
+                measure.on(np.arange(rows.observations.n)).infer(self.options)
+        except excused as error:
+            self.unavailable[name] = str(error)
+        else:
+            self.measures[name] = measure
+
+    def _described(self, metric: Metric) -> Metric:
+        """Give each metric those of the shared keywords that it takes."""
+        given = self.described
+        if isinstance(metric, ClassMetric) and metric.average is None:
+            return replace(metric, average=given.get("average"))
+        if isinstance(metric, Undescribed):
+            direction = given.get("higher_is_better")
+            return resolve_metric(metric, bounds=given.get("bounds"), higher_is_better=direction)
+        return metric
+
+
+def summarize_fixed(
+    request: Request, panel: Panel, audit_rows: Callable[[Aligned], tuple[Audit, Audit]]
+) -> RiskSummary:
+    """Refuse what can be refused cheaply; then audit, estimate and judge.
+
+    `audit_rows` gives the audit of the rows, and the search for copies among them.
+    """
+    request = request.resolved(panel.ask)
+    task = panel.complete(with_usual=not request.metrics)
+    first = next(iter(panel.measures.values()))
+    _refuse_resampled(first.rows)
+    slicer = request.slicer(first.rows)
+    audit, repeats = audit_rows(first.rows)
+    calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
+    evaluation = Evaluation(
+        task=task,
+        measures=panel.measures,
+        unavailable=panel.unavailable,
+        audit=audit,
+        repeats=repeats,
+        notes=panel.notes,
+        calibration=calibration,
+        net_benefit=net_benefit,
+        convergence=_convergence(first),
+    )
+    return summary_of(request, evaluation, slicer)
+
+
+def _refuse_resampled(rows: Aligned) -> None:
+    if (folds := rows.folds) is not None:
+        raise InputError(
+            f"By {column_list(folds.columns)}, these predictions come from {folds.count:,} fitted "
+            "models, and a summary judges one fixed model on a test set. For cross-validated "
+            "predictions, use estimate_resampled (geinfer estimate --method cv). If one model "
+            "made them all, remove that column."
+        )
+
+
+def _of_probabilities(
+    panel: Panel, task: Task, thresholds: Sequence[float]
+) -> tuple[Calibration | None, tuple[NetBenefit, ...]]:
+    """Calibration and net benefit, or on the panel the reason for their absence."""
+    if task != "classification":
+        return None, ()
+    rows, level = panel.probabilities(), panel.options.confidence_level
+    if rows is None or rows.rows.counted_as_worst:
+        reason = "Needs probabilities (y_prob)" + (" for every row." if rows else ".")
+        panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason)
+        return None, ()
+    data = _counted_as_asked(rows.observations, panel.options.average_over)
+    if data.positive is None:
+        panel.unavailable["net benefit"] = "Needs the class to act on. Name it with positive=."
+        return calibration_of(data, level), ()
+    return calibration_of(data, level), decision_curve(data, list(map(float, thresholds)), level)
+
+
+def _counted_as_asked(data: Observations, average_over: AverageOver) -> Observations:
+    """The rows, weighted so that each group or stratum counts equally if the metrics' do."""
+    if average_over == "rows":
+        return data
+    units, weights = (
+        present(data.group if average_over == "groups" else data.strata),
+        weights_of(data),
+    )
+    totals = np.bincount(units, weights)[units]
+    return replace(data, weight=np.divide(weights, totals, out=np.zeros(data.n), where=totals > 0))
+
+
+def _convergence(measure: FixedMeasure) -> tuple[CurvePoint, ...]:
+    """Estimates on growing parts: whole groups or rows in a seeded order, or times in theirs."""
+    data = measure.rows.observations
+    if data.group is None and data.time is not None:
+        turn = data.time
+    else:
+        unit = np.arange(data.n) if data.group is None else data.group
+        turn = np.random.default_rng(measure.options.seed).permutation(int(unit.max()) + 1)[unit]
+    units = int(turn.max()) + 1
+    if units < 2 * _FIRST_STEP:
+        return ()
+    first = max(_FIRST_STEP, min(units // 100, 100))
+    options = replace(measure.options, n_resamples=0)
+    path = []
+    for count in np.unique(np.geomspace(first, units, _STEPS).round()):
+        rows = np.flatnonzero(turn < count)
+        found = quantity_of(measure, rows, measure.options if count == units else options)
+        path.append(
+            CurvePoint(at=float(len(rows)), n=len(rows), estimate=replace(found, note=None))
+        )
+    return tuple(path)
+
+
+def _on_the_guess(offer: Offer, data: Observations) -> Iterator[str]:
+    """Say so where numbers could have been read as another task."""
+    binary = is_binary(present(data.y_true))
+    if "classes" in offer.needs and not binary:
+        other = "mae" if offer.task == "classification" else "error"
+        yield (
+            f"The labels and predictions are whole numbers, and were taken as a {offer.task} "
+            f"task. If that is wrong, name a metric such as {other}."
+        )
+    elif binary and offer.task == "regression":
+        yield (
+            "The labels are 0 or 1 and the predictions are not, so this was taken as a regression "
+            "task. If they are probabilities, give them as y_prob; if scores, as y_score."
+        )
+
+
+def _name_of(metric: Metric) -> str:
+    if isinstance(metric, ClassMetric) and metric.average in ("macro", "weighted"):
+        return f"{metric.name}_{metric.average}"
+    return metric.label

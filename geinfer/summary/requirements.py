@@ -1,0 +1,250 @@
+"""Judging requirements by one-sided confidence bounds, and by what the audit found."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geinfer.arrays import BoolArray, IntArray
+from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.independence import flagged_rows
+from geinfer.notes import Fact, Note, facts_of
+from geinfer.options import Options
+from geinfer.planning.sample_size import rows_to_settle
+from geinfer.records.audit import Audit, design_effect_of_copies, verdict_line
+from geinfer.records.estimate import GEEstimate
+from geinfer.records.requirements import (
+    Judgement,
+    Limit,
+    Requirement,
+    Scope,
+    gravest,
+    stricter_level,
+)
+from geinfer.records.results import beside_the_leak, leakage_status, suspicions
+from geinfer.stats.intervals.cautions import HeavyTail
+from geinfer.stats.intervals.inference import Inference
+from geinfer.summary.measures import Evidence, Measure, Slicer, as_quantity, simultaneous
+from geinfer.wording import counted, percent, plain_number
+
+_FEWEST_UNITS = 10
+_SMALLEST_TAIL = 1e-15
+_COPIES = (
+    "Test rows copy one another, and the bound passes only by counting each as new evidence. Keep "
+    "one row of each, or give the copies one value of group=."
+)
+
+
+@dataclass(frozen=True)
+class ThinMargin(Fact):
+    """The bound on an unbounded metric passes at its own level, but not at the stricter one."""
+
+    metric: str
+    level: float
+    end: float | None
+
+    def __str__(self) -> str:
+        return (
+            f"The margin is too thin. {self.metric} is unbounded and rare, large losses are easily "
+            f"missed, so its bound must also pass at {percent(self.level)}{_reached(self.end)}."
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judge:
+    """Everything that a requirement is judged on."""
+
+    measures: Mapping[str, Measure]
+    estimates: Mapping[str, GEEstimate]
+    unavailable: Mapping[str, str]
+    slicer: Slicer
+    audit: Audit
+    repeats: Audit
+    """The search for copies within the test set."""
+    invalid: bool
+
+    def requirement(self, text: str, limit: Limit | None) -> Requirement:
+        """How one requirement fares. `limit` is None for one about leakage."""
+        if limit is None:
+            status = leakage_status(text, self.audit, self.invalid)
+            unsettled = status == "inconclusive"
+            reason = verdict_line(beside_the_leak(self.audit)).text if unsettled else None
+            return Requirement(text=text, status=status, reason=reason)
+        if limit.metric in self.measures:
+            _refuse_vacuous(text, limit, self.estimates[limit.metric])
+            checks = list(self._checks(limit, self.measures[limit.metric]))
+        else:
+            n = next(iter(self.estimates.values())).n
+            checks = [_undecidable(n, self.unavailable[limit.metric])]
+        if self.invalid:
+            checks = [replace(c, status="invalid", reason=None, rows_needed=None) for c in checks]
+        elif suspected := suspicions(self.audit):
+            checks = [_under_suspicion(check, suspected) for check in checks]
+        status = gravest(check.status for check in checks) or "inconclusive"
+        return Requirement(text=text, status=status, limit=limit, checks=tuple(checks))
+
+    def _checks(self, limit: Limit, measure: Measure) -> Iterator[Judgement]:
+        """The limit on all rows and, as it applies, on each slice and without the flagged rows."""
+        n, parts = measure.rows.observations.n, {}
+        if limit.every_slice and not self.invalid:
+            parts = self.slicer.parts(measure.rows) | self.slicer.emptied(measure.rows)
+        scopes: dict[Scope, BoolArray] = {"all": np.ones(n, dtype=np.bool_)}
+        if self.audit.status == "leak" and not self.invalid:
+            scopes["unflagged"] = ~flagged_rows(self.audit, measure.rows)
+        sets: list[tuple[tuple[str | None, str | None], IntArray]]
+        sets = [((None, None), np.arange(n)), *parts.items()]
+        for scope, kept in scopes.items():
+            for (by, value), positions in sets:
+                rows = positions[kept[positions]]
+                # "Met" needs every check to pass, so it needs no correction. One failure among
+                # many slices makes "not met", so that does.
+                failing = simultaneous(measure.options, len(parts) if by else 1)
+                copies = design_effect_of_copies(self.repeats, len(rows))
+                check = judge(limit, measure, rows, failing, copies)
+                yield replace(check, scope=scope, by=by, slice=value)
+
+
+def judge(
+    limit: Limit,
+    measure: Measure,
+    rows: IntArray,
+    failing: Options,
+    copies: float,
+    *,
+    plan: bool = True,
+) -> Judgement:
+    """The limit on these rows.
+
+    `failing` holds the level at which it may be called not met, `copies` is the design effect of
+    copies among the rows, and `plan` asks how many rows would settle an inconclusive check.
+    """
+    try:
+        evidence = measure.on(rows)
+    except NotEstimableError as error:
+        return _undecidable(len(rows), str(error))
+    upper, options = limit.is_ceiling, measure.options
+    inference, bound = _one_sided(evidence, options, upper=upper)
+    against, opposite = _one_sided(evidence, failing, upper=not upper)
+    if _heavy_tail(against, upper=not upper):
+        opposite = None
+    objection = _objection(limit, evidence, options, inference, bound)
+    if copies > 1 and opposite is not None:
+        opposite = _despite_copies(evidence, failing, copies, upper=not upper)
+    if copies > 1 and limit.status(bound, None, trusted=objection is None) == "met":
+        end = _despite_copies(evidence, options, copies, upper=upper)
+        objection = _COPIES if end is None or not limit.allows(end) else None
+    status = limit.status(bound, opposite, trusted=objection is None)
+    unsettled = status == "inconclusive"
+    # More rows answer a thin margin. With any other objection, the estimate is no ground for a plan.
+    plan = plan and unsettled and (objection is None or isinstance(objection, ThinMargin))
+    return Judgement(
+        scope="all",
+        by=None,
+        slice=None,
+        n=len(rows),
+        point=inference.point,
+        bound=bound,
+        opposite_bound=opposite,
+        trusted=objection is None,
+        status=status,
+        reason=str(objection) if unsettled and objection is not None else None,
+        rows_needed=_rows_needed(limit, evidence.pilot()) if plan else None,
+    )
+
+
+def _objection(
+    limit: Limit, evidence: Evidence, options: Options, inference: Inference, bound: float | None
+) -> Note | None:
+    """Why the bound can't be relied on to show that the limit is met, if it can't."""
+    upper = limit.is_ceiling
+    if bound is None:
+        return as_quantity(inference).note or "The data gives no bound."
+    if math.isfinite(evidence.bounds[upper]):
+        return None
+    if evidence.units[0] < _FEWEST_UNITS:
+        return f"{counted(*evidence.units)} can't show how large the losses may get."
+    heavy = _heavy_tail(inference, upper=upper)
+    method = evidence.cautious_method if heavy else options.interval_method
+    if not limit.allows(bound) or method is None:
+        return heavy
+    level = stricter_level(options.confidence_level)
+    stricter = replace(options, confidence_level=level, interval_method=method)
+    end = _one_sided(evidence, stricter, upper=upper)[1]
+    if end is not None and limit.allows(end):
+        return None
+    if heavy:
+        return (
+            "Heavy tail: a few rows hold much of the loss, so the bound must also pass at "
+            f"{percent(level)} with one more extreme row added{_reached(end)}. Add test rows, or "
+            "require a bounded loss."
+        )
+    return ThinMargin(limit.metric, level, end)
+
+
+def _reached(end: float | None) -> str:
+    return "" if end is None else f", where it is {plain_number(end)}"
+
+
+def _one_sided(
+    evidence: Evidence, options: Options, *, upper: bool
+) -> tuple[Inference, float | None]:
+    found = evidence.infer(replace(options, alternative="less" if upper else "greater"))
+    if found.interval is None:
+        return found, None
+    end = found.interval.high if upper else found.interval.low
+    return found, end if math.isfinite(end) else None
+
+
+def _despite_copies(
+    evidence: Evidence, options: Options, copies: float, *, upper: bool
+) -> float | None:
+    """Counting every row k times raises a tail probability to about the power k."""
+    tail = (1 - options.confidence_level) ** copies
+    if tail < _SMALLEST_TAIL:
+        return None
+    return _one_sided(evidence, replace(options, confidence_level=1 - tail), upper=upper)[1]
+
+
+def _heavy_tail(inference: Inference, *, upper: bool) -> HeavyTail | None:
+    """The caution on a heavy tail, if the tail is on this side."""
+    return next((t for t in facts_of(HeavyTail, inference.notes) if t.upper == upper), None)
+
+
+def _rows_needed(limit: Limit, pilot: GEEstimate | None) -> int | None:
+    if pilot is None or pilot.point == limit.threshold:
+        return None
+    if limit.allows(pilot.point) and math.isinf(pilot.bounds[limit.is_ceiling]):
+        pilot = replace(pilot, confidence_level=stricter_level(pilot.confidence_level))
+    return rows_to_settle(pilot, limit.threshold)
+
+
+def _undecidable(n: int, reason: str) -> Judgement:
+    """The check of a metric that is undefined on its rows."""
+    nothing = dict.fromkeys(("by", "slice", "point", "bound", "opposite_bound"))
+    return Judgement(
+        scope="all", n=n, trusted=False, status="inconclusive", reason=reason, **nothing
+    )
+
+
+def _refuse_vacuous(text: str, limit: Limit, estimate: GEEstimate) -> None:
+    """A threshold outside the metric's range is a slip, such as 4 for 4%."""
+    low, high = estimate.bounds
+    if not low <= limit.threshold <= high:
+        hint = f" For a percentage, write {limit.threshold:g}%." if high == 1 else ""
+        raise InputError(
+            f"The requirement {text!r} has a threshold outside the range of {limit.metric}, which "
+            f"is {low:g} to {high:g}.{hint}"
+        )
+
+
+def _under_suspicion(check: Judgement, suspected: list[str]) -> Judgement:
+    """A leak flatters a model, so a failure stands; but no bound shows that the limit is met."""
+    if check.status == "not_met":
+        return check
+    flags = " ".join(f"--accept {name}" for name in suspected)
+    reason = (
+        "The audit suspects a leak, and more rows won't settle that. Remove its cause or, if it "
+        f"proves harmless, pass accept={suspected!r} ({flags})."
+    )
+    return replace(check, trusted=False, status="inconclusive", reason=reason, rows_needed=None)
