@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
-from geinfer.data.aligned import Aligned
+from geinfer.api.audits import auditor_for
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.data.sources import Column, Data
 from geinfer.errors import InputError
-from geinfer.estimators.independence import check_independence
 from geinfer.io.options import ReadOptions
 from geinfer.io.writing import PathLike, note_input
-from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names
+from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
     Alternative,
     Average,
@@ -32,12 +31,11 @@ from geinfer.options import (
     deal,
     given,
 )
-from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of
 from geinfer.records.base import Record
 from geinfer.records.loading import load_record
 from geinfer.records.provenance import Verification
 from geinfer.records.summary import RiskSummary
-from geinfer.stats.intervals.registry import ON_REQUEST
+from geinfer.stats.intervals.recommended import ON_REQUEST
 from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike
 from geinfer.summary.analysis import Request
 from geinfer.summary.fixed_model import Panel, summarize_fixed
@@ -178,29 +176,10 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
     request = deal(Request, arguments | {"recorder": recorder})
     predictions, labels = (recorder.data(key, everything[key]) for key in ("predictions", "labels"))
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
-    roles, audit_options = given(ROLE_NAMES, arguments), given(AUDIT_OPTION_NAMES, arguments)
-
-    def audit_rows(rows: Aligned) -> tuple[Audit, Audit]:
-        audit = check_independence(
-            rows, roles, train, test, options=options, audit_options=audit_options
-        )
-        # Copies within the test set bear on the bounds, whether or not the audit looked for them.
-        found = [
-            f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"
-        ]
-        if not found:
-            from geinfer.leakage.behind_estimate import repeats_in_evaluation
-
-            found = [
-                repeats_in_evaluation(
-                    rows, roles, test, seed=options.seed, audit_options=audit_options
-                )
-            ]
-        return audit, audit_of(found)
-
+    roles = given(ROLE_NAMES, arguments)
     described = given(METRIC_OPTION_NAMES, arguments)
     panel = Panel(predictions, labels, roles, options, described, "n_resamples" in arguments)
-    return summarize_fixed(request, panel, audit_rows)
+    return summarize_fixed(request, panel, auditor_for(train, test, deal(AuditOptions, arguments)))
 
 
 def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,12 +9,11 @@ import numpy as np
 
 from geinfer.arrays import FloatArray
 from geinfer.data.aligned import Aligned
-from geinfer.data.observations import Observations, present
+from geinfer.data.observations import Observations
 from geinfer.data.vectors import listed
 from geinfer.errors import GEInferError, InputError
-from geinfer.estimators.binding import bind
-from geinfer.estimators.describe import loss_distribution
 from geinfer.estimators.independence import flagged_rows
+from geinfer.estimators.risk import bind, loss_distribution
 from geinfer.notes import in_words
 from geinfer.options import check_share
 from geinfer.records.audit import Audit
@@ -33,12 +32,8 @@ from geinfer.records.results import (
     is_invalid,
 )
 from geinfer.records.summary import RiskSummary
-from geinfer.stats.metrics.base import Metric, PointwiseMetric, weights_of
-from geinfer.stats.metrics.classes import Cost
-from geinfer.stats.metrics.custom import Undescribed
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike
-from geinfer.stats.metrics.regression import Pinball
 from geinfer.summary.measures import Measure, Slicer, estimate_slices, named_columns
 from geinfer.summary.provenance import Recorder
 from geinfer.summary.requirements import Judge
@@ -215,12 +210,8 @@ def _notes(evaluation: Evaluation, slicer: Slicer) -> Iterator[str]:
 def _baseline(measure: Measure) -> float | None:
     """The metric of a constant prediction fitted to the test labels; None where it is undefined."""
     metric, data = measure.metric, replace(measure.rows.observations, unscored=None)
-    if isinstance(metric, Undescribed):
+    if not (constants := metric.constant_predictions(data)):
         return None
-    constants = [_typical_value(metric, data) if data.classes is None else _commonest_class(data)]
-    if isinstance(metric, Cost):
-        codes = range(len(present(data.classes)))
-        constants = [replace(data, y_pred=np.full(data.n, code)) for code in codes]
     try:
         value = min(bind(metric, each, measure.options.average_over).value() for each in constants)
     except GEInferError:
@@ -229,34 +220,13 @@ def _baseline(measure: Measure) -> float | None:
     return round(value, 12) + 0.0 if metric.name == "r2" else value
 
 
-def _commonest_class(data: Observations) -> Observations:
-    totals = np.bincount(present(data.y_true), weights_of(data), len(present(data.classes)))
-    shares = np.broadcast_to(totals / totals.sum(), (data.n, len(totals)))
-    return replace(data, y_pred=np.full(data.n, totals.argmax()), y_prob=shares, y_score=None)
-
-
-def _typical_value(metric: Metric, data: Observations) -> Observations:
-    labels, weights = present(data.y_true), weights_of(data)
-    if metric.name == "mape":
-        weights = weights / np.abs(labels)
-    if isinstance(metric, Pinball) or metric.name in ("mae", "mape"):
-        level = metric.quantile if isinstance(metric, Pinball) else 0.5
-        typical = np.quantile(labels, level, weights=weights, method="inverted_cdf")
-    else:
-        typical = np.average(labels, weights=weights)
-    return replace(data, y_pred=np.full(data.n, typical, dtype=np.float64))
-
-
 def _loss_histogram(measures: Mapping[str, Measure]) -> Histogram | None:
     """Of the first metric with a value for each row, preferring one that is not just 0 or 1."""
     binary = None
     for name, measure in measures.items():
-        if isinstance(measure.metric, PointwiseMetric) and measure.metric.link is None:
-            found = histogram_of(
-                name,
-                values := measure.metric.losses(measure.rows.observations),
-                measure.rows.observations.weight,
-            )
+        if (per_row := measure.metric.per_row) and per_row.link is None:
+            data = measure.rows.observations
+            found = histogram_of(name, values := per_row.losses(data), data.weight)
             if not is_binary(values):
                 return found
             binary = binary or found

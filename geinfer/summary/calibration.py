@@ -1,4 +1,4 @@
-"""What predicted probabilities are worth: their calibration, and the net benefit of acting on them."""
+"""Predicted probabilities: their calibration, and the net benefit of acting on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,14 +8,13 @@ from scipy.special import expit, log_expit, logit
 
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.data.observations import Observations, present
-from geinfer.estimators.binding import sample_of
+from geinfer.estimators.risk import sample_of
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.records.results import Calibration, CurvePoint, NetBenefit, Quantity
 from geinfer.stats.designs.base import NoIntervalError
-from geinfer.stats.intervals.clt import symmetric_ends
 from geinfer.stats.intervals.inference import infer
-from geinfer.stats.intervals.method import Level
+from geinfer.stats.intervals.method import Level, symmetric_ends
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, weights_of
 from geinfer.stats.metrics.means import Mean
@@ -277,4 +276,4 @@ def _mean_quantity(
 ) -> Quantity:
     """That mean with its recommended interval."""
     options = Options(confidence_level=confidence_level, n_resamples=0)
-    return as_quantity(infer(mean_sample(values, data, bounds), options))
+    return as_quantity(infer(_mean_sample(values, data, bounds), options))

@@ -1,6 +1,6 @@
 """The summary of a fixed model: its panel of metrics, measured as `estimate` measures them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
@@ -15,11 +15,11 @@ from geinfer.data.offers import Offer, offered
 from geinfer.data.roles import Roles
 from geinfer.data.sources import Data
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.estimators.binding import bind, sample_of
 from geinfer.estimators.fixed import estimate_aligned
-from geinfer.estimators.risk import estimate_risk
+from geinfer.estimators.independence import Auditor
+from geinfer.estimators.risk import bind, estimate_risk, sample_of
 from geinfer.options import AverageOver, Options
-from geinfer.records.audit import Audit
+from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import (
     Calibration,
@@ -28,11 +28,10 @@ from geinfer.records.results import (
     Task,
 )
 from geinfer.records.summary import RiskSummary
-from geinfer.stats.intervals.hall import CAUTIOUS
 from geinfer.stats.intervals.inference import Inference, infer
+from geinfer.stats.intervals.recommended import CAUTIOUS
 from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.base import ClassMetric, Metric, weights_of
-from geinfer.stats.metrics.custom import SetMetric, Undescribed
+from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
 from geinfer.summary.analysis import Evaluation, Request, summary_of
@@ -71,7 +70,7 @@ class FixedMeasure:
 
     def estimate(self, audit: Audit) -> GEEstimate:
         options = self.options
-        if not self.bootstrap and not isinstance(self.metric, SetMetric):
+        if not self.bootstrap and not self.metric.opaque:
             options = replace(options, n_resamples=0)
         return estimate_aligned(self.metric, self.rows, options, audit)
 
@@ -139,11 +138,11 @@ class Panel:
         if isinstance(metric, str) and metric in self.asked:
             return metric
         resolved = resolve_metric(metric)
-        name = _name_of(resolved)
+        name = resolved.full_name
         if name not in self.asked:
             self.asked[name] = resolved
             self._add(name, resolved, excused=(NotEstimableError,))
-        elif isinstance(resolved, Undescribed) and resolved != self.asked[name]:
+        elif not resolved.built_in and resolved != self.asked[name]:
             raise InputError(
                 f"Two metrics are called {name!r}. Name them apart, as in RowMetric(f, name='a')."
             )
@@ -153,7 +152,7 @@ class Panel:
         """Decide the task, and add the metrics that suit it."""
         task, self._needs = self._task()
         for metric in self._usual(task, self._needs) if with_usual else ():
-            if (name := _name_of(metric)) not in self.asked:
+            if (name := metric.full_name) not in self.asked:
                 self._add(name, metric, excused=(NotEstimableError, InputError))
         if not self.measures:
             raise NotEstimableError(" ".join(dict.fromkeys(self.unavailable.values())))
@@ -191,14 +190,14 @@ class Panel:
                 continue
             data = self.rows(metric.need).observations
             many = len(data.classes or ()) > 2 and data.positive is None
-            if not (many and isinstance(metric, ClassMetric)):
+            if not (many and metric.takes_average):
                 yield metric
             elif metric.name not in _NOT_AVERAGED:
                 yield metric if self.described.get("average") else metric.averaged("macro")
 
     def _add(self, name: str, metric: Metric, excused: tuple[type[Exception], ...]) -> None:
         rows = self.rows(metric.need)
-        metric = self._described(metric)
+        metric = metric.with_defaults(**self.described)
         try:
             measure = FixedMeasure(
                 metric.settled(rows.observations), rows, self.options, self.bootstrap
@@ -211,30 +210,18 @@ class Panel:
         else:
             self.measures[name] = measure
 
-    def _described(self, metric: Metric) -> Metric:
-        """Give each metric those of the shared keywords that it takes."""
-        given = self.described
-        if isinstance(metric, ClassMetric) and metric.average is None:
-            return replace(metric, average=given.get("average"))
-        if isinstance(metric, Undescribed):
-            direction = given.get("higher_is_better")
-            return resolve_metric(metric, bounds=given.get("bounds"), higher_is_better=direction)
-        return metric
 
-
-def summarize_fixed(
-    request: Request, panel: Panel, audit_rows: Callable[[Aligned], tuple[Audit, Audit]]
-) -> RiskSummary:
-    """Refuse what can be refused cheaply; then audit, estimate and judge.
-
-    `audit_rows` gives the audit of the rows, and the search for copies among them.
-    """
+def summarize_fixed(request: Request, panel: Panel, auditor: Auditor) -> RiskSummary:
+    """Refuse what can be refused cheaply; then audit, estimate and judge."""
     request = request.resolved(panel.ask)
     task = panel.complete(with_usual=not request.metrics)
     first = next(iter(panel.measures.values()))
     _refuse_resampled(first.rows)
     slicer = request.slicer(first.rows)
-    audit, repeats = audit_rows(first.rows)
+    audit = auditor.audit(first.rows, panel.roles, panel.options)
+    # Copies within the test set bear on the bounds, whether or not the audit looked for them.
+    found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
+    repeats = audit_of(found or [auditor.repeats(first.rows, panel.roles, panel.options)])
     calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
     evaluation = Evaluation(
         task=task,
@@ -327,9 +314,3 @@ def _on_the_guess(offer: Offer, data: Observations) -> Iterator[str]:
             "The labels are 0 or 1 and the predictions are not, so this was taken as a regression "
             "task. If they are probabilities, give them as y_prob; if scores, as y_score."
         )
-
-
-def _name_of(metric: Metric) -> str:
-    if isinstance(metric, ClassMetric) and metric.average in ("macro", "weighted"):
-        return f"{metric.name}_{metric.average}"
-    return metric.label

@@ -1,4 +1,4 @@
-"""What a summary needs of a metric, whatever its estimates come from, and the slices of its rows."""
+"""What a summary needs of a metric, whatever the estimates' origin, and the slices of its rows."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from geinfer.options import Options
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import Quantity, Slice
-from geinfer.stats.intervals.inference import Inference
+from geinfer.stats.intervals.inference import Inference, bears_on_recommended
 from geinfer.stats.metrics.base import Metric
 
 MOST_SLICES = 500
@@ -80,7 +80,7 @@ def quantity_of(measure: Measure, subset: IntArray, options: Options) -> Quantit
 
 def as_quantity(inference: Inference) -> Quantity:
     """Of the notes, only those that bear on the recommended interval are kept."""
-    notes = in_words(inference.notes)
+    notes = in_words(filter(bears_on_recommended, inference.notes))
     return Quantity(
         point=inference.point, interval=inference.interval, note=" ".join(notes) or None
     )

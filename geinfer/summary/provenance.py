@@ -29,7 +29,6 @@ from geinfer.errors import GEInferError
 from geinfer.records.base import FORMAT_VERSION
 from geinfer.records.provenance import Input, Provenance, follow_trail, originals, trail_to
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.custom import Undescribed
 from geinfer.stats.metrics.registry import METRICS, resolve_metric
 
 _LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "pyarrow")
@@ -183,7 +182,7 @@ def _metric_label(metric: Any) -> str:
     """The text that stands for a built-in metric."""
     try:
         resolved: Metric = resolve_metric(metric)
-        if not isinstance(resolved, Undescribed) and type(resolved) in METRICS.values():
+        if resolved.built_in and type(resolved) in METRICS.values():
             return resolved.label
     except GEInferError:
         pass

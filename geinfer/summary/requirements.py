@@ -23,8 +23,7 @@ from geinfer.records.requirements import (
     stricter_level,
 )
 from geinfer.records.results import beside_the_leak, leakage_status, suspicions
-from geinfer.stats.intervals.cautions import HeavyTail
-from geinfer.stats.intervals.inference import Inference
+from geinfer.stats.intervals.inference import HeavyTail, Inference
 from geinfer.summary.measures import Evidence, Measure, Slicer, as_quantity, simultaneous
 from geinfer.wording import counted, percent, plain_number
 
@@ -136,7 +135,7 @@ def judge(
         objection = _COPIES if end is None or not limit.allows(end) else None
     status = limit.status(bound, opposite, trusted=objection is None)
     unsettled = status == "inconclusive"
-    # More rows answer a thin margin. With any other objection, the estimate is no ground for a plan.
+    # More rows answer a thin margin. After any other objection, no plan can be trusted.
     plan = plan and unsettled and (objection is None or isinstance(objection, ThinMargin))
     return Judgement(
         scope="all",
