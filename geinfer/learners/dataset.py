@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -35,30 +35,13 @@ from geinfer.data.vectors import (
     refuse_dask,
 )
 from geinfer.errors import InputError
-from geinfer.options import Missing, check_choice
+from geinfer.options import Missing
 from geinfer.records.rows import RowCounts
 from geinfer.wording import counted
 
 
-class LearnerRoles(TypedDict, total=False):
-    """The roles that resampling knows. A column of X that is named here is not a feature."""
-
-    y_true: Column | None
-    id: Column | None
-    group: Column | None
-    time: Column | None
-    positive: Hashable | None
-
-
-LEARNER_ROLE_NAMES = tuple(LearnerRoles.__annotations__)
-_UNSUPPORTED_ROLES = {
-    "weight": "Fit the model yourself, and pass its predictions to estimate() with weight=.",
-    "strata": "To keep the classes' shares in every split, use stratify=True.",
-}
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Dataset:
+class LearnerData:
     """The labelled rows."""
 
     X: Any
@@ -68,6 +51,8 @@ class Dataset:
     """The labels, groups and times as numbers or codes."""
     code_of: Mapping[Hashable, int] = field(default_factory=dict)
     """The class code of each label as it was written."""
+    need: Need
+    """What the metric that the labels were read for asks of a model."""
     positions: IntArray
     """Where each row stands in X as passed."""
     rows: RowCounts
@@ -87,8 +72,8 @@ class Dataset:
 
 
 def dataset_of(
-    X: Any, y: Column | None, roles: LearnerRoles, *, need: Need, missing: Missing = "raise"
-) -> Dataset:
+    X: Any, y: Column | None, roles: Mapping[str, Any], *, need: Need, missing: Missing = "raise"
+) -> LearnerData:
     """Check the labels, groups and times for a metric that reads `need`, and set them apart."""
     _check_keywords(y, roles, missing)
     sources: dict[str, Any] = {r: roles.get(r) for r in ("y_true", "id", "group", "time")}
@@ -129,11 +114,12 @@ def dataset_of(
     if for_function:
         labels = replace(labels, given_true=as_given(values["y_true"]))
     codes = labels.y_true.tolist() if has_classes and labels.y_true is not None else []
-    return Dataset(
+    return LearnerData(
         X=X,
         y=y,
         labels=labels,
         code_of=dict(zip(np.asarray(y).tolist(), codes, strict=True)) if codes else {},
+        need=need,
         positions=kept,
         rows=counts,
         columns=columns,
@@ -152,11 +138,7 @@ def take_rows(data: Any, rows: IntArray) -> Any:
     return data[rows]
 
 
-def _check_keywords(y: Column | None, roles: LearnerRoles, missing: Missing) -> None:
-    for name in (name for name, value in roles.items() if value is not None):
-        if name in _UNSUPPORTED_ROLES:
-            raise InputError(f"Resampling doesn't support {name}=. {_UNSUPPORTED_ROLES[name]}")
-        check_choice("role", name, LEARNER_ROLE_NAMES)
+def _check_keywords(y: Column | None, roles: Mapping[str, Any], missing: Missing) -> None:
     if missing == "worst":
         raise InputError(
             "missing='worst' is for rows that a model failed to score, and here a failed fit is "
@@ -309,3 +291,6 @@ def _observations(
     if "time" in values:
         fields["time"] = encode_times(values["time"]).codes[0].astype(np.intp)
     return Observations(n=len(values["y_true"]), **fields), notes
+
+
+Dataset = LearnerData  # TRANSITIONAL

@@ -1,15 +1,25 @@
-"""Plans: which rows each fit trains on and predicts. Groups are never divided."""
+"""Plans: which rows each fit trains on and predicts. Groups are never divided.
 
-from collections.abc import Mapping, Sequence
+A plan is dealt at random, moves forward in time, or comes from the caller's own splitter.
+"""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import combinations
-from typing import NamedTuple
+from itertools import combinations, pairwise
+from typing import (
+    Any,
+    NamedTuple,
+    Protocol,
+    TypeAlias,
+)
 
 import numpy as np
 
 from geinfer.arrays import IntArray
-from geinfer.data.observations import Observations
+from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError
+from geinfer.learners.dataset import LearnerData
 from geinfer.wording import counted
 
 NO_TAG = -1
@@ -185,3 +195,137 @@ def _unit_strata(labels: Observations) -> IntArray | None:
     rarest = np.full(int(labels.group.max()) + 1, rarity.max())
     np.minimum.at(rarest, labels.group, rarity)
     return rarest
+
+
+def last_part(labels: Observations, test_size: float, gap: int = 0) -> Plan:
+    """One fit, tested on the latest times."""
+    starts = _distinct_starts(labels, 2)
+    return _blocks(labels, starts[[-units_to_test(test_size, len(starts), "time")]], gap)
+
+
+def forward_folds(labels: Observations, folds: int | None, gap: int = 0) -> Plan:
+    """The later half of the times in consecutive folds; with None, a fold for each of them.
+
+    Fits on less than half of the past would say little about the final model.
+    """
+    starts = _distinct_starts(labels, 2 * (folds or 2) - 1)
+    later = starts[len(starts) // 2 :]
+    firsts = later if folds is None else later[np.arange(folds) * len(later) // folds]
+    return _blocks(labels, firsts, gap)
+
+
+def _starting_times(labels: Observations) -> IntArray:
+    """Each row's time, or with groups the time at which its group first appears."""
+    time = present(labels.time)
+    if labels.group is None:
+        return time
+    first = np.full(int(labels.group.max()) + 1, time.max())
+    np.minimum.at(first, labels.group, time)
+    return first[labels.group]
+
+
+def _distinct_starts(labels: Observations, fewest: int) -> IntArray:
+    starts = np.unique(_starting_times(labels))
+    if len(starts) >= fewest:
+        return starts
+    found = counted(len(starts), "distinct time")
+    if labels.group is None:
+        raise InputError(f"This plan needs {fewest} distinct times, and the data has {found}.")
+    raise InputError(
+        f"The groups first appear at {found}, and testing on new groups at later times needs "
+        f"{fewest}. Give only time= to predict these groups' future, or only group= to predict "
+        "new groups in the same period."
+    )
+
+
+def _blocks(labels: Observations, firsts: IntArray, gap: int) -> Plan:
+    time, start = present(labels.time), _starting_times(labels)
+    # A learner that tunes itself on a time series expects its rows in order.
+    order = np.argsort(time, kind="stable")
+    splits = [
+        Split(
+            np.flatnonzero((first <= start) & (start < end)),
+            order[: np.searchsorted(time, first - gap, sorter=order)],
+        )
+        for first, end in pairwise([*firsts, time.max() + 1])
+    ]
+    if not splits[0].n_train(labels.n):
+        raise InputError(f"gap={gap} leaves the first fit no earlier rows to train on.")
+    return Plan(splits)
+
+
+class Splitter(Protocol):
+    """Anything with scikit-learn's `split`."""
+
+    def split(self, X: Any, y: Any, groups: Any) -> Iterable[tuple[Any, Any]]: ...
+
+
+Splits: TypeAlias = Splitter | Iterable[tuple[Any, Any]]
+"""A splitter, or ``(train, test)`` pairs of row positions."""
+
+
+def reusable(splits: Splits) -> Splits:
+    """The splits in a form that can be gone through again."""
+    if isinstance(splits, str) or not (hasattr(splits, "split") or isinstance(splits, Iterable)):
+        raise InputError(
+            f"cv must be a scikit-learn splitter or (train, test) pairs of rows; got {splits!r}."
+        )
+    return splits if hasattr(splits, "split") else list(splits)
+
+
+def uses_groups(splitter: object) -> bool:
+    """Whether a splitter reads `groups`. scikit-learn's others warn when given them."""
+    return any("Group" in kind.__name__ for kind in type(splitter).__mro__)
+
+
+def plan_from(splits: Splits, data: LearnerData, seed: int) -> Plan:
+    """The caller's own splits, none of which may test on a row that it trains on."""
+    if type(splits).__name__ == "TimeSeriesSplit" and data.labels.time is None:
+        raise InputError(
+            "TimeSeriesSplit treats the rows as a series, and the interval must too. Give time= "
+            "as well; time=range(len(X)) will do if the rows are in order."
+        )
+    if data.rows.dropped and not hasattr(splits, "split"):
+        raise InputError("missing='drop' renumbers the rows, so cv= can't be pairs of positions.")
+    try:
+        pairs = [
+            (np.asarray(train), np.asarray(test)) for train, test in _pairs(splits, data, seed)
+        ]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The splits in cv= can't be made: {error}") from error
+    if not pairs:
+        raise InputError("cv= gives no splits.")
+    return Plan([_checked_split(number, *pair, data.n) for number, pair in enumerate(pairs, 1)])
+
+
+def times_tested(plan: Plan, n: int) -> IntArray:
+    """How many fits predict each row."""
+    return np.bincount(np.concatenate([split.test for split in plan.splits]), minlength=n)
+
+
+def _pairs(splits: Any, data: LearnerData, seed: int) -> Iterable[tuple[Any, Any]]:
+    if hasattr(splits, "split"):
+        splitter = copy.deepcopy(splits)
+        if getattr(splitter, "random_state", 0) is None:
+            splitter.random_state = seed % 2**32
+        ignores = type(splitter).__module__.startswith("sklearn.") and not uses_groups(splitter)
+        splits = splitter.split(data.X, data.y, None if ignores else data.labels.group)
+    yield from splits
+
+
+def _checked_split(number: int, train: IntArray, test: IntArray, n: int) -> Split:
+    for name, rows in (("training", train), ("test", test)):
+        positions = rows.ndim == 1 and rows.dtype.kind in "iu" and len(rows)
+        if not positions or rows.min() < 0 or rows.max() >= n:
+            raise InputError(
+                f"The {name} part of split {number} must be one or more row positions from 0 to "
+                f"{n - 1}."
+            )
+    if shared := int(np.isin(test, train).sum()):
+        raise InputError(f"Split {number} tests on {counted(shared, 'row')} that it trains on.")
+    if len(np.unique(test)) < len(test):
+        raise InputError(f"Split {number} lists a test row more than once.")
+    split = Split(test.astype(np.intp))
+    if np.array_equal(split.training_rows(n), train):
+        return split
+    return Split(split.test, train.astype(np.intp))

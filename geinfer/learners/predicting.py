@@ -12,7 +12,7 @@ from geinfer.data.probabilities import binary_matrix
 from geinfer.data.rules import off_sum
 from geinfer.data.vectors import as_given, listed, shown
 from geinfer.errors import InputError
-from geinfer.learners.dataset import Dataset, take_rows
+from geinfer.learners.dataset import LearnerData, take_rows
 
 _SCORES = ("scores", "y_score")
 
@@ -30,9 +30,10 @@ def require_one_kind(model: Any, need: Need) -> None:
         )
 
 
-def predict(model: Any, X: Any, train: IntArray, data: Dataset, need: Need) -> AnyArray:
+def predict(model: Any, X: Any, train: IntArray, data: LearnerData) -> AnyArray:
     """Numbers, text, class codes, scores for one class, or a probability for each class."""
     n, classes = X.shape[0] if hasattr(X, "shape") else len(X), data.labels.classes
+    need = data.need
     if need in _SCORES and classes is not None and len(classes) == 2:
         return _scores(model, X, n, train, data)
     if need in (*_SCORES, "probabilities", "y_prob") and classes is not None:
@@ -49,24 +50,20 @@ def predict(model: Any, X: Any, train: IntArray, data: Dataset, need: Need) -> A
     return _codes(answer, data)
 
 
-def observations_of(data: Dataset, rows: IntArray, answers: AnyArray, need: Need) -> Observations:
-    """The labels of `rows` beside their predictions. Groups and times keep their codes."""
-    labels, given = data.labels, answers
-    fields: dict[str, Any] = {
-        name: column[rows]
-        for name in ("y_true", "given_true", "group", "time")
-        if (column := getattr(labels, name)) is not None
-    }
+def with_predictions(data: LearnerData, labels: Observations, answers: AnyArray) -> Observations:
+    """The labels of the rows that were tested, beside the answers of `predict`."""
+    given = answers
+    fields: dict[str, Any] = {}
     if labels.classes is None:
         fields["y_pred"] = answers.astype(np.float64, copy=False)
     elif answers.ndim == 2:
         fields["y_prob"] = answers
         given = answers[:, labels.positive] if _ranks_one_class(data) else answers
-    elif need in _SCORES:
+    elif data.need in _SCORES:
         fields |= {"y_score": answers, "positive": _ranked_class(data)}
     elif answers.dtype.kind == "U":
         given = answers.astype(object)
-        found = classes_as_given(fields["given_true"], given)
+        found = classes_as_given(present(labels.given_true), given)
         fields |= {"y_true": found.y_true, "y_pred": found.other, "classes": found.names}
         named = None if labels.positive is None else labels.classes[labels.positive]
         fields["positive"] = found.names.index(named) if named in found.names else None
@@ -75,7 +72,7 @@ def observations_of(data: Dataset, rows: IntArray, answers: AnyArray, need: Need
         given = as_given(np.array(labels.classes, dtype=object))[answers]
     if labels.given_true is not None:
         fields["given_pred"] = given
-    return replace(labels, n=len(rows), **fields)
+    return replace(labels, **fields)
 
 
 def _owner(model: Any) -> Any:
@@ -83,12 +80,12 @@ def _owner(model: Any) -> Any:
     return getattr(model, "__self__", model)
 
 
-def _ranked_class(data: Dataset) -> int:
+def _ranked_class(data: LearnerData) -> int:
     """Of two classes, the positive one. Where none is, either will do, and the last is usual."""
     return 1 if data.labels.positive is None else data.labels.positive
 
 
-def _ranks_one_class(data: Dataset) -> bool:
+def _ranks_one_class(data: LearnerData) -> bool:
     return len(present(data.labels.classes)) == 2 and data.labels.positive is not None
 
 
@@ -116,7 +113,7 @@ def _finite(answer: AnyArray) -> FloatArray:
     return numbers
 
 
-def _codes(answer: AnyArray, data: Dataset) -> IntArray:
+def _codes(answer: AnyArray, data: LearnerData) -> IntArray:
     try:
         return np.fromiter(map(data.code_of.__getitem__, answer.tolist()), np.intp, len(answer))
     except KeyError as unknown:
@@ -126,7 +123,7 @@ def _codes(answer: AnyArray, data: Dataset) -> IntArray:
         ) from None
 
 
-def _probabilities(model: Any, answer: AnyArray, train: IntArray, data: Dataset) -> FloatArray:
+def _probabilities(model: Any, answer: AnyArray, train: IntArray, data: LearnerData) -> FloatArray:
     chances, classes = _finite(answer), present(data.labels.classes)
     if chances.min() < 0 or chances.max() > 1 + 1e-6:
         raise ValueError("it gave probabilities outside [0, 1]")
@@ -147,7 +144,7 @@ def _probabilities(model: Any, answer: AnyArray, train: IntArray, data: Dataset)
     return matrix
 
 
-def _column_codes(model: Any, columns: int, train: IntArray, data: Dataset) -> IntArray:
+def _column_codes(model: Any, columns: int, train: IntArray, data: LearnerData) -> IntArray:
     """The class of each column: as the model says, or else in sorted order."""
     if hasattr(model, "classes_"):
         names = np.asarray(model.classes_)
@@ -160,7 +157,7 @@ def _column_codes(model: Any, columns: int, train: IntArray, data: Dataset) -> I
     return _codes(names, data)
 
 
-def _scores(model: Any, X: Any, n: int, train: IntArray, data: Dataset) -> FloatArray:
+def _scores(model: Any, X: Any, n: int, train: IntArray, data: LearnerData) -> FloatArray:
     owner, ranked = _owner(model), _ranked_class(data)
     # A classifier's hard predictions don't rank; a regressor's do.
     classifies = hasattr(owner, "classes_")

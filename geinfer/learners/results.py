@@ -1,6 +1,6 @@
 """Out-of-fold results: what every resampling method reads, whoever did the fitting."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,6 +9,9 @@ import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Observations
+from geinfer.learners.plans import Split
+from geinfer.records.audit import Audit
+from geinfer.records.rows import RowCounts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,3 +59,21 @@ class OutOfFold:
             n_train=self.n_train[parts],
             tags={name: tag[parts] for name, tag in self.tags.items()},
         )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fits:
+    """All that an estimate needs besides its metric."""
+
+    results: OutOfFold
+    audit: Audit
+    rows: RowCounts
+    columns: Mapping[str, str]
+    notes: tuple[str, ...]
+    """What was decided in reading and splitting the data."""
+    splits: Sequence[Split] = ()
+    """Absent, like the next two, where the fitting was done elsewhere."""
+    group: IntArray | None = None
+    """Of each row of the data set."""
+    apparent: OutOfFold | None = None
+    """The predictions of one fit to all the rows, for those same rows, if the method asks."""

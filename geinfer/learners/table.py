@@ -1,4 +1,4 @@
-"""Reading a table of out-of-fold results that was made elsewhere."""
+"""Estimating from a table of out-of-fold results that was made elsewhere."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -21,14 +21,71 @@ from geinfer.data.roles import Roles, is_name
 from geinfer.data.sources import Column, Data, as_frame, path_of
 from geinfer.data.vectors import Vector, absent, as_numbers, as_vector, listed, shown
 from geinfer.errors import InputError
+from geinfer.estimators.independence import report_leak
+from geinfer.learners.methods.base import LearnerEstimator
+from geinfer.learners.methods.choice import METHODS
 from geinfer.learners.plans import NO_TAG
-from geinfer.learners.results import OutOfFold
+from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.schema import RULES, TAGS
+from geinfer.learners.straddling import audit_results
 from geinfer.options import Missing, check_count
+from geinfer.records.estimate import GEEstimate
 from geinfer.wording import counted
 
 
-def read_results(
+def estimate_from_table(
+    estimator: LearnerEstimator, table: Data, roles: Any, split: Column | None, n: int | None
+) -> GEEstimate:
+    """Read the table, check that its splits suit the method, and score it."""
+    metric, timed = estimator.resolved_metric, roles.get("time") is not None
+    estimator.require_suits(metric, timed=timed)
+    required = [*(estimator.table_columns or ()), *estimator.table_tags]
+    if roles.get("group") is not None and not (estimator.tests_every_row or estimator.is_test_set):
+        required.append("id")
+    results, aligned = _read(
+        table,
+        roles,
+        split=split,
+        required=required,
+        all_tested=estimator.tests_every_row and not timed,
+        n=n,
+        need=metric.need,
+        missing=estimator.missing,
+    )
+    _require_method(estimator, results)
+    audit = audit_results(results)
+    record = estimator.score(
+        Fits(
+            results=results,
+            audit=audit,
+            rows=aligned.rows,
+            columns=aligned.columns,
+            notes=aligned.notes,
+        )
+    )
+    report_leak(audit, estimator.on_leak)
+    return record
+
+
+def _require_method(estimator: LearnerEstimator, results: OutOfFold) -> None:
+    for name, other in METHODS.items():
+        for column in () if name == estimator.method else other.table_tags[:1]:
+            if np.any(results.tags.get(column, NO_TAG) != NO_TAG):
+                raise InputError(
+                    f"The table has values in {column}, so its splits are those of {name}, not of "
+                    f"{estimator.method}. Use method={name!r}, or keep only the rows where it is "
+                    "empty."
+                )
+    for role in () if estimator.is_test_set else ("weight", "strata"):
+        if getattr(results.data, role) is not None:
+            raise InputError(
+                f"{estimator.method} has no interval that allows for {role}. Leave it out, or use "
+                "method='holdout' on one split."
+            )
+    estimator.require_splits(results)
+
+
+def _read(
     table: Data,
     roles: Roles,
     *,

@@ -1,159 +1,339 @@
-"""What the learner estimators share: their settings, and the path from data to record."""
+"""What every resampling method shares: its settings, and the steps from data to a record."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from numbers import Integral
-from typing import Any, TypedDict, Unpack
+from typing import (
+    Any,
+    ClassVar,
+    NamedTuple,
+    TypeVar,
+    dataclass_transform,
+)
 
 import numpy as np
 
-from geinfer.data.observations import present
+from geinfer.data.observations import Observations, present
 from geinfer.data.sources import Column
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
+from geinfer.estimators.describe import loss_distribution
 from geinfer.estimators.independence import report_leak
-from geinfer.learners.dataset import Dataset, LearnerRoles, dataset_of
-from geinfer.learners.fitting import Folder, out_of_fold
-from geinfer.learners.learners import Learner, LearnerLike
-from geinfer.learners.methods.record import Method, record_of
-from geinfer.learners.plans import Plan, Shuffler
-from geinfer.learners.results import OutOfFold
+from geinfer.estimators.risk import positive_class
+from geinfer.learners.dataset import LearnerData, dataset_of
+from geinfer.learners.fitting import Folder, before_fitting, out_of_fold
+from geinfer.learners.learner import Learner, LearnerLike
+from geinfer.learners.plans import Plan, Shuffler, Splits, plan_from, reusable
+from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
+    FEW_GROUPS,
     least_test_share,
     of_known_kind,
     rarest_class_count,
     scored_by_part,
 )
 from geinfer.learners.straddling import audit_plan
-from geinfer.options import OPTION_NAMES, CommonOptions, Options, check_share, sort_keywords
+from geinfer.notes import in_words
+from geinfer.options import Average, Options, check_share
 from geinfer.records.audit import Audit
-from geinfer.records.estimate import GEEstimate
-from geinfer.stats.metrics.registry import (
-    METRIC_OPTION_NAMES,
-    MetricLike,
-    MetricOptions,
-    resolve_metric,
-)
+from geinfer.records.estimate import DesignName, GEEstimate
+from geinfer.stats.intervals.inference import Inference
+from geinfer.stats.metrics.base import Metric, PointwiseMetric
+from geinfer.stats.metrics.custom import SetMetric
+from geinfer.stats.metrics.registry import MetricLike, resolve_metric
 from geinfer.stats.metrics.scores import RankMetric
 from geinfer.wording import counted
 
+LEARNER_AT_SIZE = (
+    "the learner's generalization error: the expected {metric} of a model fitted to "
+    "{n_train:,} rows"
+)
+FINAL_MODEL = "the risk of the model fitted to all {n_train:,} rows: its {metric} on new data"
+UNSUPPORTED_ROLES = {
+    "weight": "Resampling can't weight its estimate. Fit the model yourself, and pass its "
+    "predictions to estimate() with weight=.",
+    "strata": "To keep the classes' shares in every split, use stratify=True.",
+}
+_TEST_SET_OPTIONS = ("interval_method", "bootstrap_method", "average_over")
 _RARE_CLASS = 10
 _LARGEST_TEST_SHARE = 1 / 3
 
-
-class FittingOptions(TypedDict, total=False):
-    """The keywords that say how to split and fit."""
-
-    stratify: bool | None
-    cache: Folder | None
-    check_copies: bool
+_Class = TypeVar("_Class", bound=type)
 
 
-class LearnerSettings(CommonOptions, MetricOptions, FittingOptions, total=False):
-    """The keywords that every learner estimator takes."""
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+def estimator_class(kind: _Class) -> _Class:
+    """Make a method's fields its keywords."""
+    dataclass(frozen=True, kw_only=True, repr=False, eq=False)(kind)
+    return kind
 
 
-class Resampler(ABC):
-    """A metric with the settings for resampling a learner."""
+class AuditedPlan(NamedTuple):
+    """A plan that is ready for fitting, and what was learnt in making it."""
 
-    def __init__(self, metric: MetricLike, own: dict[str, Any], settings: LearnerSettings) -> None:
-        groups = (METRIC_OPTION_NAMES, OPTION_NAMES, FittingOptions.__annotations__, own)
-        described, options, fitting, _ = sort_keywords(settings, *groups)
-        self._metric = resolve_metric(metric, **described)
-        self._options = Options(**options)
-        self._stratify: bool | None = fitting.get("stratify")
-        self._cache: Folder | None = fitting.get("cache")
-        self._check_copies: bool = fitting.get("check_copies", True)
-        self._given = {k: v for k, v in (own | options | fitting).items() if v is not None}
+    plan: Plan
+    audit: Audit
+    notes: tuple[str, ...]
+
+
+@estimator_class
+class LearnerEstimator(Options, ABC):
+    """A resampling method with its settings. It can be used on any number of learners.
+
+    `estimate` takes four steps: `read`, `audited_plan`, `fit_plan` and `score`. Taken one by one,
+    they let learners share a plan, and metrics share the fits.
+
+    A method declares what it accepts in the class variables, and defines `_plan` and `_infer`.
+    If it takes splits that it didn't make, `require_splits` says which.
+    """
+
+    method: ClassVar[str]
+    estimand: ClassVar[str]
+    """With places for the metric and n_train."""
+    follows_time: ClassVar[bool] = False
+    needs_row_scores: ClassVar[bool] = False
+    tests_every_row: ClassVar[bool] = False
+    is_test_set: ClassVar[bool] = False
+    """Whether there is one fixed model, to which every option for a test set applies."""
+    table_columns: ClassVar[tuple[str, ...] | None] = ("split",)
+    """What a table of results made elsewhere must have; None if no table will do."""
+    table_tags: ClassVar[tuple[str, ...]] = ()
+    """Its further columns. Values in the first mark a table as this method's."""
+
+    metric: MetricLike = field(kw_only=False)
+    average: Average | None = None
+    bounds: tuple[float, float] | None = None
+    higher_is_better: bool | None = None
+    stratify: bool | None = None
+    cache: Folder | None = None
+    check_copies: bool = True
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __post_init__(self) -> None:
+        self.resolved_metric  # noqa: B018 - A bad metric is refused at once.
+        super().__post_init__()
 
     def __repr__(self) -> str:
-        given = [f"{name}={value!r}" for name, value in self._given.items()]
-        return f"{type(self).__name__}({', '.join([repr(self._metric.label), *given])})"
+        given = [
+            f"{each.name}={value!r}"
+            for each in fields(self)
+            if each.kw_only and repr(value := getattr(self, each.name)) != repr(each.default)
+        ]
+        return f"{type(self).__name__}({', '.join([repr(self.resolved_metric.label), *given])})"
 
-    @abstractmethod
-    def _plan(self, data: Dataset) -> Plan: ...
+    def estimate(
+        self,
+        learner: LearnerLike,
+        X: Any,
+        y: Column | None = None,
+        *,
+        y_true: Column | None = None,
+        id: Column | None = None,
+        group: Column | None = None,
+        time: Column | None = None,
+        positive: Hashable | None = None,
+    ) -> GEEstimate:
+        """Resample the learner. The arguments are those of `geinfer.estimate_learner`."""
+        roles = {"y_true": y_true, "id": id, "group": group, "time": time, "positive": positive}
+        return self.resample(Learner(learner), self.read(X, y, roles))
 
-    def _dataset(self, X: Any, y: Column | None, roles: LearnerRoles) -> Dataset:
-        return dataset_of(X, y, roles, need=self._metric.need, missing=self._options.missing)
+    def resample(self, learner: Learner, data: LearnerData) -> GEEstimate:
+        """Plan, fit and score, on data that has been read."""
+        return self.score(self.fit_plan(learner, self.audited_plan([learner], data), data)[0])
 
-    def _audited_plan(
-        self, learners: Sequence[Learner], data: Dataset
-    ) -> tuple[Dataset, Plan, Audit]:
-        """Whatever can be refused is refused here, before the first fit. The data gains notes."""
-        self._metric.averaging(data.labels)
-        plan = self._plan(data)
-        if isinstance(self._metric, RankMetric):
-            self._require_two_classes(data, plan)
+    def read(self, X: Any, y: Column | None, roles: Mapping[str, Any]) -> LearnerData:
+        """The data, checked for this metric."""
+        return dataset_of(X, y, roles, need=self.resolved_metric.need, missing=self.missing)
+
+    def audited_plan(self, learners: Sequence[Learner], data: LearnerData) -> AuditedPlan:
+        """Split the data. Whatever can be refused is refused here, before the first fit."""
+        timed = data.labels.time is not None
+        self.require_suits(of_known_kind(self.resolved_metric, data.labels), timed=timed)
+        self.resolved_metric.averaging(data.labels)
+        if (splits := self._given_splits) is None:
+            plan = self._plan(data)
+        else:
+            plan = plan_from(splits, data, self.seed)
+            self.require_splits(before_fitting(data, plan))
+        if isinstance(self.resolved_metric, RankMetric):
+            _require_two_classes(self.resolved_metric, before_fitting(data, plan))
         carried = [part for learner in learners for part in learner.carried]
-        audit = audit_plan(
-            data, plan, carried, check_copies=self._check_copies, seed=self._options.seed
-        )
-        report_leak(audit, self._options.on_leak)
+        audit = audit_plan(data, plan, carried, check_copies=self.check_copies, seed=self.seed)
+        report_leak(audit, self.on_leak)
         uncached = [
             f"cache= was not used for a learner whose changes it couldn't see: {each.beyond_cache}."
             for each in learners
-            if self._cache is not None and each.beyond_cache
+            if self.cache is not None and each.beyond_cache
         ]
-        notes = (*_unseen_classes(data, plan), *data.notes, *uncached)
-        return replace(data, notes=notes), plan, audit
+        return AuditedPlan(plan, audit, (*_unseen_classes(data, plan), *data.notes, *uncached))
 
-    def _fit(self, learner: Learner, data: Dataset, plan: Plan) -> OutOfFold:
-        return out_of_fold(learner, data, plan, self._metric.need, self._options, self._cache)
+    def fit_plan(
+        self, learner: Learner, planned: AuditedPlan, *readings: LearnerData
+    ) -> list[Fits]:
+        """Fit each split once. The readings are the data as `read` for each kind of metric."""
+        results = out_of_fold(learner, readings, planned.plan, self, self.cache)
+        return [
+            Fits(
+                results=own,
+                audit=planned.audit,
+                rows=data.rows,
+                columns=data.columns,
+                notes=planned.notes,
+                splits=planned.plan.splits,
+                group=data.labels.group,
+            )
+            for data, own in zip(readings, results, strict=True)
+        ]
 
-    def _shuffler(self, data: Dataset, *, stratify: bool = False) -> Shuffler:
+    def score(self, fits: Fits, metric: Metric | None = None) -> GEEstimate:
+        """The estimate of this method's own metric, or of another that reads the same kind."""
+        results, main = fits.results, self._main_parts(fits.results)
+        data = main.data
+        metric = (metric or self.resolved_metric).settled(data)
+        self.require_suits(metric, timed=data.time is not None)
+        inference = self._infer(metric, fits)
+        name, estimand = self._names
+        n_train = results.n if estimand == FINAL_MODEL else main.typical_n_train
+        notes = [*fits.notes, *metric.notes(data, inference.point), *inference.notes]
+        if not self.is_test_set and data.group is not None and results.n_units <= FEW_GROUPS:
+            notes.append(
+                f"Few groups: {results.n_units}. The interval can be too narrow if the groups' "
+                "losses are skewed. More groups will help; more rows from the same groups won't."
+            )
+        losses = None
+        if isinstance(metric, PointwiseMetric):
+            is_score = bool(metric.higher_is_better)
+            losses = loss_distribution(metric.losses(data), data.weight, is_score=is_score)
+        inferred: dict[str, Any] = vars(inference) | {"notes": in_words(notes)}
+        return GEEstimate(
+            **inferred,
+            metric=metric.label,
+            estimand=estimand.format(metric=metric.name, n_train=n_train),
+            n=results.n,
+            n_units=results.n_units,
+            independence=fits.audit,
+            seed=self.seed,
+            confidence_level=self.confidence_level,
+            alternative=self.alternative,
+            bounds=metric_bounds(metric, data),
+            higher_is_better=metric.higher_is_better,
+            method=name,
+            design=_design(data),
+            n_strata=None if data.strata is None else int(data.strata.max()) + 1,
+            average=metric.averaging(data),
+            average_over=self.average_over,
+            positive=positive_class(data),
+            n_train=n_train,
+            n_fits=results.n_fits,
+            losses=losses,
+            rows=fits.rows,
+            columns=fits.columns,
+        )
+
+    def require_suits(self, metric: Metric, *, timed: bool = False) -> None:
+        """Refuse a metric or option that this method can't take, or rows in time order."""
+        name = self._names[0]
+        if timed and isinstance(metric, SetMetric) and not self.is_test_set:
+            raise InputError(
+                f"With time=, the set metric {metric.name} needs one test part. Use "
+                "method='holdout', without cv= or folds=."
+            )
+        if self.needs_row_scores and isinstance(metric, SetMetric):
+            raise InputError(
+                f"{name} needs each row's share of the metric, which the set metric "
+                f"{metric.name} doesn't give. Use method='corrected_t' or 'conservative_z'."
+            )
+        if timed and not self.follows_time:
+            raise InputError(
+                f"{name} needs random splits, which would train on the future. With time=, "
+                "use method='cv' or 'holdout'."
+            )
+        for option in () if self.is_test_set else _TEST_SET_OPTIONS:
+            if (value := getattr(self, option)) != getattr(Options, option):
+                raise InputError(
+                    f"{option}={value!r} is for one model on one test set, and doesn't apply to "
+                    f"{name}. Leave it out, or use method='holdout'."
+                )
+
+    def require_splits(self, results: OutOfFold) -> None:
+        """Refuse the caller's own splits, or a table's, if the method's theory doesn't hold."""
+        raise InputError(f"{self.method} makes its own splits.")
+
+    @abstractmethod
+    def _plan(self, data: LearnerData) -> Plan: ...
+
+    @abstractmethod
+    def _infer(self, metric: Metric, fits: Fits) -> Inference: ...
+
+    def _main_parts(self, results: OutOfFold) -> OutOfFold:
+        """The results that the record's training size and losses describe."""
+        return results
+
+    @property
+    def _names(self) -> tuple[str, str]:
+        """The method and the estimand, as the record gives them."""
+        return self.method, self.estimand
+
+    @property
+    def _given_splits(self) -> Splits | None:
+        return None
+
+    @cached_property
+    def resolved_metric(self) -> Metric:
+        """The metric as an object."""
+        return resolve_metric(
+            self.metric,
+            average=self.average,
+            bounds=self.bounds,
+            higher_is_better=self.higher_is_better,
+        )
+
+    def _take_splits(self, keyword: str, *, instead_of: Sequence[str]) -> None:
+        """Keep the caller's splits for reuse, and refuse the settings that they override."""
+        self._refuse_beside_splits(*instead_of, "stratify")
+        object.__setattr__(self, keyword, reusable(getattr(self, keyword)))
+
+    def _refuse_beside_splits(self, *keywords: str) -> None:
+        if idle := [name for name in keywords if getattr(self, name) is not None]:
+            raise InputError(
+                f"{idle[0]}= has no effect on splits of your own; give one or the other."
+            )
+
+    def _shuffler(self, data: LearnerData, *, stratify: bool = False) -> Shuffler:
         """Stratifying hides the variation due to the classes' shares, so it needs a reason."""
-        if self._stratify is not None:
-            stratify = self._stratify
+        if self.stratify is not None:
+            stratify = self.stratify
         elif data.labels.classes is None:
             stratify = False
         else:
             rare = rarest_class_count(data.labels) < _RARE_CLASS
-            stratify = stratify or rare or scored_by_part(self._metric)
-        return Shuffler(data.labels, self._options.seed, stratify=stratify)
+            stratify = stratify or rare or scored_by_part(self.resolved_metric)
+        return Shuffler(data.labels, self.seed, stratify=stratify)
 
-    def _test_share(self, data: Dataset, usual: float) -> float:
+    def _test_share(self, data: LearnerData, usual: float) -> float:
         """The usual share, or more where the metric needs larger test parts."""
-        least = least_test_share(of_known_kind(self._metric, data.labels), data.labels)
+        least = least_test_share(of_known_kind(self.resolved_metric, data.labels), data.labels)
         return min(max(usual, least), _LARGEST_TEST_SHARE)
 
-    def _require_two_classes(self, data: Dataset, plan: Plan) -> None:
-        tested = present(data.labels.y_true)[np.concatenate([s.test for s in plan.splits])]
-        sizes = [len(s.test) for s in plan.splits] if plan.part_sizes is None else plan.part_sizes
-        starts = np.cumsum(sizes) - sizes
-        alike = np.minimum.reduceat(tested, starts) == np.maximum.reduceat(tested, starts)
-        if alike.any():
-            raise InputError(
-                f"{self._metric.name} needs both classes in every test part, and {alike.sum():,} "
-                f"of {len(alike):,} have only one. Pooling different fits' scores would bias it. "
-                "Use stratified splits with larger test parts (fewer folds, or "
-                "method='corrected_t'), or a per-row metric such as brier."
-            )
+
+def _require_two_classes(metric: Metric, results: OutOfFold) -> None:
+    tested, starts = present(results.data.y_true), np.cumsum(results.sizes) - results.sizes
+    alike = np.minimum.reduceat(tested, starts) == np.maximum.reduceat(tested, starts)
+    if alike.any():
+        raise InputError(
+            f"{metric.name} needs both classes in every test part, and {alike.sum():,} "
+            f"of {len(alike):,} have only one. Pooling different fits' scores would bias it. "
+            "Use stratified splits with larger test parts (fewer folds, or "
+            "method='corrected_t'), or a per-row metric such as brier."
+        )
 
 
-class LearnerEstimator(Resampler):
-    """Estimates how well a learner generalizes. It can be used on any number of learners."""
-
-    _method: Method
-
-    def estimate(
-        self, learner: LearnerLike, X: Any, y: Column | None = None, **roles: Unpack[LearnerRoles]
-    ) -> GEEstimate:
-        """Resample the learner. The arguments are those of `geinfer.estimate_learner`."""
-        return self._estimate(Learner(learner), self._dataset(X, y, roles))
-
-    def _estimate(self, learner: Learner, data: Dataset) -> GEEstimate:
-        metric = of_known_kind(self._metric, data.labels)
-        self._method.require_suits(metric, self._options, timed=data.labels.time is not None)
-        data, plan, audit = self._audited_plan([learner], data)
-        return with_data(self._record(learner, data, plan, audit), data)
-
-    def _record(self, learner: Learner, data: Dataset, plan: Plan, audit: Audit) -> GEEstimate:
-        results = self._fit(learner, data, plan)
-        return record_of(self._method, self._metric, results, self._options, audit)
-
-
-def _unseen_classes(data: Dataset, plan: Plan) -> Iterator[str]:
+def _unseen_classes(data: LearnerData, plan: Plan) -> Iterator[str]:
     """Say so where a fit is tested on a class that it could not have learnt."""
     codes, names = present(data.labels.y_true), data.labels.classes
     if names is None:
@@ -176,11 +356,6 @@ def _unseen_classes(data: Dataset, plan: Plan) -> Iterator[str]:
         )
 
 
-def with_data(record: GEEstimate, data: Dataset) -> GEEstimate:
-    """The record with what was decided in reading the data."""
-    return replace(record, rows=data.rows, columns=data.columns, notes=(*data.notes, *record.notes))
-
-
 def check_test_size(test_size: object) -> None:
     """Refuse anything but None, a share or a positive count."""
     count = test_size is not True and isinstance(test_size, Integral) and int(test_size) >= 1
@@ -188,13 +363,19 @@ def check_test_size(test_size: object) -> None:
         check_share("test_size, unless it is a whole number of rows,", test_size)
 
 
-def refuse_beside_splitter(**given: object) -> None:
-    """Refuse the settings that a splitter of the caller's own would override."""
-    if idle := [name for name, value in given.items() if value is not None]:
-        raise InputError(f"{idle[0]}= has no effect on splits of your own; give one or the other.")
-
-
-def refuse_gap_without_time(gap: int | None, data: Dataset) -> None:
+def refuse_gap_without_time(gap: int | None, data: LearnerData) -> None:
     """A gap is a number of times."""
     if gap and data.labels.time is None:
         raise InputError("gap= leaves out the last times before a test part, so it needs time=.")
+
+
+def metric_bounds(metric: Metric, data: Observations) -> tuple[float, float]:
+    """The metric's range on this data."""
+    if not isinstance(metric, PointwiseMetric):
+        return float(metric.bounds[0]), float(metric.bounds[1])
+    link, (low, high) = type(metric).link or float, metric.row_bounds(data)
+    return float(link(low)), float(link(high))
+
+
+def _design(data: Observations) -> DesignName:
+    return "clustered" if data.group is not None else "iid" if data.time is None else "serial"

@@ -1,30 +1,36 @@
 """The out-of-bag, .632 and .632+ bootstrap of Efron and Tibshirani."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
-from functools import partial
-from typing import Literal, TypeAlias, Unpack, get_args
+from typing import (
+    Literal,
+    TypeAlias,
+    get_args,
+)
 
 import numpy as np
 
-from geinfer.arrays import FloatArray, IntArray, dot
+from geinfer.arrays import FloatArray, dot
 from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.learners.dataset import Dataset
-from geinfer.learners.learners import Learner
-from geinfer.learners.methods.base import LearnerEstimator, LearnerSettings
-from geinfer.learners.methods.record import FINAL_MODEL, Method, record_of
-from geinfer.learners.methods.spread import Conclusion, inference_from
+from geinfer.learners.dataset import LearnerData
+from geinfer.learners.fitting import out_of_fold
+from geinfer.learners.learner import Learner
+from geinfer.learners.methods.base import (
+    FINAL_MODEL,
+    AuditedPlan,
+    LearnerEstimator,
+    estimator_class,
+)
 from geinfer.learners.plans import Plan, Shuffler, Split, bootstrap_samples
-from geinfer.learners.results import OutOfFold
-from geinfer.learners.scoring import score
-from geinfer.options import Options, check_choice, check_count
-from geinfer.records.audit import Audit
-from geinfer.records.estimate import GEEstimate
+from geinfer.learners.results import Fits
+from geinfer.learners.scoring import Conclusion, inference_from, score
+from geinfer.options import check_choice, check_count
 from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric, PointwiseMetric
 from geinfer.stats.metrics.custom import UserFunction
-from geinfer.stats.metrics.registry import MetricLike
 
 Variant: TypeAlias = Literal["oob", ".632", ".632+"]
 
@@ -35,66 +41,124 @@ _OUT_OF_BAG = (
     "the learner's generalization error: the expected {metric} of a model fitted to a bootstrap "
     "sample of {n_train:,} rows, about 63% of them distinct"
 )
+_SEARCH_OVERFITS = (
+    "A bootstrap sample repeats rows, so the search's own folds share rows and overfit."
+)
 _BIASED = (
     "The bootstrap is biased for the final model: out-of-bag is pessimistic, and .632 is "
     "optimistic for learners that overfit. For a number to report, use method='nested_cv'."
 )
 
 
-def _infer(
-    variant: Variant,
-    plan: Plan,
-    group: IntArray | None,
-    apparent: OutOfFold | None,
-    metric: Metric,
-    results: OutOfFold,
-    options: Options,
-) -> Inference:
-    metric = _pointwise(metric)
-    scores, n = score(metric, results), results.n
-    times = np.bincount(results.row, minlength=n)
-    tested = int(np.count_nonzero(times))
-    own = np.bincount(results.row, scores.values, n) / np.maximum(times, 1)
-    point = float(own.sum()) / tested
-    influence, weight = np.where(times > 0, own - point, 0) / tested, 1.0
-    if apparent is not None:
-        losses = metric.losses(apparent.data)
-        training = float(losses.mean())
-        blended, weight = (1 - _IN_BAG) * training + _IN_BAG * point, _IN_BAG
-        if variant == ".632+":
-            excess, weight = _overfitting_correction(metric, apparent.data, training, point)
-            blended += excess
-        point, influence = blended, weight * influence + (1 - weight) * (losses - training) / n
-    # How much each bootstrap sample's fit moved the estimate.
-    pulls = results.totals((scores.values - own[results.row]) / times[results.row]) / tested
-    untested = f"{n - tested:,} of {n:,} rows were never out of the bag. Use more repeats."
-    found = Conclusion(
-        point=point,
-        std_error=_std_error(influence, weight * pulls, plan, group),
-        df=None if results.data.group is None else results.n_units - 1,
-        robust_df=results.n_units - 1,
-        rows=tested,
-        units=min(tested, results.n_units),
-        notes=(_BIASED, untested) if tested < n else (_BIASED,),
-    )
-    inference = inference_from(found, scores, options)
-    if apparent is not None and (own_ends := inference.interval) is not None:
-        # The blend can be far too hopeful, and the out-of-bag error errs the other way.
-        bag = _infer("oob", plan, group, None, metric, results, options).interval or own_ends
-        low, high = min(own_ends.low, bag.low), max(own_ends.high, bag.high)
-        method = f"{own_ends.method}, widened to hold the out-of-bag interval"
-        inference.interval = replace(own_ends, low=low, high=high, method=method)
-    return inference
+@estimator_class
+class BootstrapEstimator(LearnerEstimator):
+    """Fits to bootstrap samples, tested on the rows that each left out. For per-row metrics.
+
+    Args:
+        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
+        variant: ``"oob"`` for the out-of-bag error, which is pessimistic; ``".632"`` to blend it
+            with the training error; ``".632+"`` to blend it according to the overfitting seen.
+        repeats: The number of bootstrap samples.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+        >>> gi.BootstrapEstimator("mae", variant="oob", repeats=20).estimate(Ridge(), X, y).n_fits
+        20
+    """
+
+    method = "bootstrap"
+    estimand = FINAL_MODEL
+    table_columns = None
+
+    variant: Variant = ".632+"
+    repeats: int = 200
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("variant", self.variant, get_args(Variant))
+        check_count("repeats", self.repeats, 2)
+        self._require_metric(self.resolved_metric)
+        if self.stratify:
+            raise InputError("The bootstrap's samples are not stratified. Leave out stratify=.")
+
+    def fit_plan(
+        self, learner: Learner, planned: AuditedPlan, *readings: LearnerData
+    ) -> list[Fits]:
+        """Fit each sample, and for the blends all the rows too."""
+        if learner.cost > 1:
+            planned = planned._replace(notes=(*planned.notes, _SEARCH_OVERFITS))
+        fits = super().fit_plan(learner, planned, *readings)
+        if self.variant == "oob":
+            return fits
+        everything = np.arange(readings[0].n)
+        whole = out_of_fold(
+            learner, readings, Plan([Split(everything, everything)]), self, self.cache
+        )
+        return [
+            replace(each, results=replace(each.results, n_fits=self.repeats + 1), apparent=apparent)
+            for each, apparent in zip(fits, whole, strict=True)
+        ]
+
+    def _require_metric(self, metric: Metric) -> None:
+        if type(metric) is not UserFunction:
+            _pointwise(metric)
+        if self.variant == ".632+" and metric.higher_is_better is None:
+            raise InputError(".632+ must know the metric's direction. Give higher_is_better=.")
+
+    @property
+    def _names(self) -> tuple[str, str]:
+        return self.variant, _OUT_OF_BAG if self.variant == "oob" else self.estimand
+
+    def _plan(self, data: LearnerData) -> Plan:
+        return bootstrap_samples(Shuffler(data.labels, self.seed), self.repeats)
+
+    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+        self._require_metric(metric)
+        metric, results, apparent = _pointwise(metric), fits.results, fits.apparent
+        scores, n = score(metric, results), results.n
+        times = np.bincount(results.row, minlength=n)
+        tested = int(np.count_nonzero(times))
+        own = np.bincount(results.row, scores.values, n) / np.maximum(times, 1)
+        point = float(own.sum()) / tested
+        influence, weight = np.where(times > 0, own - point, 0) / tested, 1.0
+        if apparent is not None:
+            losses = metric.losses(apparent.data)
+            training = float(losses.mean())
+            blended, weight = (1 - _IN_BAG) * training + _IN_BAG * point, _IN_BAG
+            if self.variant == ".632+":
+                excess, weight = _overfitting_correction(metric, apparent.data, training, point)
+                blended += excess
+            point, influence = blended, weight * influence + (1 - weight) * (losses - training) / n
+        # How much each bootstrap sample's fit moved the estimate.
+        pulls = results.totals((scores.values - own[results.row]) / times[results.row]) / tested
+        untested = f"{n - tested:,} of {n:,} rows were never out of the bag. Use more repeats."
+        found = Conclusion(
+            point=point,
+            std_error=_std_error(influence, weight * pulls, fits),
+            df=None if results.data.group is None else results.n_units - 1,
+            robust_df=results.n_units - 1,
+            rows=tested,
+            units=min(tested, results.n_units),
+            notes=(_BIASED, untested) if tested < n else (_BIASED,),
+        )
+        inference = inference_from(found, scores, self)
+        if apparent is not None and (own_ends := inference.interval) is not None:
+            # The blend can be far too hopeful, and the out-of-bag error errs the other way.
+            bag = self._infer(metric, replace(fits, apparent=None)).interval or own_ends
+            low, high = min(own_ends.low, bag.low), max(own_ends.high, bag.high)
+            method = f"{own_ends.method}, widened to hold the out-of-bag interval"
+            inference.interval = replace(own_ends, low=low, high=high, method=method)
+        return inference
 
 
-def _std_error(
-    influence: FloatArray, pulls: FloatArray, plan: Plan, group: IntArray | None
-) -> float:
+def _std_error(influence: FloatArray, pulls: FloatArray, fits: Fits) -> float:
     """The infinitesimal jackknife: a row counts as a test row, and through the fits it is in."""
-    unit = np.arange(len(influence)) if group is None else group
+    unit = np.arange(len(influence)) if fits.group is None else fits.group
     as_test, rows_in_unit = np.bincount(unit, influence).astype(np.float64), np.bincount(unit)
     as_training, noise = np.zeros(len(as_test)), 0.0
-    for pull, split in zip(pulls, plan.splits, strict=True):
+    for pull, split in zip(pulls, fits.splits, strict=True):
         surplus = np.bincount(unit[present(split.train)], minlength=len(as_test)) / rows_in_unit - 1
         as_training += pull * surplus
         noise += pull**2 * dot(surplus, surplus)
@@ -146,55 +210,3 @@ def _pointwise(metric: Metric) -> PointwiseMetric:
             "metric, which has none. Use method='corrected_t', or 'auto'."
         )
     return metric
-
-
-class BootstrapEstimator(LearnerEstimator):
-    """Fits to bootstrap samples, tested on the rows that each left out. For per-row metrics.
-
-    Args:
-        metric, settings: As in `geinfer.estimate_learner`.
-        variant: ``"oob"`` for the out-of-bag error, which is pessimistic; ``".632"`` to blend it
-            with the training error; ``".632+"`` to blend it according to the overfitting seen.
-        repeats: The number of bootstrap samples.
-    """
-
-    def __init__(
-        self,
-        metric: MetricLike,
-        *,
-        variant: Variant = ".632+",
-        repeats: int = 200,
-        **settings: Unpack[LearnerSettings],
-    ) -> None:
-        super().__init__(metric, {"variant": variant, "repeats": repeats}, settings)
-        check_choice("variant", variant, get_args(Variant))
-        check_count("repeats", repeats, 2)
-        if type(self._metric) is not UserFunction:
-            _pointwise(self._metric)
-        if variant == ".632+" and self._metric.higher_is_better is None:
-            raise InputError(".632+ must know the metric's direction. Give higher_is_better=.")
-        if self._stratify:
-            raise InputError("The bootstrap's samples are not stratified. Leave out stratify=.")
-        self._variant, self._repeats = variant, repeats
-        self._method = Method(
-            name=variant,
-            estimand=_OUT_OF_BAG if variant == "oob" else FINAL_MODEL,
-            infer=partial(_infer, variant, Plan([]), None, None),
-        )
-
-    def _plan(self, data: Dataset) -> Plan:
-        return bootstrap_samples(Shuffler(data.labels, self._options.seed), self._repeats)
-
-    def _record(self, learner: Learner, data: Dataset, plan: Plan, audit: Audit) -> GEEstimate:
-        results, apparent = self._fit(learner, data, plan), None
-        if self._variant != "oob":
-            everything = np.arange(data.n)
-            apparent = self._fit(learner, data, Plan([Split(everything, everything)]))
-            results = replace(results, n_fits=self._repeats + 1)
-        infer = partial(_infer, self._variant, plan, data.labels.group, apparent)
-        method = replace(self._method, infer=infer)
-        record = record_of(method, self._metric, results, self._options, audit)
-        if learner.cost == 1:
-            return record
-        note = "A bootstrap sample repeats rows, so the search's own folds share rows and overfit."
-        return replace(record, notes=(*record.notes, note))

@@ -1,93 +1,84 @@
 """Holdout: one fit, scored as a fixed model on the rows that it did not see."""
 
-from typing import Unpack
+from __future__ import annotations
 
 import numpy as np
 
 from geinfer.errors import InputError
 from geinfer.estimators.binding import bind, sample_of
-from geinfer.learners.dataset import Dataset
-from geinfer.learners.forward import last_part
+from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import (
     LearnerEstimator,
-    LearnerSettings,
     check_test_size,
-    refuse_beside_splitter,
+    estimator_class,
     refuse_gap_without_time,
 )
-from geinfer.learners.methods.record import Method
-from geinfer.learners.plans import Plan, subsamples
-from geinfer.learners.results import OutOfFold
-from geinfer.learners.splitters import Splits, plan_from, reusable
-from geinfer.options import Options, check_count
+from geinfer.learners.plans import Plan, Splits, last_part, subsamples
+from geinfer.learners.results import Fits, OutOfFold
+from geinfer.options import check_count
 from geinfer.stats.intervals.inference import Inference, infer
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.registry import MetricLike
 
 _TEST_SHARE = 0.2
 
 
-def _require_one_split(splits: int) -> None:
-    if splits != 1:
-        raise InputError(
-            f"holdout takes one split, and there are {splits:,}. Use method='cv' for folds, or "
-            "'corrected_t' for repeated random splits."
-        )
-
-
-def _infer(metric: Metric, results: OutOfFold, options: Options) -> Inference:
-    _require_one_split(len(results.sizes))
-    data = results.data.take(np.arange(results.data.n))  # Closes the gaps in the groups' codes.
-    return infer(sample_of(bind(metric, data, options.average_over), data, options.seed), options)
-
-
-HOLDOUT: Method = Method(
-    name="holdout",
-    estimand="the risk of the model fitted to the {n_train:,} training rows: its {metric} on "
-    "new data",
-    infer=_infer,
-    follows_time=True,
-    is_test_set=True,
-)
-
-
+@estimator_class
 class HoldoutEstimator(LearnerEstimator):
     """One fit and one test part. It estimates the risk of that model, not of the learner.
 
     Args:
-        metric, settings: As in `geinfer.estimate_learner`.
+        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
         test_size: A share, or a count of the rows, groups or times. By default 0.2. With `time`,
             the test part is the latest.
         gap: With `time`, how many distinct times to leave out before the test part.
         cv: A splitter that gives one split, to use instead.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+        >>> gi.HoldoutEstimator("mae", test_size=0.25).estimate(Ridge(), X, y).n_fits
+        1
     """
 
-    _method = HOLDOUT
+    method = "holdout"
+    estimand = (
+        "the risk of the model fitted to the {n_train:,} training rows: its {metric} on new data"
+    )
+    follows_time = is_test_set = True
+    table_columns = ()
 
-    def __init__(
-        self,
-        metric: MetricLike,
-        *,
-        test_size: float | None = None,
-        gap: int | None = None,
-        cv: Splits | None = None,
-        **settings: Unpack[LearnerSettings],
-    ) -> None:
-        super().__init__(metric, {"test_size": test_size, "gap": gap, "cv": cv}, settings)
-        check_test_size(test_size)
-        check_count("gap", gap or 0)
-        if cv is not None:
-            refuse_beside_splitter(test_size=test_size, gap=gap, stratify=self._stratify)
-        self._test_size, self._gap = test_size, gap
-        self._splits = None if cv is None else reusable(cv)
+    test_size: float | None = None
+    gap: int | None = None
+    cv: Splits | None = None
 
-    def _plan(self, data: Dataset) -> Plan:
-        if self._splits is not None:
-            plan = plan_from(self._splits, data, self._options.seed)
-            _require_one_split(len(plan.splits))
-            return plan
-        refuse_gap_without_time(self._gap, data)
-        test_size = self._test_size or self._test_share(data, _TEST_SHARE)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_test_size(self.test_size)
+        check_count("gap", self.gap or 0)
+        if self.cv is not None:
+            self._take_splits("cv", instead_of=("test_size", "gap"))
+
+    def require_splits(self, results: OutOfFold) -> None:
+        """There must be one split."""
+        if (splits := len(results.sizes)) != 1:
+            raise InputError(
+                f"holdout takes one split, and there are {splits:,}. Use method='cv' for folds, or "
+                "'corrected_t' for repeated random splits."
+            )
+
+    @property
+    def _given_splits(self) -> Splits | None:
+        return self.cv
+
+    def _plan(self, data: LearnerData) -> Plan:
+        refuse_gap_without_time(self.gap, data)
+        test_size = self.test_size or self._test_share(data, _TEST_SHARE)
         if data.labels.time is not None:
-            return last_part(data.labels, test_size, self._gap or 0)
+            return last_part(data.labels, test_size, self.gap or 0)
         return subsamples(self._shuffler(data, stratify=True), test_size, 1)
+
+    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+        results = fits.results
+        data = results.data.take(np.arange(results.data.n))  # Closes the gaps in the groups' codes.
+        return infer(sample_of(bind(metric, data, self.average_over), data, self.seed), self)

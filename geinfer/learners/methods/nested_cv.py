@@ -1,93 +1,133 @@
 """The nested cross-validation of Bates, Hastie and Tibshirani, as mlr3inferr computes it."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
-from typing import Unpack
 
 import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray
 from geinfer.errors import InputError
-from geinfer.learners.dataset import Dataset
-from geinfer.learners.methods.base import LearnerEstimator, LearnerSettings
-from geinfer.learners.methods.record import FINAL_MODEL, Method
-from geinfer.learners.methods.spread import Conclusion, inference_from
+from geinfer.learners.dataset import LearnerData
+from geinfer.learners.methods.base import FINAL_MODEL, LearnerEstimator, estimator_class
 from geinfer.learners.plans import NO_TAG, Plan, nested_folds
-from geinfer.learners.results import OutOfFold
-from geinfer.learners.scoring import naive_std_error, part_variances, score
-from geinfer.options import Options, check_count
+from geinfer.learners.results import Fits, OutOfFold
+from geinfer.learners.scoring import (
+    Conclusion,
+    inference_from,
+    naive_std_error,
+    part_variances,
+    score,
+)
+from geinfer.options import check_count
 from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.registry import MetricLike
 
 FOLDS = 5
 REPEATS = 25
 FEWEST_REPEATS = 10
 
 
+@estimator_class
+class NestedCVEstimator(LearnerEstimator):
+    """Nested cross-validation. It estimates the risk of the model fitted to all the rows.
+
+    The nesting measures the error of cross-validation itself; it does no tuning. A repeat takes
+    ``folds * (folds + 1) / 2`` fits.
+
+    Args:
+        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
+        folds: At least 3.
+        repeats: How many times to deal the folds afresh.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+        >>> gi.NestedCVEstimator("mae", folds=3, repeats=2).estimate(Ridge(), X, y).n_fits
+        12
+    """
+
+    method = "nested_cv"
+    estimand = FINAL_MODEL
+    needs_row_scores = tests_every_row = True
+    table_columns = ("id",)
+    table_tags = ("inner_fold", "outer_fold")
+
+    folds: int = FOLDS
+    repeats: int = REPEATS
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("folds", self.folds, 3)
+        check_count("repeats", self.repeats, 1)
+
+    def require_splits(self, results: OutOfFold) -> None:
+        """Each repeat must have outer folds, and each of those its inner folds."""
+        repeat, fold = results.tags["repeat"], results.tags["outer_fold"]
+        is_outer = results.tags["inner_fold"] == NO_TAG
+        counts = {int(is_outer[repeat == each].sum()) for each in np.unique(repeat)}
+        if len(counts) > 1 or (folds := counts.pop()) < 3:
+            raise InputError(
+                "nested_cv needs the same number of outer fits, at least 3, in every repeat. "
+                "They are the splits whose inner_fold is empty."
+            )
+        rows = np.split(results.row, np.cumsum(results.sizes)[:-1])
+
+        def test_each_row_once(parts: BoolArray) -> bool:
+            tested = np.concatenate([rows[part] for part in np.flatnonzero(parts)])
+            return bool((np.bincount(tested, minlength=results.n) == 1).all())
+
+        for each in np.unique(repeat):
+            own = repeat == each
+            if not test_each_row_once(own & is_outer):
+                raise InputError(
+                    f"nested_cv needs the outer folds of each repeat to test each of the "
+                    f"{results.n:,} rows once."
+                )
+            for family in (own & (fold == outer) for outer in np.unique(fold[own])):
+                whole = family.sum() == folds and (family & is_outer).sum() == 1
+                if not (whole and test_each_row_once(family)):
+                    raise InputError(
+                        f"nested_cv needs each outer fold to have {folds - 1} inner folds, which "
+                        "test every row outside it once and none inside it."
+                    )
+
+    def _plan(self, data: LearnerData) -> Plan:
+        return nested_folds(self._shuffler(data), self.folds, self.repeats)
+
+    def _main_parts(self, results: OutOfFold) -> OutOfFold:
+        return results.only(results.tags["inner_fold"] == NO_TAG)
+
+    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+        results = fits.results
+        outer, inner = self._main_parts(results), results.only(results.tags["inner_fold"] != NO_TAG)
+        outer_scores, inner_scores = score(metric, outer), score(metric, inner)
+        repeats = len(np.unique(outer.tags["repeat"]))
+        folds = len(outer.sizes) // repeats
+        gaps = _fold_means(inner_scores.values, inner) - _fold_means(outer_scores.values, outer)
+        mse = (folds - 1) / folds * (np.mean(gaps**2) - part_variances(outer_scores, outer).mean())
+        naive = naive_std_error(inner_scores, inner)
+        std_error = math.sqrt(max(mse, 0))
+        inner_mean, outer_mean = (
+            float(inner_scores.values.mean()),
+            float(outer_scores.values.mean()),
+        )
+        found = Conclusion(
+            point=inner_mean - (1 + (folds - 2) / folds) * (inner_mean - outer_mean),
+            std_error=min(max(std_error, naive), math.sqrt(folds) * naive),
+            robust_df=None if results.data.group is None else results.n_units - 1,
+            rows=results.n,
+            units=results.n_units,
+            notes=tuple(_cautions(repeats, capped=std_error > math.sqrt(folds) * naive)),
+        )
+        return inference_from(found, outer_scores, self)
+
+
 def fits_per_repeat(folds: int) -> int:
     """One fit for each fold left out, and one for each pair of folds."""
     return folds * (folds + 1) // 2
-
-
-def _outer(results: OutOfFold) -> OutOfFold:
-    return results.only(results.tags["inner_fold"] == NO_TAG)
-
-
-def require_nested(results: OutOfFold) -> None:
-    """Refuse a table whose splits are not those of nested cross-validation."""
-    repeat, fold, is_outer = (
-        results.tags["repeat"],
-        results.tags["outer_fold"],
-        results.tags["inner_fold"] == NO_TAG,
-    )
-    counts = {int(is_outer[repeat == each].sum()) for each in np.unique(repeat)}
-    if len(counts) > 1 or (folds := counts.pop()) < 3:
-        raise InputError(
-            "nested_cv needs the same number of outer fits, at least 3, in every repeat. They are "
-            "the splits whose inner_fold is empty."
-        )
-    rows = np.split(results.row, np.cumsum(results.sizes)[:-1])
-
-    def test_each_row_once(parts: BoolArray) -> bool:
-        tested = np.concatenate([rows[part] for part in np.flatnonzero(parts)])
-        return bool((np.bincount(tested, minlength=results.n) == 1).all())
-
-    for each in np.unique(repeat):
-        own = repeat == each
-        if not test_each_row_once(own & is_outer):
-            raise InputError(
-                f"nested_cv needs the outer folds of each repeat to test each of the {results.n:,} "
-                "rows once."
-            )
-        for family in (own & (fold == outer) for outer in np.unique(fold[own])):
-            whole = family.sum() == folds and (family & is_outer).sum() == 1
-            if not (whole and test_each_row_once(family)):
-                raise InputError(
-                    f"nested_cv needs each outer fold to have {folds - 1} inner folds, which test "
-                    "every row outside it once and none inside it."
-                )
-
-
-def _infer(metric: Metric, results: OutOfFold, options: Options) -> Inference:
-    outer, inner = _outer(results), results.only(results.tags["inner_fold"] != NO_TAG)
-    outer_scores, inner_scores = score(metric, outer), score(metric, inner)
-    repeats = len(np.unique(outer.tags["repeat"]))
-    folds = len(outer.sizes) // repeats
-    gaps = _fold_means(inner_scores.values, inner) - _fold_means(outer_scores.values, outer)
-    mse = (folds - 1) / folds * (np.mean(gaps**2) - part_variances(outer_scores, outer).mean())
-    naive = naive_std_error(inner_scores, inner)
-    std_error = math.sqrt(max(mse, 0))
-    inner_mean, outer_mean = float(inner_scores.values.mean()), float(outer_scores.values.mean())
-    found = Conclusion(
-        point=inner_mean - (1 + (folds - 2) / folds) * (inner_mean - outer_mean),
-        std_error=min(max(std_error, naive), math.sqrt(folds) * naive),
-        robust_df=None if results.data.group is None else results.n_units - 1,
-        rows=results.n,
-        units=results.n_units,
-        notes=tuple(_cautions(repeats, capped=std_error > math.sqrt(folds) * naive)),
-    )
-    return inference_from(found, outer_scores, options)
 
 
 def _fold_means(values: FloatArray, results: OutOfFold) -> FloatArray:
@@ -109,41 +149,3 @@ def _cautions(repeats: int, *, capped: bool) -> Iterator[str]:
             "Unstable learner: the folds disagree so much that the standard error was capped at "
             "that of a single fold. The interval may be too narrow."
         )
-
-
-NESTED_CV: Method = Method(
-    name="nested_cv", estimand=FINAL_MODEL, infer=_infer, main_parts=_outer, needs_row_scores=True
-)
-
-
-class NestedCVEstimator(LearnerEstimator):
-    """Nested cross-validation. It estimates the risk of the model fitted to all the rows.
-
-    The nesting measures the error of cross-validation itself; it does no tuning. A repeat takes
-    ``folds * (folds + 1) / 2`` fits.
-
-    Args:
-        metric, settings: As in `geinfer.estimate_learner`.
-        folds: At least 3.
-        repeats: How many times to deal the folds afresh.
-    """
-
-    _method = NESTED_CV
-
-    def __init__(
-        self,
-        metric: MetricLike,
-        *,
-        folds: int = FOLDS,
-        repeats: int = REPEATS,
-        **settings: Unpack[LearnerSettings],
-    ) -> None:
-        if "cv" in settings:
-            raise InputError("nested_cv deals its own folds, so it takes no splitter. Give folds=.")
-        super().__init__(metric, {"folds": folds, "repeats": repeats}, settings)
-        check_count("folds", folds, 3)
-        check_count("repeats", repeats, 1)
-        self._folds, self._repeats = folds, repeats
-
-    def _plan(self, data: Dataset) -> Plan:
-        return nested_folds(self._shuffler(data), self._folds, self._repeats)

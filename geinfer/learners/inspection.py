@@ -1,4 +1,4 @@
-"""A digest that changes when a learner or its data does.
+"""Looking inside a learner: for the cache's key, and for models that were fitted beforehand.
 
 Pickles name a function or class without saying what it does, so an edited one would pass for the
 old. Here the caller's own code counts with everything it refers to, and installed code by version.
@@ -6,17 +6,21 @@ old. Here the caller's own code counts with everything it refers to, and install
 
 import dis
 import importlib
+import inspect
 import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partialmethod
+from functools import cached_property, partial, partialmethod
+from itertools import islice, pairwise
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
+
+from geinfer.errors import InputError
 
 _LOGGING = ("append", "extend", "write")
 _ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
@@ -27,6 +31,10 @@ _OUTSIDE = re.compile(
     r"|read(_\w+|lines?)?|(safe_)?load(_\w+|txt)?|genfromtxt|from_?file|from_pretrained"
 )
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_REFITS = {"fit", "fit_transform", "fit_predict", "fit_resample"}
+_USES = {"predict", "predict_proba", "decision_function", "transform", "partial_fit"}
+# Longer containers hold data, not models.
+_MOST_ITEMS = 1_000
 
 
 def fingerprint(*things: object) -> str:
@@ -56,18 +64,17 @@ class _Hasher(NumpyHasher):  # type: ignore[misc]
 
 
 def _contents(thing: FunctionType | type | ModuleType) -> list[object]:
-    if isinstance(thing, ModuleType):
-        if _is_installed_module(thing.__name__):
-            return _module_contents(thing.__name__)
-        return [{name: value for name, value in vars(thing).items() if not name.startswith("__")}]
-    if isinstance(thing, type):
-        if _is_installed_module(thing.__module__):
-            return _module_contents(thing.__module__)
-        return [thing.__bases__, _class_contents(thing)]
-    if is_own(thing):
+    if isinstance(thing, FunctionType):
+        if not _is_own(thing):
+            return [_version(thing.__module__ or ""), _closure(thing)]
         defaults = [thing.__defaults__, thing.__kwdefaults__]
         return [thing.__code__, defaults, vars(thing), _inputs_of(thing)]
-    return [_module_contents(thing.__module__ or ""), _closure(thing)]
+    module = thing.__module__ if isinstance(thing, type) else thing.__name__
+    if _is_installed_module(module):
+        return _version(module)
+    if isinstance(thing, type):
+        return [thing.__bases__, _class_contents(thing)]
+    return [{name: value for name, value in vars(thing).items() if not name.startswith("__")}]
 
 
 def _class_contents(kind: type) -> dict[str, object]:
@@ -86,28 +93,26 @@ def _class_contents(kind: type) -> dict[str, object]:
         if isinstance(inner, FunctionType) or not added:
             contents[name] = inner
     methods = [each for each in contents.values() if isinstance(each, FunctionType)]
-    logs = _only_logged_to([step for method in methods for step in instructions(method.__code__)])
-    return {name: each for name, each in contents.items() if name not in logs or callable(each)}
+    return _without_logs(contents, [step for method in methods for step in _steps(method)])
 
 
 def _inputs_of(function: FunctionType) -> dict[str, object]:
     """Everything that the function's result can depend on, besides its arguments."""
-    steps = list(instructions(function.__code__))
+    steps = _steps(function)
     names = {step.argval for step in steps if step.opname in (*_GLOBAL, *_ATTRIBUTE, "IMPORT_FROM")}
-    found = variables_of(function)
+    found = _variables(function)
     for name in sorted(names):
         if _OUTSIDE.fullmatch(name) or (name == "open" and "write" not in names):
             raise ValueError(f"{function.__name__} reads from outside itself, with {name}")
     for step in steps:
         if step.opname == "IMPORT_NAME":
             found[f"import {step.argval}"] = importlib.import_module(step.argval)
-    logs = _only_logged_to(steps)
-    return {name: value for name, value in found.items() if name not in logs or callable(value)}
+    return _without_logs(found, steps)
 
 
-def variables_of(function: FunctionType) -> dict[str, object]:
+def _variables(function: FunctionType) -> dict[str, object]:
     """The globals and enclosed variables that a function names."""
-    read = {step.argval for step in instructions(function.__code__) if step.opname in _GLOBAL}
+    read = {step.argval for step in _steps(function) if step.opname in _GLOBAL}
     found = {name: function.__globals__[name] for name in read if name in function.__globals__}
     return found | _closure(function)
 
@@ -120,8 +125,8 @@ def _closure(function: FunctionType) -> dict[str, object]:
     return found
 
 
-def _only_logged_to(steps: list[dis.Instruction]) -> set[str]:
-    """The counters and logs: names that the code adds to, and never reads for any other end."""
+def _without_logs(values: dict[str, object], steps: list[dis.Instruction]) -> dict[str, object]:
+    """Leave out the counters and logs, which the code adds to and never otherwise reads."""
     logged, read = set[str](), set[str]()
     for at, step in enumerate(steps):
         if step.opname not in (*_GLOBAL, *_ATTRIBUTE, "LOAD_DEREF"):
@@ -135,18 +140,17 @@ def _only_logged_to(steps: list[dis.Instruction]) -> set[str]:
             and after[2].argval == step.argval
         )
         (logged if appends or counts else read).add(step.argval)
-    return logged - read
+    return {k: each for k, each in values.items() if k not in logged - read or callable(each)}
 
 
-def instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    """The steps of the code, and of the functions defined in it."""
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from instructions(constant)
+def _steps(function: FunctionType | CodeType) -> list[dis.Instruction]:
+    """The instructions of a function, and of the functions defined in it."""
+    code = function if isinstance(function, CodeType) else function.__code__
+    inner = [step for each in code.co_consts if isinstance(each, CodeType) for step in _steps(each)]
+    return [*dis.get_instructions(code), *inner]
 
 
-def _module_contents(name: str) -> list[object]:
+def _version(name: str) -> list[object]:
     """An installed module's version, or else when its package was installed."""
     package = sys.modules.get(name.partition(".")[0])
     version, file = getattr(package, "__version__", None), getattr(package, "__file__", None)
@@ -155,7 +159,7 @@ def _module_contents(name: str) -> list[object]:
     return [name, str(version)]
 
 
-def is_own(function: FunctionType) -> bool:
+def _is_own(function: FunctionType) -> bool:
     """Whether the function is the caller's own code, and not an installed package's."""
     return not _is_installed(function.__code__.co_filename)
 
@@ -171,3 +175,87 @@ def _is_installed(file: str) -> bool:
     path = Path(file)
     in_library = not _LIBRARY_FOLDERS.isdisjoint(path.parts) or file.startswith("<frozen")
     return in_library or path.is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def fitted_models(thing: Any, seen: dict[int, object]) -> Iterator[str]:
+    """The kinds of the fitted models that a learner holds. A frozen predictor is refused."""
+    if id(thing) in seen or isinstance(thing, type | ModuleType):
+        return
+    seen[id(thing)] = thing
+    if type(thing).__name__ == "FrozenEstimator" and hasattr(thing, "predict"):
+        raise InputError(
+            "The learner holds a FrozenEstimator, which no split refits, so it would be tested on "
+            "any of these rows that it was fitted to. Pass the model without FrozenEstimator. If "
+            "it was fitted to other data, score its predictions with estimate(), or use them as X."
+        )
+    if _is_fitted(thing):
+        yield type(thing).__name__
+        return
+    for part in _parts(thing):
+        if isinstance(thing, FunctionType) and _accumulates(part):
+            yield type(part).__name__
+        else:
+            yield from fitted_models(part, seen)
+
+
+def _is_fitted(thing: Any) -> bool:
+    if not hasattr(type(thing), "fit"):
+        return False
+    if any(name[-1] == "_" and name[0] != "_" for name in getattr(thing, "__dict__", ())):
+        return True
+    # scikit-learn's own answer is also yes for a step that has nothing to learn.
+    asks = getattr(type(thing), "__sklearn_is_fitted__", None)
+    with suppress(Exception):
+        return asks is not None and not asks.__module__.startswith("sklearn.") and asks(thing)
+    return False
+
+
+def _accumulates(model: Any) -> bool:
+    """Whether one object that is shared between the fits remembers each of them."""
+    if isinstance(model, type) or not hasattr(type(model), "get_params"):
+        return False
+    return any(name.endswith("warm_start") and on for name, on in model.get_params().items())
+
+
+def _parts(thing: Any) -> list[object]:
+    if isinstance(thing, FunctionType):
+        return _kept_as_they_are(thing) if _is_own(thing) else []
+    if isinstance(thing, MethodType):
+        return [thing.__self__, thing.__func__]
+    if isinstance(thing, partial):
+        given = [*thing.args, *thing.keywords.values()]
+        refits = isinstance(thing.func, FunctionType) and _names(thing.func) & {*_REFITS, "clone"}
+        return [thing.func, *([] if refits else given)]
+    if isinstance(thing, Mapping | list | tuple):
+        return list(islice(thing.values() if isinstance(thing, dict) else thing, _MOST_ITEMS))
+    if hasattr(type(thing), "fit") or callable(thing):
+        methods = [each for each in vars(type(thing)).values() if inspect.isfunction(each)]
+        return [*getattr(thing, "__dict__", {}).values(), *methods]
+    return []
+
+
+def _kept_as_they_are(function: FunctionType) -> list[object]:
+    """What a function refers to, less the models that it fits again or clones."""
+    calls: dict[object, set[object]] = {}
+    for step, following in pairwise(_steps(function)):
+        if following.opname in _ATTRIBUTE:
+            calls.setdefault(step.argval, set()).add(following.argval)
+    names = _names(function)
+    defaults = {k: each.default for k, each in inspect.signature(function).parameters.items()}
+
+    def refitted(name: str, value: object) -> bool:
+        own = calls.get(name, set())
+        if _accumulates(value):
+            return bool(names & {"clone", "deepcopy"}) and not own & _REFITS
+        # One that is only passed on may be a step of a pipeline that the function fits.
+        return bool(own & _REFITS or (not own & _USES and names & {*_REFITS, "clone"}))
+
+    return [
+        value
+        for name, value in (_variables(function) | defaults).items()
+        if isinstance(value, FunctionType | MethodType | partial) or not refitted(name, value)
+    ]
+
+
+def _names(function: FunctionType) -> set[str]:
+    return {step.argval for step in _steps(function) if isinstance(step.argval, str)}

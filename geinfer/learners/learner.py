@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from types import FunctionType
-from typing import Any, Protocol, TypeAlias
+from typing import (
+    Any,
+    Protocol,
+    TypeAlias,
+)
 
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
-from geinfer.learners.fingerprint import fingerprint
-from geinfer.learners.fitted_state import carried_state
-from geinfer.learners.splitters import uses_groups
+from geinfer.learners.inspection import fingerprint, fitted_models
+from geinfer.learners.plans import uses_groups
 
 _DEFAULT_SEARCH_FOLDS = 5
 
@@ -46,7 +49,7 @@ class Learner:
         self._takes_seed = not hasattr(learner, "fit") and _has_parameter(learner, "seed")
         if hasattr(learner, "get_params"):
             self._inspect_estimator()
-        self.carried = carried_state(self.template)
+        self.carried = list(fitted_models(self.template, {}))
         """The parts whose fitted state no fit starts afresh."""
 
     @cached_property
