@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import fields, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import (
     Any,
     Literal,
@@ -11,29 +11,32 @@ from typing import (
     get_args,
 )
 
-from geinfer.comparison.options import Adjustment, PairOptions
+from geinfer.api.aliases import PerClass, Where
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.data.sources import Column, Data
 from geinfer.errors import InputError
 from geinfer.learners.curve import CurveEstimator
 from geinfer.learners.fitting import Folder
 from geinfer.learners.learner import Learner, LearnerLike
-from geinfer.learners.methods.base import LearnerEstimator
 from geinfer.learners.methods.bootstrap import Variant
 from geinfer.learners.methods.choice import METHODS, choose, named_estimator
 from geinfer.learners.methods.corrected_t import CorrectedTEstimator
 from geinfer.learners.methods.cv import Folds
 from geinfer.learners.plans import Splits
-from geinfer.learners.table import estimate_from_table
 from geinfer.options import (
+    Adjustment,
     Alternative,
     Average,
     AverageOver,
     BootstrapMethod,
+    Bounds,
     Missing,
     OnLeak,
     check_choice,
     check_count,
+    checks_keywords,
+    deal,
+    given,
 )
 from geinfer.records.comparison import Comparison
 from geinfer.records.curve import LearningCurve
@@ -46,6 +49,7 @@ _ROLES = ("y_true", "id", "group", "time", "positive")
 _METHOD_KEYWORDS = ("folds", "repeats", "test_size", "pairs", "gap", "variant", "cv")
 
 
+@checks_keywords
 def estimate_learner(
     learner: LearnerLike,
     X: Any,
@@ -70,7 +74,7 @@ def estimate_learner(
     cache: Folder | None = None,
     check_copies: bool = True,
     average: Average | None = None,
-    bounds: tuple[float, float] | None = None,
+    bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
@@ -123,26 +127,26 @@ def estimate_learner(
         >>> result.n_fits, result.n_train
         (4, 30)
     """
-    given = dict(locals())
+    arguments = locals()
     check_choice("method", method, ["auto", *METHODS])
-    own, roles = _given(given, _METHOD_KEYWORDS), _given(given, _ROLES)
-    shared = _keywords_of(LearnerEstimator, given)
+    own, roles = given(_METHOD_KEYWORDS, arguments), given(_ROLES, arguments)
     if method != "auto":
         if max_fits is not None:
             raise InputError("max_fits= is for method='auto'. Set folds= or repeats= instead.")
-        return named_estimator(method, own, shared).estimate(learner, X, y, **roles)
+        return named_estimator(method, own, arguments).estimate(learner, X, y, **roles)
     if max_fits is not None:
         check_count("max_fits", max_fits, 1)
     if idle := [name for name in own if name != "cv"]:
         raise InputError(f"{idle[0]}= belongs to one method. Name it, as in method='cv'.")
     # Every method reads the data alike, so any can read it for the choice.
-    reader, model = named_estimator("holdout", {}, shared), Learner(learner)
+    reader, model = named_estimator("holdout", {}, arguments), Learner(learner)
     data = reader.read(X, y, roles)
     choice = choose(reader.resolved_metric, model, data, max_fits, cv)
-    record = named_estimator(choice.method, choice.settings, shared).resample(model, data)
+    record = named_estimator(choice.method, choice.settings, arguments).resample(model, data)
     return replace(record, notes=(f"Chose {choice.method}: {choice.reason}.", *record.notes))
 
 
+@checks_keywords
 def estimate_resampled(
     table: Data,
     *,
@@ -153,17 +157,17 @@ def estimate_resampled(
     id: Column | None = None,
     y_true: Column | None = None,
     y_pred: Column | None = None,
-    y_prob: Column | Mapping[Any, Column] | None = None,
-    y_score: Column | Mapping[Any, Column] | None = None,
+    y_prob: PerClass | None = None,
+    y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
     group: Column | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
-    where: Mapping[str, object] | None = None,
+    where: Where | None = None,
     average: Average | None = None,
-    bounds: tuple[float, float] | None = None,
+    bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
@@ -208,14 +212,17 @@ def estimate_resampled(
         >>> gi.estimate_resampled(table, metric="mean", method="cv").point
         3.0
     """
-    given = dict(locals())
+    arguments = locals()
+    from geinfer.learners.table import estimate_from_table
+
     if method in METHODS and METHODS[method].table_columns is None:
         raise InputError("The bootstrap needs its training samples too. Use estimate_learner.")
     check_choice("method", method, [k for k, v in METHODS.items() if v.table_columns is not None])
-    estimator = named_estimator(method, {}, _keywords_of(LearnerEstimator, given))
-    return estimate_from_table(estimator, table, _given(given, ROLE_NAMES), split, n)
+    estimator = named_estimator(method, {}, arguments)
+    return estimate_from_table(estimator, table, given(ROLE_NAMES, arguments), split, n)
 
 
+@checks_keywords
 def learning_curve(
     learner: LearnerLike,
     X: Any,
@@ -234,7 +241,7 @@ def learning_curve(
     cache: Folder | None = None,
     check_copies: bool = True,
     average: Average | None = None,
-    bounds: tuple[float, float] | None = None,
+    bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
@@ -271,16 +278,17 @@ def learning_curve(
         >>> gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30], repeats=3).sizes
         (10, 30)
     """
-    given = dict(locals())
+    arguments = locals()
     if time is not None:
         raise InputError(
             "A learning curve needs random subsets, which would train on the future. With time=, "
             "use estimate_learner."
         )
-    estimator = CurveEstimator(**_keywords_of(CurveEstimator, given))
-    return estimator.curve(Learner(learner), estimator.read(X, y, _given(given, _ROLES)))
+    estimator = deal(CurveEstimator, arguments)
+    return estimator.curve(Learner(learner), estimator.read(X, y, given(_ROLES, arguments)))
 
 
+@checks_keywords
 def compare_learners(
     learners: Mapping[Any, LearnerLike] | Sequence[LearnerLike],
     X: Any,
@@ -302,7 +310,7 @@ def compare_learners(
     cache: Folder | None = None,
     check_copies: bool = True,
     average: Average | None = None,
-    bounds: tuple[float, float] | None = None,
+    bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
@@ -339,8 +347,9 @@ def compare_learners(
         >>> gi.compare_learners(learners, X, y, metric="mae", repeats=5).best.name
         'light'
     """
-    given = dict(locals())
+    arguments = locals()
     from geinfer.comparison.learners import FiveByTwo, compare_on_splits, named_learners
+    from geinfer.comparison.pairs import PairOptions
 
     check_choice("method", method, get_args(LearnerTest))
     if time is not None:
@@ -350,19 +359,8 @@ def compare_learners(
             "time=."
         )
     kind = FiveByTwo if method == "5x2cv" else CorrectedTEstimator
-    estimator, settings = (
-        kind(**_keywords_of(kind, given)),
-        PairOptions(adjust=adjust, margin=margin),
-    )
+    estimator, settings = deal(kind, arguments), deal(PairOptions, arguments)
     named = named_learners(learners)
     return compare_on_splits(
-        estimator, named, estimator.read(X, y, _given(given, _ROLES)), settings
+        estimator, named, estimator.read(X, y, given(_ROLES, arguments)), settings
     )
-
-
-def _given(arguments: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: arguments[name] for name in names if arguments.get(name) is not None}
-
-
-def _keywords_of(kind: type[LearnerEstimator], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    return {each.name: arguments[each.name] for each in fields(kind) if each.name in arguments}

@@ -11,12 +11,10 @@ import numpy as np
 from scipy.special import fdtrc, fdtri
 
 from geinfer.arrays import FloatArray
-from geinfer.comparison.assembly import assemble
-from geinfer.comparison.entrants import by_name, numbered
-from geinfer.comparison.options import PairOptions
-from geinfer.comparison.pairs import Difference
-from geinfer.comparison.scored import Scored, settled
-from geinfer.comparison.selection import selection_bias
+from geinfer.comparison.differences import Scored, settled
+from geinfer.comparison.models import by_name, numbered
+from geinfer.comparison.pairs import PairedDifference, PairOptions
+from geinfer.comparison.ranks import assemble, selection_bias
 from geinfer.errors import FitError, InputError, NotEstimableError
 from geinfer.estimators.binding import sample_of
 from geinfer.learners.dataset import LearnerData
@@ -87,7 +85,7 @@ def compare_on_splits(
             estimate = estimator.score(each, metric)
         resampled[name] = _Resampled(each.results, score(metric, each.results), estimate)
 
-    def test(a: str, b: str) -> Difference:
+    def test(a: str, b: str) -> PairedDifference:
         found = _differences(resampled[a], resampled[b])
         if isinstance(estimator, FiveByTwo):
             return _combined_f(found, Level.of(estimator))
@@ -199,7 +197,7 @@ class _CombinedF(PairedTest):
         return Ends(self.point - reach, self.point + reach, self.method)
 
 
-def _corrected_t(found: _SplitDifferences) -> Difference:
+def _corrected_t(found: _SplitDifferences) -> PairedDifference:
     """Nadeau and Bengio's t, whose variance allows for the overlap of the training parts."""
     std_error = corrected_std_error(found.each, found.test_to_train)
     if std_error <= _ROUNDING * found.scale:
@@ -211,10 +209,10 @@ def _corrected_t(found: _SplitDifferences) -> Difference:
         variance=std_error**2,
         df=max(min(len(found.each), found.units) - 1, 1),
     )
-    return Difference(point=found.point, std_error=std_error, test=test)
+    return PairedDifference(point=found.point, std_error=std_error, test=test)
 
 
-def _combined_f(found: _SplitDifferences, level: Level) -> Difference:
+def _combined_f(found: _SplitDifferences, level: Level) -> PairedDifference:
     """The 5x2cv F test."""
     by_repeat = found.each.reshape(_REPEATS, _FOLDS)
     within = float(((by_repeat - by_repeat.mean(axis=1, keepdims=True)) ** 2).sum())
@@ -229,15 +227,15 @@ def _combined_f(found: _SplitDifferences, level: Level) -> Difference:
     )
     std_error = math.sqrt(within / _REPEATS)
     if test.tail(found.point) > level.tail:
-        return Difference(point=found.point, std_error=std_error, test=test)
+        return PairedDifference(point=found.point, std_error=std_error, test=test)
     note = (
         "No interval or p-value: the repeats disagree so much that the F test rejects every "
         "difference, even the one seen. Use method='corrected_t'."
     )
-    return Difference(point=found.point, std_error=std_error, notes=(note,))
+    return PairedDifference(point=found.point, std_error=std_error, notes=(note,))
 
 
-def _without_variation(found: _SplitDifferences) -> Difference:
+def _without_variation(found: _SplitDifferences) -> PairedDifference:
     """Every split shows the same difference, so only the rows that were not seen can move it."""
     span = (found.bounds[1] - found.bounds[0]) / 2
     if math.isfinite(span):
@@ -249,9 +247,11 @@ def _without_variation(found: _SplitDifferences) -> Difference:
             df=None,
             step=span / found.units,
         )
-        return Difference(point=found.point, std_error=0.0, test=test)
+        return PairedDifference(point=found.point, std_error=0.0, test=test)
     note = "No interval: the difference is the same on every split, so it would have zero width."
-    return Difference(point=found.point, std_error=0.0, sign_tail=0.5**found.units, notes=(note,))
+    return PairedDifference(
+        point=found.point, std_error=0.0, sign_tail=0.5**found.units, notes=(note,)
+    )
 
 
 def _differences(first: _Resampled, second: _Resampled) -> _SplitDifferences:

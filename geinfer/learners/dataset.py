@@ -291,6 +291,3 @@ def _observations(
     if "time" in values:
         fields["time"] = encode_times(values["time"]).codes[0].astype(np.intp)
     return Observations(n=len(values["y_true"]), **fields), notes
-
-
-Dataset = LearnerData  # TRANSITIONAL

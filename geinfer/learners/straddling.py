@@ -11,7 +11,7 @@ import pandas as pd
 from geinfer.arrays import IntArray
 from geinfer.data.sources import as_frame, is_table
 from geinfer.data.vectors import listed
-from geinfer.learners.dataset import Dataset
+from geinfer.learners.dataset import LearnerData
 from geinfer.learners.plans import Plan, Shuffler, Split
 from geinfer.learners.results import OutOfFold
 from geinfer.records.audit import COPIES_CHECK, Audit, Finding, audit_of, not_checked
@@ -48,7 +48,7 @@ Partners = Callable[[IntArray, IntArray], IntArray]
 
 
 def audit_plan(
-    data: Dataset,
+    data: LearnerData,
     plan: Plan,
     carried: Sequence[str] = (),
     *,
@@ -115,14 +115,14 @@ def audit_results(results: OutOfFold) -> Audit:
     return not_checked("A table of results holds no features, so copied rows can't be found.")
 
 
-def _undeclared_groups(table: Any, data: Dataset, split: Split, seed: int) -> Finding:
+def _undeclared_groups(table: Any, data: LearnerData, split: Split, seed: int) -> Finding:
     """The audit's search for a column that behaves like a person or thing, on one split."""
     from geinfer.leakage.checks.entities import CHECK
 
     return CHECK.run(_pairing(table, data, split.training_rows(data.n), split.test, seed))
 
 
-def _given_away(table: Any, data: Dataset, seed: int) -> Finding:
+def _given_away(table: Any, data: LearnerData, seed: int) -> Finding:
     """The audit's search for features that hold the label, on halves: a fold has too few rows."""
     from geinfer.leakage.checks.target import CHECK
 
@@ -145,7 +145,9 @@ def _given_away(table: Any, data: Dataset, seed: int) -> Finding:
     return replace(CHECK.run(_pairing(table, data, halves[0], halves[1], seed)), source=_SOURCE)
 
 
-def _pairing(table: Any, data: Dataset, train: IntArray, test: IntArray, seed: int) -> "Pairing":
+def _pairing(
+    table: Any, data: LearnerData, train: IntArray, test: IntArray, seed: int
+) -> "Pairing":
     from geinfer.leakage import datasets
     from geinfer.leakage.options import AuditOptions
     from geinfer.leakage.pairing import Pairing
@@ -210,7 +212,7 @@ def _comparable(X: Any) -> Any:
     return array.reshape(len(array), -1)
 
 
-def _search(check: str, partners: Partners | None, data: Dataset, plan: Plan) -> Finding:
+def _search(check: str, partners: Partners | None, data: LearnerData, plan: Plan) -> Finding:
     partner = np.full(data.n, _NO_PARTNER)
     for split in plan.splits if partners else ():
         assert partners is not None

@@ -38,7 +38,7 @@ from geinfer.learners.scoring import (
 )
 from geinfer.learners.straddling import audit_plan
 from geinfer.notes import in_words
-from geinfer.options import Average, Options, check_share
+from geinfer.options import Average, Bounds, Options, check_share, checks_keywords
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import DesignName, GEEstimate
 from geinfer.stats.intervals.inference import Inference
@@ -53,11 +53,6 @@ LEARNER_AT_SIZE = (
     "{n_train:,} rows"
 )
 FINAL_MODEL = "the risk of the model fitted to all {n_train:,} rows: its {metric} on new data"
-UNSUPPORTED_ROLES = {
-    "weight": "Resampling can't weight its estimate. Fit the model yourself, and pass its "
-    "predictions to estimate() with weight=.",
-    "strata": "To keep the classes' shares in every split, use stratify=True.",
-}
 _TEST_SET_OPTIONS = ("interval_method", "bootstrap_method", "average_over")
 _RARE_CLASS = 10
 _LARGEST_TEST_SHARE = 1 / 3
@@ -69,7 +64,7 @@ _Class = TypeVar("_Class", bound=type)
 def estimator_class(kind: _Class) -> _Class:
     """Make a method's fields its keywords."""
     dataclass(frozen=True, kw_only=True, repr=False, eq=False)(kind)
-    return kind
+    return checks_keywords(kind)
 
 
 class AuditedPlan(NamedTuple):
@@ -106,7 +101,7 @@ class LearnerEstimator(Options, ABC):
 
     metric: MetricLike = field(kw_only=False)
     average: Average | None = None
-    bounds: tuple[float, float] | None = None
+    bounds: Bounds | None = None
     higher_is_better: bool | None = None
     stratify: bool | None = None
     cache: Folder | None = None
@@ -126,6 +121,7 @@ class LearnerEstimator(Options, ABC):
         ]
         return f"{type(self).__name__}({', '.join([repr(self.resolved_metric.label), *given])})"
 
+    @checks_keywords
     def estimate(
         self,
         learner: LearnerLike,

@@ -56,9 +56,9 @@ class Choice(NamedTuple):
 
 
 def named_estimator(
-    method: str, own: Mapping[str, Any], shared: Mapping[str, Any]
+    method: str, own: Mapping[str, Any], arguments: Mapping[str, Any]
 ) -> LearnerEstimator:
-    """A method by name, from the keywords that only some methods take and those that all do."""
+    """A method by name, with its `own` keywords and those of a call's that every method takes."""
     if method in get_args(Variant):
         if own.get("variant", method) != method:
             raise InputError(f"variant={own['variant']!r} contradicts method={method!r}.")
@@ -68,7 +68,7 @@ def named_estimator(
     if idle := [name for name in own if name not in takes]:
         what = "splitter, since it makes its own splits" if idle[0] == "cv" else f"{idle[0]}="
         raise InputError(f"{method} takes no {what}. Its keywords are: {', '.join(takes)}.")
-    return METHODS[method](**own, **shared)
+    return METHODS[method](**own, **{name: arguments[name] for name in common & arguments.keys()})
 
 
 def choose(

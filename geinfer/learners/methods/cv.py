@@ -91,9 +91,9 @@ class CVEstimator(LearnerEstimator):
             raise InputError("With time=, cv needs each row to be tested at most once.")
         if not timed and tested.min() != tested.max():
             raise InputError(
-                f"cv needs every row to be tested equally often, but here it is from {tested.min()} to "
-                f"{tested.max()} times. For repeated random splits use method='corrected_t'; for "
-                "folds that move forward in time, give time=."
+                f"cv needs every row to be tested equally often, but here it is from "
+                f"{tested.min()} to {tested.max()} times. For repeated random splits use "
+                "method='corrected_t'; for folds that move forward in time, give time=."
             )
 
     @property
