@@ -1,17 +1,24 @@
 """pandera schemas for the frames that geinfer reads, for use in your own pipelines.
 
-They hold the rules that every estimate applies, under the default column names. Other columns are
-allowed, and nothing is coerced. A schema sees one frame, so only an estimate can tell whether the
-ids and classes of two frames agree.
+An estimate validates its frames with these same schemas, after giving their columns the default
+names. Other columns are allowed, and nothing is coerced. A schema sees one frame, so only an
+estimate can tell whether the ids and classes of two frames agree.
+
+>>> import pandas as pd
+>>> regression.validate(pd.DataFrame({"y_true": [1.5, 2.0], "y_pred": [1.0, 3.0]})).shape
+(2, 2)
 """
+
+from copy import deepcopy
 
 import pandas as pd
 import pandera.pandas as pa
 
 from geinfer.data.keys import encode
-from geinfer.data.pandera_checks import column, sums_to_one
-from geinfer.data.rules import rules_for
-from geinfer.learners.schema import out_of_fold
+from geinfer.data.outcomes import CLASSES, NUMBERS, PROBABILITIES, VALUES, Outcome
+from geinfer.data.roles import FOLD_ROLES, FOLD_TAGS, PREDICTION_ROLES
+from geinfer.data.rules import UNIQUE
+from geinfer.data.validation import by_class, frame_schema
 from geinfer.records.tidy import tidy_schema
 
 __all__ = [
@@ -31,72 +38,69 @@ __all__ = [
     "values",
 ]
 
-_PER_CLASS = "y_prob_"
+
+def _schema(name: str, outcome: Outcome, *roles: str) -> pa.DataFrameSchema:
+    schema = frame_schema(outcome, roles)
+    schema.name = name
+    return schema
 
 
-def _per_class(frame: pd.DataFrame) -> list[str]:
-    return [] if "y_prob" in frame else [c for c in frame.columns if str(c).startswith(_PER_CLASS)]
+def _binary(name: str, *roles: str) -> pa.DataFrameSchema:
+    def has_two_at_most(frame: pd.DataFrame) -> bool:
+        columns = [frame[role] for role in ("y_true", "y_pred") if role in frame]
+        found = len(encode(*columns, kind="classes").values) if columns else 0
+        return max(found, len(by_class(frame, "y_prob"))) <= 2
+
+    check = pa.Check(has_two_at_most, name="binary", error="has more than two classes")
+    schema = deepcopy(frame_schema(CLASSES, roles))
+    schema.name, schema.checks = name, [*schema.checks, check]
+    return schema
 
 
-def _has_any(*roles: str) -> pa.Check:
-    def holds(frame: pd.DataFrame) -> bool:
-        return any(role in frame for role in roles) or bool(_per_class(frame))
+def _out_of_fold() -> pa.DataFrameSchema:
+    def has_results(frame: pd.DataFrame) -> bool:
+        kinds = tuple(role for role in PREDICTION_ROLES if role != "value")
+        predicted = any(str(name).startswith(kinds) for name in frame)
+        return len(frame) > 0 and ("value" in frame or ("y_true" in frame and predicted))
 
-    return pa.Check(holds, name="predicted", error=f"needs {', '.join(roles)} or y_prob_<class>")
+    def tests_each_id_once(frame: pd.DataFrame) -> bool:
+        key = [name for name in ("split", "id", *FOLD_TAGS) if name in frame]
+        return "id" not in key or not frame.duplicated(key).any()
 
-
-def _has_two_classes_at_most(frame: pd.DataFrame) -> bool:
-    columns = [frame[role] for role in ("y_true", "y_pred") if role in frame]
-    found = len(encode(*columns, kind="classes").values) if columns else 0
-    return max(found, len(_per_class(frame))) <= 2
-
-
-def _schema(
-    name: str,
-    *,
-    required: tuple[str, ...] = (),
-    one_of: tuple[str, ...] = (),
-    classes: bool = True,
-    two_classes: bool = False,
-) -> pa.DataFrameSchema:
-    columns = {
-        role: column(rules_for(role, classes=classes), required=role in required)
-        for role in ("id", *required, *one_of)
-    }
-    checks = [pa.Check(lambda frame: len(frame) > 0, name="has_rows", error="has no rows")]
-    if one_of:
-        rules = rules_for("y_prob", classes=True)
-        columns[f"^{_PER_CLASS}.+"] = column(rules, required=False, regex=True)
-        checks += [_has_any(*one_of), sums_to_one(_per_class)]
-    if two_classes:
-        error = "has more than two classes"
-        checks.append(pa.Check(_has_two_classes_at_most, name="binary", error=error))
-    return pa.DataFrameSchema(columns, checks=checks, name=name, unique_column_names=True)
+    schema = deepcopy(frame_schema(VALUES, ("value", *FOLD_ROLES), (UNIQUE,)))
+    schema.name = "out_of_fold"
+    schema.columns["split"].required, schema.columns["value"].required = True, False
+    schema.checks = [
+        pa.Check(has_results, name="results", error="needs value, or y_true and a prediction"),
+        pa.Check(tests_each_id_once, name="unique", error="repeats an id within a split"),
+    ]
+    return schema
 
 
-_BINARY = ("y_pred", "y_prob", "y_score")
-
-regression = _schema("regression", required=("y_true", "y_pred"), classes=False)
+regression = _schema("regression", NUMBERS, "y_true", "y_pred")
 """Finite numbers in `y_true` and `y_pred`."""
-regression_labels = _schema("regression_labels", required=("y_true",), classes=False)
-regression_predictions = _schema("regression_predictions", required=("y_pred",), classes=False)
+regression_labels = _schema("regression_labels", NUMBERS, "y_true")
+regression_predictions = _schema("regression_predictions", NUMBERS, "y_pred")
 
-binary = _schema("binary", required=("y_true",), one_of=_BINARY, two_classes=True)
+binary = _binary("binary", "y_true", *CLASSES.roles, "y_score")
 """At most two classes in `y_true`, with `y_pred`, `y_prob` or `y_score`."""
-binary_labels = _schema("binary_labels", required=("y_true",), two_classes=True)
-binary_predictions = _schema("binary_predictions", one_of=_BINARY, two_classes=True)
+binary_labels = _binary("binary_labels", "y_true")
+binary_predictions = _binary("binary_predictions", *CLASSES.roles, "y_score")
 
-multiclass = _schema("multiclass", required=("y_true",), one_of=("y_pred",))
+multiclass = _schema("multiclass", CLASSES, "y_true", *CLASSES.roles)
 """Classes of any type in `y_true`, with `y_pred` or a `y_prob_<class>` for each class."""
-multiclass_labels = _schema("multiclass_labels", required=("y_true",))
-multiclass_predictions = _schema("multiclass_predictions", one_of=("y_pred",))
+multiclass_labels = _schema("multiclass_labels", CLASSES, "y_true")
+multiclass_predictions = _schema("multiclass_predictions", CLASSES, *CLASSES.roles)
 
-probabilities = _schema("probabilities", required=("y_true",), one_of=("y_prob",))
+probabilities = _schema("probabilities", PROBABILITIES, "y_true", "y_prob")
 """Classes in `y_true`, with `y_prob` in [0, 1] or `y_prob_<class>` columns that sum to 1."""
-probability_predictions = _schema("probability_predictions", one_of=("y_prob",))
+probability_predictions = _schema("probability_predictions", PROBABILITIES, "y_prob")
 
-values = _schema("values", required=("value",), classes=False)
+values = _schema("values", VALUES, "value")
 """A finite loss or score for each row in `value`."""
+
+out_of_fold = _out_of_fold()
+"""A row for each test prediction, with its `split` and either `value` or a label and prediction."""
 
 summary = tidy_schema()
 """The frame that `RiskSummary.to_frame` returns."""

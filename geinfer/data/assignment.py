@@ -1,46 +1,266 @@
-"""Choosing, for what a metric needs, the column or array that takes each role."""
+"""Finding the column or array that takes each role: as named, by default name or by layout."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geinfer.data.columns import nearest_hint
-from geinfer.data.inputs import Inputs, column_without_role
-from geinfer.data.observations import FunctionNeed, Need
-from geinfer.data.problems import Problems
-from geinfer.data.roles import DESIGN_ROLES, PREDICTION_ROLES, is_name
-from geinfer.data.sources import as_frame, is_table
-from geinfer.data.tables import (
+from geinfer.data.frames import (
+    Data,
     Field,
-    Table,
+    InputFrame,
+    as_frame,
     columns_present,
     find_field,
+    header_key,
     index_of,
     is_default_index,
+    is_table,
+    nearest_hint,
+    per_class_columns,
+    reading_notes,
+    select,
 )
-from geinfer.data.vectors import as_array, as_numbers, not_numbers
+from geinfer.data.layouts.base import Layout, LayoutInput
+from geinfer.data.layouts.lm_eval import with_implied_columns
+from geinfer.data.layouts.tools import recognise
+from geinfer.data.outcomes import ANYTHING, CLASSES, VALUES, Assignment, Outcome, outcome_named
+from geinfer.data.roles import (
+    DESIGN_ROLES,
+    PREDICTION_ROLES,
+    ROLE_NAMES,
+    ROLES,
+    given_roles,
+    is_name,
+    takes_columns,
+)
+from geinfer.data.rules import UNIQUE, Problems
+from geinfer.data.vectors import as_array, as_numbers, refuse_dask, shown
 from geinfer.errors import InputError
 
-# The roles that can meet each need, the preferred one first.
-SERVED_BY: Mapping[Need, tuple[str, ...]] = {
-    "numbers": ("y_pred",),
-    "classes": ("y_pred", "y_prob"),
-    "probabilities": ("y_prob",),
-    "scores": ("y_score", "y_prob"),
-    "values": ("value",),
-    "y_pred": ("y_pred", "y_prob"),
-    "y_prob": ("y_prob",),
-    "y_score": ("y_score", "y_prob"),
-    "anything": PREDICTION_ROLES,
-}
-_NEED_OF_ROLE: Mapping[str, Need] = {
-    "y_prob": "probabilities",
-    "y_score": "scores",
-    "value": "values",
-}
+_NO_LABEL = re.compile(r"pred|prob|(^|[\W_])(y?hat|fit|fitted|id|idx|index|row)$")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """With one frame or none, `predictions` and `labels` are the same table."""
+
+    predictions: InputFrame
+    labels: InputFrame
+    given: Mapping[str, Any]
+    """The roles that the caller named."""
+    sources: Mapping[str, Any]
+    """Those, and the roles found by default name or layout: each a name or an array."""
+    layout: Layout
+    notes: tuple[str, ...]
+    labels_apart: bool = False
+    """Whether the labels were passed as data of their own, if only as a bare array."""
+
+    @property
+    def tables(self) -> tuple[InputFrame, ...]:
+        """The labels, then the predictions if they are apart."""
+        return tuple(dict.fromkeys((self.labels, self.predictions)))
+
+    @property
+    def prediction_roles(self) -> list[str]:
+        """Those that were named, else those that were found: the two may be different models'."""
+        named = [role for role in PREDICTION_ROLES if role in self.given]
+        return named or [role for role in PREDICTION_ROLES if role in self.sources]
+
+
+def gather(
+    predictions: Data | InputFrame | None,
+    labels: Data | InputFrame | None,
+    roles: Mapping[str, Any],
+    outcome: Outcome,
+) -> Inputs:
+    """Read the frames, choose their rows, and find the roles that were not named."""
+    given = given_roles(roles)
+    outcome = outcome_named(outcome)  # TRANSITIONAL
+    tables, notes = _tables(predictions, labels, given, outcome)
+    if empty := [table.name for table in tables if not table.length]:
+        raise InputError(*(f"{name} is empty: it has no rows." for name in empty))
+    tables = (with_implied_columns(tables[0]), *tables[1:])
+    if "where" in given:
+        tables, selection_notes = select(tables, given["where"])
+        notes += selection_notes
+
+    sources = by_default_name(tables[0], tables[-1], given) | given
+    layout = Layout()
+    if tables[0].frame is not None:
+        layout = recognise(LayoutInput(tables[0], tables[-1], sources, given, outcome))
+    if layout.label_rows is not None:
+        tables = (*tables[:-1], tables[-1].keep(layout.label_rows))
+    bookkeeping = set(layout.bookkeeping) - {None}
+    if "id" not in given and ("id" in layout.roles or tables[0].find("id") in bookkeeping):
+        sources.pop("id", None)
+    return Inputs(
+        predictions=tables[0],
+        labels=tables[-1],
+        given=given,
+        sources={role: source for role, source in layout.roles.items() if source is not None}
+        | sources,
+        layout=layout,
+        notes=(*notes, *layout.notes),
+        labels_apart=labels is not None,
+    )
+
+
+def _tables(
+    predictions: Data | InputFrame | None,
+    labels: Data | InputFrame | None,
+    given: dict[str, Any],
+    outcome: Outcome,
+) -> tuple[tuple[InputFrame, ...], list[str]]:
+    """The frames, predictions first. Data without column names goes into `given` as a role."""
+    if outcome == ANYTHING and labels is None and "y_true" not in given:
+        outcome = VALUES
+    tables: list[InputFrame] = []
+    notes: list[str] = []
+    for name, data in (("predictions", predictions), ("labels", labels)):
+        if data is None:
+            continue
+        refuse_dask(data, name)
+        roles = PREDICTION_ROLES if name == "predictions" else ("y_true",)
+        unclaimed = not any(role in given for role in roles)
+        if unclaimed and not (isinstance(data, InputFrame) or is_table(data)):
+            _claim(data, name, given, outcome)
+            continue
+        table = data if isinstance(data, InputFrame) else InputFrame.of(data, name)
+        assert table.frame is not None
+        notes += reading_notes(table.frame)
+        if unclaimed and name == "labels" and outcome.labelled and _is_lone(table, tables, given):
+            given["y_true"] = table.columns[0]
+            notes.append(
+                f"{table.columns[0]!r}, the only column of the labels, was taken as y_true."
+            )
+            tables.append(table)
+        elif unclaimed and table.columns and _is_numbered(table.columns):
+            _claim(
+                as_array(table.frame, name) if table.index is None else table.frame,
+                name,
+                given,
+                outcome,
+            )
+        else:
+            tables.append(table)
+    return tuple(tables) or (_table_of_arrays(given),), notes
+
+
+def _is_lone(table: InputFrame, others: list[InputFrame], given: Mapping[str, Any]) -> bool:
+    """Whether the labels are one column, which has no other role and no rival."""
+    rival = any(other.find("y_true") for other in others)
+    if rival or len(table.columns) != 1 or _is_numbered(table.columns):
+        return False
+    if _NO_LABEL.search(header_key(table.columns[0])):
+        return False
+    taken = [source for source in given.values() if is_name(source)]
+    if any(table.find(name) is not None for name in (*ROLE_NAMES, *taken)):
+        return False
+    truth = next((other.find("truth") for other in others), None)
+    if truth is not None and table.find("truth") is None:
+        raise InputError(
+            f"The label could be {truth!r} in predictions or {table.columns[0]!r} in labels. "
+            "Name it with y_true."
+        )
+    return True
+
+
+def _is_numbered(labels: list[Hashable]) -> bool:
+    return all(str(label) == str(position) for position, label in enumerate(labels))
+
+
+def _claim(data: Any, name: str, given: dict[str, Any], outcome: Outcome) -> None:
+    array = as_array(data, name)
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} must be a frame, an array or a path; got {shown(data)}.")
+    called = header_key(getattr(data, "name", None) or "")
+    if called in (PREDICTION_ROLES if name == "labels" else ("y_true",)) and called != "value":
+        raise InputError(
+            f"The {name} are called {called!r}. Unlike scikit-learn, geinfer takes the predictions "
+            "first; to be safe, give them by keyword, as y_true= and y_pred=."
+        )
+    if name == "labels":
+        role = "y_true"
+    elif array.ndim == 2 and array.shape[-1] > 1:
+        role = next((r for r in outcome.roles if ROLES[r].shape == "per_class"), "y_prob")
+    else:
+        role = outcome.roles[0]
+    given[role] = data if isinstance(data, pd.Series | pd.DataFrame) else array
+
+
+def _table_of_arrays(given: dict[str, Any]) -> InputFrame:
+    arrays = {}
+    for role in ("y_true", *given):
+        source = given.get(role)
+        parts = list(source.values()) if isinstance(source, Mapping) else [source]
+        if takes_columns(role) and parts and parts[0] is not None:
+            arrays[role] = parts[0]
+    if not arrays:
+        raise InputError("No data was given. Pass a frame or a path, or arrays such as y_true=.")
+    for role, source in arrays.items():
+        if is_name(source):
+            raise InputError(f"{role}={source!r} names a column, but no frame was given.")
+    indexed = [role for role, source in arrays.items() if index_of(source) is not None]
+    first = (indexed or list(arrays))[0]
+    if hasattr(arrays[first], "columns"):
+        length = InputFrame.of(arrays[first], first).length
+    elif (array := as_array(arrays[first], first)).ndim:
+        length = len(array)
+    else:
+        raise InputError(f"{first} must be an array; got {shown(arrays[first])}.")
+    return InputFrame(name=first, length=length, index=index_of(arrays[first]))
+
+
+def by_default_name(
+    predictions: InputFrame, labels: InputFrame, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The roles that were not given, and whose columns have their default names."""
+    if predictions.frame is None:
+        return {}
+    # A column that was named as one outcome, as in y_prob="y_pred", is not also another.
+    outcomes = [given.get(role) for role in ("y_true", *PREDICTION_ROLES)]
+    claimed = {source for source in outcomes if isinstance(source, str)}
+    if any(_id_names_units(table, given) for table in (labels, predictions)):
+        claimed.add("id")
+    found: dict[str, Any] = {}
+    for role in ROLES.values():
+        name = role.default_name
+        if name is None or role.name in given or name in claimed:
+            continue
+        tables = (predictions,) if role.part == "prediction" else (labels, predictions)
+        if role.part == "design":
+            if column_without_role(labels, predictions, given, name):
+                found[role.name] = name
+        elif any(table.find(name) for table in tables):
+            found[role.name] = name
+    if "y_prob" not in found and (columns := per_class_columns(predictions.columns, "y_prob")):
+        found["y_prob"] = columns
+    return found
+
+
+def column_without_role(
+    labels: InputFrame, predictions: InputFrame, sources: Mapping[str, Any], name: str
+) -> bool:
+    """Whether a frame has a column of this name, which `sources` gives no part to play."""
+    taken = {header_key(source) for source in sources.values() if isinstance(source, str)}
+    present = {header_key(label) for table in (labels, predictions) for label in table.columns}
+    return name in present - taken
+
+
+def _id_names_units(table: InputFrame, given: Mapping[str, Any]) -> bool:
+    """With group="id", a column of that name that repeats is no row identity."""
+    named = any(
+        isinstance(source := given.get(role), str) and header_key(source) == "id"
+        for role in DESIGN_ROLES
+    )
+    label = table.find("id") if named else None
+    return label is not None and bool(UNIQUE.broken(table.cells(label)).any())
+
+
 _IN_WORDS = {
     "y_true": "the labels (y_true)",
     "y_pred": "predictions (y_pred)",
@@ -50,47 +270,19 @@ _IN_WORDS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Assignment:
-    """The fields that an estimate reads."""
-
-    need: Need
-    predicted: Sequence[Field]
-    """One field, or one for each column of `y_prob` or `y_score`."""
-    probability_classes: Sequence[Hashable] | None
-    probability_name: Hashable | None
-    """What a single column of `y_prob` is called, which may give its class away."""
-    fields: Mapping[str, Field]
-    """The label, the id and the design's roles."""
-    prediction_ids: Field | None
-    """The other side of the join, if there is one."""
-    positive: Hashable | None
-    notes: tuple[str, ...]
-    for_function: bool = False
-    """Whether a user's function reads the values, which must then be kept as they were given."""
-
-    @property
-    def columns(self) -> dict[str, str]:
-        """The name of the column behind each role that a frame supplied."""
-        names = {role: str(f.label) for role, f in self.fields.items() if f.label is not None}
-        if labels := list({str(f.label): None for f in self.predicted if f.label is not None}):
-            brief = labels if len(labels) <= 6 else [*labels[:3], "...", labels[-1]]
-            names[self.predicted[0].role] = ", ".join(brief)
-        return names
-
-
-def assign(inputs: Inputs, need: Need) -> Assignment:
+def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
     """Find every field. Raises one `InputError` for all that can't be found."""
+    outcome = outcome_named(outcome)  # TRANSITIONAL
     problems, sources = Problems(), inputs.sources
-    role = prediction_role(inputs, need)
+    role = prediction_role(inputs, outcome)
     kinds = [kind for kind in inputs.prediction_roles if kind != "value"]
-    if need == "anything" and role != "value" and len(kinds) > 1:
+    if outcome == ANYTHING and role != "value" and len(kinds) > 1:
         problems.add(
             f"The data has {' and '.join(kinds)}, and your function doesn't say which it reads. "
             f"Say so, as in SetMetric(f, needs={kinds[1]!r}) or RowMetric(f, needs={kinds[1]!r})."
         )
     fields: dict[str, Field] = {}
-    labelled = need != "values" and role != "value"
+    labelled = outcome.labelled and role != "value"
     if labelled and "y_true" not in sources:
         problems.add(_lacking(inputs, ("y_true",), inputs.tables))
     for name in (*(("y_true",) if labelled else ()), *DESIGN_ROLES):
@@ -101,7 +293,7 @@ def assign(inputs: Inputs, need: Need) -> Assignment:
     notes: list[str] = []
     classes, prediction_ids = None, None
     if role is None:
-        problems.add(_lacking(inputs, SERVED_BY[need], (inputs.predictions,)))
+        problems.add(_lacking(inputs, outcome.roles, (inputs.predictions,)))
     else:
         with problems:
             predicted, classes = prediction_fields(role, sources[role], inputs.predictions)
@@ -112,12 +304,10 @@ def assign(inputs: Inputs, need: Need) -> Assignment:
     problems.raise_if_any()
 
     notes += _weight_notes(inputs)
-    for_function = need in get_args(FunctionNeed)
-    if for_function:
-        need = _need_met_by(predicted, fields.get("y_true"), need)
-        if need == "classes" and role == "y_pred":
-            fields["y_true"] = replace(fields["y_true"], verbatim=True)
-            predicted = [replace(predicted[0], verbatim=True)]
+    settled = outcome.settled(fields.get("y_true"), predicted)
+    if outcome.for_function and settled == CLASSES and role == "y_pred":
+        fields["y_true"] = replace(fields["y_true"], verbatim=True)
+        predicted = [replace(predicted[0], verbatim=True)]
     truth = fields.get("y_true")
     if (
         truth
@@ -126,7 +316,7 @@ def assign(inputs: Inputs, need: Need) -> Assignment:
     ):
         notes.append(f"Column {truth.label!r} is both the label and the prediction.")
     return Assignment(
-        need=need,
+        need=settled,
         predicted=predicted,
         probability_classes=classes,
         probability_name=predicted[0].label or _own_name(sources.get("y_prob")),
@@ -134,15 +324,27 @@ def assign(inputs: Inputs, need: Need) -> Assignment:
         prediction_ids=prediction_ids,
         positive=sources.get("positive"),
         notes=tuple(notes),
-        for_function=for_function,
+        for_function=outcome.for_function,
     )
 
 
+def assign_headers(
+    frames: Sequence[InputFrame], roles: Mapping[str, Any], outcome: Outcome
+) -> tuple[Inputs, Assignment]:
+    """Assign the roles by the columns' names and types alone. The predictions come first."""
+    given, first, last = given_roles(roles), frames[0], frames[-1]
+    sources = by_default_name(first, last, given) | given
+    inputs = Inputs(
+        predictions=first, labels=last, given=given, sources=sources, layout=Layout(), notes=()
+    )
+    return inputs, assign(inputs, outcome)
+
+
 def prediction_fields(
-    role: str, source: Any, table: Table
+    role: str, source: Any, table: InputFrame
 ) -> tuple[list[Field], list[Hashable] | None]:
     """The fields of a prediction role, and the class of each where its columns name them."""
-    several = role in ("y_prob", "y_score")
+    several = ROLES[role].shape == "per_class"
     if several and isinstance(source, str) and "=" in source and table.find(source) is None:
         # A lone CLASS=COLUMN from the command line; only the table can tell it from a name.
         source = dict([source.split("=", 1)])
@@ -192,10 +394,10 @@ def _class_in(label: Hashable) -> Hashable:
     )
 
 
-def prediction_role(inputs: Inputs, need: Need) -> str | None:
-    """The role that meets the need, if any does."""
-    available = [role for role in SERVED_BY[need] if role in inputs.prediction_roles]
-    if need == "anything" and "y_true" not in inputs.sources and "value" in available:
+def prediction_role(inputs: Inputs, outcome: Outcome) -> str | None:
+    """The role that serves the outcome, if any does."""
+    available = [role for role in outcome.roles if role in inputs.prediction_roles]
+    if outcome == ANYTHING and "y_true" not in inputs.sources and "value" in available:
         return "value"
     if available == ["y_score", "y_prob"]:
         scores, probabilities = (
@@ -217,22 +419,6 @@ def _weight_notes(inputs: Inputs) -> list[str]:
         for name in ("weight", "weights", "sample_weights")
         if column_without_role(inputs.labels, inputs.predictions, inputs.sources, name)
     ]
-
-
-def _need_met_by(predicted: Sequence[Field], y_true: Field | None, asked: Need) -> Need:
-    """What the predictions that a user's function reads amount to."""
-    role = predicted[0].role
-    if y_true is None:
-        return "values"
-    text = not_numbers(y_true.values).any()
-    if role == "y_pred":
-        return "classes" if text or not_numbers(predicted[0].values).any() else "numbers"
-    if asked == "y_pred":
-        return "classes"
-    if role == "y_score" and len(predicted) == 1 and not text:
-        graded = pd.Series(as_numbers(y_true.values)).nunique() > 2
-        return "numbers" if graded else "scores"
-    return "scores" if asked == "y_score" else _NEED_OF_ROLE[role]
 
 
 def _ids(inputs: Inputs) -> tuple[list[Field], list[str]]:
@@ -260,7 +446,7 @@ def _ids(inputs: Inputs) -> tuple[list[Field], list[str]]:
     return [find_field("id", source, (table,)) for table in tables], []
 
 
-def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[Table, ...]) -> str:
+def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[InputFrame, ...]) -> str:
     for role in roles:
         if role in inputs.layout.questions:
             return inputs.layout.questions[role]
@@ -291,3 +477,19 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[Table, ...]) 
         hint += ' If each row is already scored, use metric="mean".'
     flag = roles[0].replace("_", "-")
     return f"{needed}{hint} Name the column with {roles[0]}= (--{flag}). {columns_present(tables)}"
+
+
+SERVED_BY = {  # TRANSITIONAL
+    each: outcome_named(each).roles
+    for each in (
+        "numbers",
+        "classes",
+        "probabilities",
+        "scores",
+        "values",
+        "y_pred",
+        "y_prob",
+        "y_score",
+        "anything",
+    )
+}

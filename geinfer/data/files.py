@@ -4,14 +4,10 @@ from typing import Unpack
 
 import pandas as pd
 
-from geinfer.io.context import HeaderNames, require_settled
+from geinfer.data.frames import read_deferring as read_deferring
+from geinfer.io.context import require_settled
 from geinfer.io.options import ReadOptions
-from geinfer.io.reader import File, read_table
-
-_HEADER_NAMES = HeaderNames(
-    distinctive=frozenset({"y_true", "y_pred", "y_prob", "y_score"}),
-    common=frozenset({"id", "value"}),
-)
+from geinfer.io.reader import File
 
 
 def read(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -46,8 +42,3 @@ def read(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     frame = read_deferring(path, **options)
     require_settled(frame, *frame.attrs["geinfer"]["ambiguous"])
     return frame
-
-
-def read_deferring(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """`read`, but an ambiguous column stays text until `require_settled` is asked about it."""
-    return read_table(path, options, _HEADER_NAMES)

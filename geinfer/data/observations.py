@@ -2,31 +2,16 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Literal, Self, TypeAlias, TypeVar
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from geinfer.data.roles import ROLES
 from geinfer.errors import InputError
 
-FunctionNeed: TypeAlias = Literal["y_pred", "y_prob", "y_score", "anything"]
-Need: TypeAlias = Literal["numbers", "classes", "probabilities", "scores", "values", FunctionNeed]
-"""What a metric reads.
-
-- numbers: `y_true` and `y_pred` as finite floats
-- classes: `y_true` and `y_pred` as codes into `classes`
-- probabilities: `y_true` as codes, and `y_prob`
-- scores: `y_true` as codes, and `y_score` or else `y_prob`
-- values: `value`
-- y_pred, y_prob, y_score: for a user's function, that kind of prediction in `given_pred` and the
-  labels in `given_true`, beside whichever of the above they amount to
-- anything: the same, for the first kind that the data offers
-"""
-
 _Role = TypeVar("_Role")
-_MEASURED = ("y_true", "y_pred", "y_prob", "y_score", "value", "weight", "unscored")
-_GIVEN = ("given_true", "given_pred")
-_CODED = ("group", "strata", "time")
+_CODED = tuple(name for name, role in ROLES.items() if role.coding not in (None, "numbers"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +50,8 @@ class Observations:
         """A subset of the rows, by position or mask. The classes stay as they are."""
         taken = {
             role: column[rows]
-            for role in _MEASURED + _GIVEN + _CODED
-            if (column := getattr(self, role)) is not None
+            for role, column in vars(self).items()
+            if isinstance(column, np.ndarray)
         }
         for role in taken.keys() & _CODED:
             taken[role] = np.unique(taken[role], return_inverse=True)[1]
@@ -75,7 +60,11 @@ class Observations:
 
 
 def present(role: _Role | None) -> _Role:
-    """A role that the metric's `Need` guarantees."""
+    """A role that the metric's outcome guarantees."""
     if role is None:
         raise InputError("The data lacks a column that this metric needs.")
     return role
+
+
+FunctionNeed: TypeAlias = Literal["y_pred", "y_prob", "y_score", "anything"]  # TRANSITIONAL
+Need: TypeAlias = Any  # TRANSITIONAL

@@ -1,28 +1,313 @@
-"""Turning validated labels and predictions into the arrays that a metric reads."""
+"""What a metric reads: one class for each kind of outcome.
 
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from typing import Any
+An outcome says which roles can serve it, which rules their cells must meet, and how the validated
+columns become `Observations`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray, FloatArray
-from geinfer.data import probabilities
-from geinfer.data.assignment import Assignment
 from geinfer.data.classes import (
     Classes,
+    binary_matrix,
+    by_name,
+    by_position,
     classes_as_given,
     compare_vocabularies,
     declared_classes,
     find_classes,
+    most_probable,
     placeholders,
     positive_code,
+    refuse_other_class,
+    rounding_notes,
+    two_classes,
 )
+from geinfer.data.frames import Field
 from geinfer.data.keys import encode
 from geinfer.data.observations import Observations, present
-from geinfer.data.vectors import Vector, as_given, as_matrix, as_numbers, listed, shown
+from geinfer.data.roles import PREDICTION_ROLES, ROLES
+from geinfer.data.rules import CLASS, FINITE, NUMBER, RULES, Rule
+from geinfer.data.vectors import (
+    Vector,
+    as_given,
+    as_matrix,
+    as_numbers,
+    is_null,
+    listed,
+    not_numbers,
+    shown,
+)
 from geinfer.errors import InputError
+
+Task: TypeAlias = Literal["regression", "classification", "values"]
+_Observed: TypeAlias = tuple[Observations, list[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    """The fields that an estimate reads."""
+
+    need: "Outcome"
+    """What the fields amount to; never `AsGiven`."""
+    predicted: Sequence[Field]
+    """One field, or one for each column of `y_prob` or `y_score`."""
+    probability_classes: Sequence[Hashable] | None
+    probability_name: Hashable | None
+    """What a single column of `y_prob` is called, which may give its class away."""
+    fields: Mapping[str, Field]
+    """The label, the id and the design's roles."""
+    prediction_ids: Field | None
+    """The other side of the join, if there is one."""
+    positive: Hashable | None
+    notes: tuple[str, ...]
+    for_function: bool = False
+    """Whether a user's function reads the values, which must then be kept as they were given."""
+
+    @property
+    def is_for_positive_class(self) -> bool:
+        """Whether the prediction is a single column that names no class."""
+        return len(self.predicted) == 1 and self.probability_classes is None
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The name of the column behind each role that a frame supplied."""
+        names = {role: str(f.label) for role, f in self.fields.items() if f.label is not None}
+        if labels := list({str(f.label): None for f in self.predicted if f.label is not None}):
+            brief = labels if len(labels) <= 6 else [*labels[:3], "...", labels[-1]]
+            names[self.predicted[0].role] = ", ".join(brief)
+        return names
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    """A kind of label and prediction."""
+
+    name: ClassVar[str]
+    roles: ClassVar[tuple[str, ...]]
+    """The prediction roles that can serve it, the preferred one first."""
+    task: ClassVar[Task | None]
+    cell_rules: ClassVar[tuple[Rule, ...]] = (NUMBER, FINITE)
+    """What `y_true` and `y_pred` must meet, besides being there."""
+    labelled: ClassVar[bool] = True
+    has_classes: ClassVar[bool] = False
+    only_ranks: ClassVar[bool] = False
+    """Whether only the order of the predictions matters, so that they need not sum to 1."""
+    for_function: ClassVar[bool] = False
+
+    def rules(self, role: str) -> tuple[Rule, ...]:
+        """The rules that a role's column must meet."""
+        own = tuple(RULES[name] for name in ROLES[role].rules)
+        return (*own, *self.cell_rules) if role in ("y_true", "y_pred") else own
+
+    def settled(self, y_true: Field | None, predicted: Sequence[Field]) -> "Outcome":
+        """The outcome that these fields are read as."""
+        return self
+
+    @abstractmethod
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """The arrays that a metric reads, without the design, and notes on what was decided."""
+
+    def __eq__(self, other: object) -> bool:  # TRANSITIONAL, with __hash__ and eq=False
+        return self.name == (other.name if isinstance(other, Outcome) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+class Numbers(Outcome):
+    """`y_true` and `y_pred` as finite floats."""
+
+    name = "numbers"
+    roles = ("y_pred",)
+    task = "regression"
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Convert both columns."""
+        labels = as_numbers(present(y_true))
+        return Observations(n=len(labels), y_true=labels, y_pred=as_numbers(predicted[0])), []
+
+
+class Values(Outcome):
+    """`value`: a loss or score for each row, computed elsewhere."""
+
+    name = "values"
+    roles = ("value",)
+    task = "values"
+    labelled = False
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Convert the column."""
+        return Observations(n=len(predicted[0]), value=as_numbers(predicted[0])), []
+
+
+class Probabilities(Outcome):
+    """`y_true` as codes into `classes`, and `y_prob` with a column for each class."""
+
+    name = "probabilities"
+    roles: ClassVar[tuple[str, ...]] = ("y_prob",)
+    task = "classification"
+    cell_rules = (CLASS,)
+    has_classes = True
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Match the columns to the classes."""
+        classes, matrix = _probabilities(assignment, present(y_true), predicted)
+        role = assignment.predicted[0].role
+        if role == "y_score" and len(predicted) == 2:
+            # Two logits mean something only against each other.
+            matrix = matrix - matrix[:, ::-1]
+        data = _classified(classes, assignment.positive, y_prob=matrix)
+        if assignment.is_for_positive_class:
+            refuse_other_class(assignment.probability_name, classes.names, data.positive, role)
+        summed = len(predicted) > 1 and not self.only_ranks
+        return data, [*classes.notes, *(rounding_notes(matrix) if summed else ())]
+
+
+class Scores(Probabilities):
+    """`y_true` as codes into `classes`, and `y_score` or else `y_prob`."""
+
+    name = "scores"
+    roles = ("y_score", "y_prob")
+    only_ranks = True
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Keep a single score as it is, and match several to the classes."""
+        score, positive = assignment.predicted[0], assignment.positive
+        if score.role != "y_score" or not assignment.is_for_positive_class:
+            return super().observe(assignment, y_true, predicted)
+        found = find_classes(present(y_true), None, positive)
+        classes = two_classes(found, positive, score.role, score.label)
+        data = _classified(classes, positive, y_score=as_numbers(predicted[0]))
+        refuse_other_class(score.label, classes.names, data.positive, score.role)
+        return data, [*classes.notes]
+
+
+class PredictedClasses(Probabilities):
+    """`y_true` and `y_pred` as codes into `classes`."""
+
+    name = "classes"
+    roles = ("y_pred", "y_prob")
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Code both columns alike. Without `y_pred`, predict the most probable class."""
+        field, positive, labels = assignment.predicted[0], assignment.positive, present(y_true)
+        if field.role != "y_pred":
+            return self._decided(assignment, *super().observe(assignment, y_true, predicted))
+        if field.verbatim:
+            classes, notes = classes_as_given(as_given(labels), as_given(predicted[0])), []
+        else:
+            classes = find_classes(labels, predicted[0], positive)
+            notes = compare_vocabularies(classes, assignment.fields["y_true"].name, field.name)
+        return _classified(classes, positive, y_pred=classes.other), [*classes.notes, *notes]
+
+    def _decided(self, assignment: Assignment, data: Observations, notes: list[str]) -> _Observed:
+        matrix = present(data.y_prob)
+        if assignment.is_for_positive_class:
+            code = data.positive or 0
+            y_pred = np.where(matrix[:, code] > 0.5, code, 1 - code)
+            name = shown(present(data.classes)[code])
+            note = f"There is no y_pred, so {name} was predicted where y_prob is above 0.5."
+        else:
+            y_pred, note = most_probable(matrix, present(data.y_true))
+        return replace(data, y_pred=y_pred, y_prob=None), [*notes, note]
+
+
+@dataclass(frozen=True, eq=False)
+class AsGiven(Outcome):
+    """For a user's function: `given_true` and `given_pred`, beside whatever they amount to."""
+
+    role: Literal["y_pred", "y_prob", "y_score"] | None
+    """The kind of prediction that the function reads; None for the first that the data has."""
+
+    task = None
+    for_function = True
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        """The role, or "anything"."""
+        return self.role or "anything"
+
+    @property
+    def roles(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The role, and then probabilities, from which the others can be derived."""
+        return tuple(dict.fromkeys((self.role, "y_prob"))) if self.role else PREDICTION_ROLES
+
+    def rules(self, role: str) -> tuple[Rule, ...]:
+        """Any cell will do as a label or a prediction, even blank text, unless it is null."""
+        own = super().rules(role)
+        return (replace(own[0], broken=is_null),) if role in ("y_true", "y_pred") else own
+
+    def settled(self, y_true: Field | None, predicted: Sequence[Field]) -> Outcome:
+        """What the fields amount to."""
+        role = predicted[0].role
+        if y_true is None:
+            return VALUES
+        text = not_numbers(y_true.values).any()
+        if role == "y_pred":
+            return CLASSES if text or not_numbers(predicted[0].values).any() else NUMBERS
+        if self.role == "y_pred":
+            return CLASSES
+        if role == "y_score" and len(predicted) == 1 and not text:
+            graded = pd.Series(as_numbers(y_true.values)).nunique() > 2
+            return NUMBERS if graded else SCORES
+        return SCORES if "y_score" in (self.role, role) else PROBABILITIES
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Observe what the fields amount to, and add them as they were given."""
+        data, notes = assignment.need.observe(assignment, y_true, predicted)
+        if y_true is None:
+            return data, notes
+        labels, role = as_given(y_true), assignment.predicted[0].role
+        if role == "y_prob" and assignment.need == CLASSES:
+            # Classes that were derived from probabilities are spelled as the labels spell them.
+            spelled = dict(enumerate(present(data.classes)))
+            spelled.update(zip(present(data.y_true).tolist(), labels, strict=True))
+            given = as_given(np.array(list(spelled.values()), dtype=object))[present(data.y_pred)]
+        elif data.y_prob is None or (len(predicted) == 1 and data.positive is None):
+            given = as_given(predicted[0])
+        elif data.y_prob.shape[1] == 2 and data.positive is not None:
+            given = data.y_prob[:, data.positive]
+        else:
+            given = data.y_prob
+        return replace(data, given_true=labels, given_pred=given), notes
+
+
+NUMBERS, VALUES = Numbers(), Values()
+CLASSES, PROBABILITIES, SCORES = PredictedClasses(), Probabilities(), Scores()
+ANYTHING = AsGiven(None)
+OUTCOMES = (NUMBERS, CLASSES, PROBABILITIES, SCORES, VALUES)
+"""Those that the package's own metrics read."""
+
+
+def outcome_named(need: Any) -> Outcome:  # TRANSITIONAL
+    """The outcome that a string stood for."""
+    functions = map(AsGiven, ("y_pred", "y_prob", "y_score", None))
+    return (
+        next(each for each in (*OUTCOMES, *functions) if each == need)
+        if isinstance(need, str)
+        else need
+    )
 
 
 def observe(
@@ -36,22 +321,8 @@ def observe(
             "(in partitioned data, blank them first). If it is a real class, rename it or give "
             "the labels a categorical dtype."
         )
-    data, notes = _observe(assignment, y_true, predicted)
-    if not assignment.for_function or y_true is None:
-        return data, notes
-    labels, role = as_given(y_true), assignment.predicted[0].role
-    if role == "y_prob" and assignment.need == "classes":
-        # Classes that were derived from probabilities are spelled as the labels spell them.
-        spelled = dict(enumerate(present(data.classes)))
-        spelled.update(zip(present(data.y_true).tolist(), labels, strict=True))
-        given = as_given(np.array(list(spelled.values()), dtype=object))[present(data.y_pred)]
-    elif data.y_prob is None or (len(predicted) == 1 and data.positive is None):
-        given = as_given(predicted[0])
-    elif data.y_prob.shape[1] == 2 and data.positive is not None:
-        given = data.y_prob[:, data.positive]
-    else:
-        given = data.y_prob
-    return replace(data, given_true=labels, given_pred=given), notes
+    reader = ANYTHING if assignment.for_function else assignment.need
+    return outcome_named(reader).observe(assignment, y_true, predicted)
 
 
 def placeholder_labels(
@@ -59,7 +330,7 @@ def placeholder_labels(
 ) -> tuple[list[Hashable], BoolArray]:
     """The labels, such as -100 or "NA", that stand for no class, and the rows that have them."""
     none = np.zeros(len(predicted[0]), dtype=np.bool_)
-    if y_true is None or assignment.need == "numbers" or declared_classes(y_true):
+    if y_true is None or not outcome_named(assignment.need).has_classes or declared_classes(y_true):
         return [], none
     if assignment.predicted[0].verbatim:
         return [], none
@@ -81,58 +352,6 @@ def placeholder_labels(
     return found, np.isin(keys.codes[0], [labelled.index(name) for name in found])
 
 
-def _observe(
-    assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
-) -> tuple[Observations, list[str]]:
-    n = len(predicted[0])
-    if y_true is None:
-        return Observations(n=n, value=as_numbers(predicted[0])), []
-    if assignment.need == "numbers":
-        return Observations(n=n, y_true=as_numbers(y_true), y_pred=as_numbers(predicted[0])), []
-
-    positive, role = assignment.positive, assignment.predicted[0].role
-    if assignment.predicted[0].verbatim:
-        classes = classes_as_given(as_given(y_true), as_given(predicted[0]))
-        return _classified(classes, positive, y_pred=classes.other), [*classes.notes]
-    if role == "y_pred":
-        classes = find_classes(y_true, predicted[0], positive)
-        called = assignment.fields["y_true"].name, assignment.predicted[0].name
-        notes = compare_vocabularies(classes, *called)
-        return _classified(classes, positive, y_pred=classes.other), [*classes.notes, *notes]
-    if role == "y_score" and len(predicted) == 1 and assignment.probability_classes is None:
-        classes = probabilities.two_classes(
-            find_classes(y_true, None, positive), positive, role, assignment.predicted[0].label
-        )
-        data = _classified(classes, positive, y_score=as_numbers(predicted[0]))
-        probabilities.refuse_other_class(
-            assignment.predicted[0].label, classes.names, data.positive, role
-        )
-        return data, [*classes.notes]
-
-    classes, matrix = _probabilities(assignment, y_true, predicted)
-    if role == "y_score" and len(predicted) == 2:
-        # Two logits mean something only against each other.
-        matrix = matrix - matrix[:, ::-1]
-    observations = _classified(classes, positive, y_prob=matrix)
-    if len(predicted) == 1 and assignment.probability_classes is None:
-        probabilities.refuse_other_class(
-            assignment.probability_name, classes.names, observations.positive, role
-        )
-    notes = list(classes.notes)
-    if len(predicted) > 1 and assignment.need != "scores":
-        notes += probabilities.rounding_notes(matrix)
-    if assignment.need != "classes":
-        return observations, notes
-    if len(predicted) == 1 and assignment.probability_classes is None:
-        code = observations.positive or 0
-        y_pred = np.where(matrix[:, code] > 0.5, code, 1 - code)
-        name = shown(classes.names[code])
-        note = f"There is no y_pred, so {name} was predicted where y_prob is above 0.5."
-    else:
-        y_pred, note = probabilities.most_probable(matrix, classes.y_true)
-    return replace(observations, y_pred=y_pred, y_prob=None), [*notes, note]
-
-
 def _probabilities(
     assignment: Assignment, y_true: Vector, columns: Sequence[Vector]
 ) -> tuple[Classes, FloatArray]:
@@ -140,15 +359,13 @@ def _probabilities(
     role = assignment.predicted[0].role
     if names is not None:
         classes = find_classes(y_true, _as_categories(names), positive)
-        return probabilities.by_name(classes, as_matrix(columns), role)
+        return by_name(classes, as_matrix(columns), role)
     classes = find_classes(y_true, None, positive)
     if len(columns) > 1:
-        return probabilities.by_position(
-            classes, as_matrix(columns), declared_classes(y_true), role
-        )
-    classes = probabilities.two_classes(classes, positive, role, assignment.probability_name)
+        return by_position(classes, as_matrix(columns), declared_classes(y_true), role)
+    classes = two_classes(classes, positive, role, assignment.probability_name)
     code = positive_code(classes.names, positive) or 0
-    return classes, probabilities.binary_matrix(as_numbers(columns[0]), code)
+    return classes, binary_matrix(as_numbers(columns[0]), code)
 
 
 def _as_categories(names: Sequence[Hashable]) -> Vector:

@@ -1,3 +1,4 @@
+# TRANSITIONAL
 """The rules as pandera checks. Only calls that are given a frame import this module."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

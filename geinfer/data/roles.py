@@ -1,54 +1,174 @@
-"""The parts that columns play: one vocabulary for keywords, default names and flags."""
+"""The parts that columns play. One table drives column finding, the schemas and the flags.
+
+The command line reads it before it has any data, so it imports neither NumPy nor pandas.
+"""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, TypedDict
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal, TypeAlias, TypedDict
 
-from geinfer.data.columns import nearest_hint
-from geinfer.data.sources import Column
 from geinfer.errors import InputError
 
+Shape: TypeAlias = Literal["column", "per_class", "setting", "filter"]
+Part: TypeAlias = Literal["id", "label", "prediction", "design", "option", "fold"]
+Coding: TypeAlias = Literal["numbers", "groups", "strata", "times"]
 
-class Roles(TypedDict, total=False):
+
+@dataclass(frozen=True)
+class Role:
+    """One row of the table of roles.
+
+    Attributes:
+        name: The keyword, and with hyphens the flag.
+        part: What it says about a row. A "design" role says how the rows were sampled, and fills
+            the field of `Observations` that has its name. A "fold" role is a column of a table of
+            out-of-fold results.
+        help: The flag's help.
+        rules: The keys in `rules.RULES` that its pandera column checks. The outcome adds its own
+            to those of `y_true` and `y_pred`.
+        shape: One column; one, or one for each class; a single value; or a mapping that picks rows.
+        default_name: The column that takes the role without being named, if any does.
+        coding: How a design role's cells become numbers.
+        metavar: What the flag's help calls its value.
+    """
+
+    name: str
+    part: Part
+    help: str
+    rules: tuple[str, ...] = ()
+    shape: Shape = "column"
+    default_name: str | None = None
+    coding: Coding | None = None
+    metavar: str = "COLUMN"
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether its flag may be given several times."""
+        return self.shape in ("per_class", "filter")
+
+
+_TABLE = (
+    Role(
+        "id",
+        "id",
+        "Row identity; joins predictions to labels.",
+        ("present", "unique"),
+        default_name="id",
+    ),
+    Role("y_true", "label", "The label.", ("labelled",), default_name="y_true"),
+    Role(
+        "y_pred", "prediction", "The predicted value or class.", ("scored",), default_name="y_pred"
+    ),
+    Role(
+        "y_prob",
+        "prediction",
+        "The positive class's probability; or CLASS=COLUMN, once for each class.",
+        ("scored", "number", "probability"),
+        shape="per_class",
+        default_name="y_prob",
+    ),
+    Role(
+        "y_score",
+        "prediction",
+        "A score that only ranks; or CLASS=COLUMN, once for each class.",
+        ("scored", "number", "finite"),
+        shape="per_class",
+        default_name="y_score",
+    ),
+    Role(
+        "value",
+        "prediction",
+        "A per-row loss or score, for --metric mean.",
+        ("scored", "number", "finite"),
+        default_name="value",
+    ),
+    Role(
+        "weight",
+        "design",
+        "Sampling weight; by default, sample_weight.",
+        ("present", "number", "finite", "not_negative", "some_weight", "moderate"),
+        default_name="sample_weight",
+        coding="numbers",
+    ),
+    Role(
+        "group", "design", "Unit of dependence, such as a patient.", ("present",), coding="groups"
+    ),
+    Role(
+        "strata",
+        "design",
+        "Fixed parts that were sampled separately.",
+        ("present",),
+        coding="strata",
+    ),
+    Role("time", "design", "Order in time.", ("present", "finite"), coding="times"),
+    Role("positive", "option", "The positive class.", shape="setting", metavar="CLASS"),
+    Role(
+        "where",
+        "option",
+        "Keep only the rows that match. May be repeated.",
+        shape="filter",
+        metavar="COLUMN=VALUE",
+    ),
+    Role("split", "fold", "The fit that made each row's prediction.", ("present",)),
+    Role("n_train", "fold", "How many rows that fit was trained on.", ("present", "count")),
+    Role("repeat", "fold", "Which repeat of the resampling the fit belongs to."),
+    Role("outer_fold", "fold", "The outer fold, in nested cross-validation.", ("present",)),
+    Role("inner_fold", "fold", "The inner fold, in nested cross-validation."),
+    Role("pair", "fold", "Which division of the data into halves the fit belongs to."),
+    Role("half", "fold", "Which of the two halves the fit belongs to."),
+)
+ROLES: Mapping[str, Role] = {role.name: role for role in _TABLE}
+
+ROLE_NAMES = tuple(role.name for role in _TABLE if role.part != "fold")
+"""The roles that are keywords of `estimate`."""
+PREDICTION_ROLES = tuple(role.name for role in _TABLE if role.part == "prediction")
+DESIGN_ROLES = tuple(role.name for role in _TABLE if role.part == "design")
+FOLD_ROLES = tuple(role.name for role in _TABLE if role.part == "fold")
+FOLD_TAGS = tuple(name for name in FOLD_ROLES if name not in ("split", "n_train"))
+LEARNER_ROLES = ("y_true", "id", "group", "time", "positive")
+AUDITED_ROLES = ("id", "y_true", "group", "time")
+
+
+class Roles(TypedDict, total=False):  # TRANSITIONAL: becomes Mapping[str, Any]
     """Which column plays which part. Each takes a column's name or an array."""
 
-    id: Column | None
-    """Row identity; joins predictions to labels."""
-    y_true: Column | None
-    y_pred: Column | None
-    y_prob: Column | Mapping[Any, Column] | None
-    """The positive class's probability, or one column for each class."""
-    y_score: Column | Mapping[Any, Column] | None
-    """A score that only ranks: higher for the positive class, or one column for each class."""
-    value: Column | None
-    """A loss or score for each row, computed elsewhere."""
-    weight: Column | None
-    group: Column | None
-    strata: Column | None
-    time: Column | None
-    positive: Hashable | None
-    """The positive class."""
-    where: Mapping[str, object] | None
-    """Keeps only the rows in which each named column has the given value."""
-
-
-ROLE_NAMES = tuple(Roles.__annotations__)
-PREDICTION_ROLES = ("y_pred", "y_prob", "y_score", "value")
-DESIGN_ROLES = ("weight", "group", "strata", "time")
+    id: Any
+    y_true: Any
+    y_pred: Any
+    y_prob: Any
+    y_score: Any
+    value: Any
+    weight: Any
+    group: Any
+    strata: Any
+    time: Any
+    positive: Any
+    where: Any
 
 
 def given_roles(roles: Mapping[str, object]) -> dict[str, Any]:
     """The roles that are not None. Raises `InputError` for a keyword that is no role."""
     if unknown := [name for name in roles if name not in ROLE_NAMES]:
-        raise InputError(
-            *(
-                f"Unexpected keyword argument {name!r}.{nearest_hint(name, ROLE_NAMES)} "
-                f"The roles are: {', '.join(ROLE_NAMES)}."
-                for name in unknown
-            )
-        )
-    return {name: value for name, value in roles.items() if value is not None}
+        raise InputError(*map(_no_such_role, unknown))
+    given = {name: value for name, value in roles.items() if value is not None}
+    for name, value in given.items():
+        if ROLES[name].shape == "setting" and not isinstance(value, Hashable):
+            noun = ROLES[name].metavar.lower()
+            raise InputError(f"{name} must be one {noun}; got a {type(value).__name__}.")
+    return given
+
+
+def takes_columns(role: str) -> bool:
+    """Whether a role is given as columns or arrays, as opposed to a setting or a filter."""
+    return ROLES[role].shape in ("column", "per_class")
 
 
 def is_name(column: object) -> bool:
     """Whether a role was given as a column's name rather than as its values."""
     return isinstance(column, str | int) and not isinstance(column, bool)
+
+
+def _no_such_role(name: str) -> str:
+    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, ROLE_NAMES, n=1))
+    return f"Unexpected keyword argument {name!r}.{hint} The roles are: {', '.join(ROLE_NAMES)}."

@@ -1,14 +1,16 @@
-"""What each role's values must satisfy. Arrays, frames and the public schemas share these rules."""
+"""The ways in which a row can be wrong, and the problems that report them."""
 
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from types import TracebackType
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import BoolArray, FloatArray
-from geinfer.data.spelling import exact
+from geinfer.arrays import BoolArray, FloatArray, IntArray
+from geinfer.data.keys import exact
 from geinfer.data.vectors import (
     Vector,
     absent,
@@ -17,12 +19,17 @@ from geinfer.data.vectors import (
     has_number_type,
     is_text,
     not_numbers,
+    shown,
 )
+from geinfer.errors import InputError
+from geinfer.notes import Fact, Note
+from geinfer.wording import counted
 
 _EXTREME = 1e60
 SUM_TOLERANCE = 1e-4
 """Covers single precision, and files saved with six significant digits."""
 _MOST_ROUNDING = 0.05
+_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -32,8 +39,10 @@ class Rule:
     name: str
     complaint: str
     remedy: str
-    broken: Callable[[Vector], BoolArray]
+    broken: Callable[[Vector], BoolArray] = field(default=absent, compare=False)
     """Marks the rows that break the rule."""
+    noun: str = "row"
+    wording: str = "{complaint} in {rows}"
 
 
 def _not_numbers(values: Vector) -> BoolArray:
@@ -73,6 +82,12 @@ def _extreme(values: Vector) -> BoolArray:
     largest = numbers[np.isfinite(numbers)].max(initial=0)
     moderate = largest == 0 or 1 / _EXTREME < largest < _EXTREME
     return np.asarray((numbers == largest) & (not moderate))
+
+
+def _not_a_count(values: Vector) -> BoolArray:
+    numbers = as_numbers(values)
+    counts: BoolArray = (numbers >= 1) & (np.floor(numbers) == numbers) & np.isfinite(numbers)
+    return ~counts & ~absent(values)
 
 
 def _repeated(values: Vector) -> BoolArray:
@@ -178,7 +193,141 @@ SUM_TO_ONE = Rule(
 )
 
 
-def rules_for(role: str, *, classes: bool) -> tuple[Rule, ...]:
+COUNT = Rule("count", "is not a count", "A training size is a whole number above 0.", _not_a_count)
+NO_PREDICTION = Rule(
+    "no_prediction",
+    "with no prediction",
+    'Supply them, or pass missing="drop" or missing="worst".',
+    noun="label",
+    wording="has {rows} {complaint}",
+)
+NO_LABEL = Rule(
+    "no_label",
+    "with no label",
+    'Supply them, or pass missing="drop".',
+    noun="prediction",
+    wording="has {rows} {complaint}",
+)
+
+RULES: Mapping[str, Rule] = {"scored": SCORED, "labelled": LABELLED} | {
+    rule.name: rule
+    for rule in (
+        PRESENT,
+        NUMBER,
+        FINITE,
+        PROBABILITY,
+        NOT_NEGATIVE,
+        SOME_WEIGHT,
+        MODERATE,
+        UNIQUE,
+        COUNT,
+    )
+}
+"""The rules that the table of roles can name."""
+
+
+@dataclass(frozen=True)
+class RowProblem(Fact):
+    """The rows of one column that break one rule. Those of several partitions add up."""
+
+    subject: str
+    rule: Rule
+    count: int
+    examples: tuple[tuple[int, str | None], ...]
+    """The first few rows: each one's position as passed, and its value as a message quotes it."""
+    role: str | None = None
+    """Set, with the number of the `column`, for a role that has a column for each class."""
+    column: int = 0
+    more_columns: int = 0
+    """How many of that role's other columns break the rule too."""
+
+    @classmethod
+    def of(
+        cls,
+        subject: str,
+        rule: Rule,
+        marked: BoolArray,
+        values: Vector | None = None,
+        positions: IntArray | None = None,
+    ) -> Self:
+        """The problem of the marked rows. `positions` says where each row stands as passed."""
+        rows = np.flatnonzero(marked)
+        quoted = None if rule.name == PRESENT.name else values
+        examples = tuple(
+            (
+                row if positions is None else int(positions[row]),
+                None if quoted is None else shown(quoted[row]),
+            )
+            for row in rows[:_EXAMPLES].tolist()
+        )
+        return cls(subject, rule, len(rows), examples)
+
+    def moved(self, start: int) -> Self:
+        """The same, in a partition whose first row is row `start` of the whole."""
+        return replace(self, examples=tuple((start + row, cell) for row, cell in self.examples))
+
+    def __str__(self) -> str:
+        rule = self.rule
+        fault = rule.wording.format(complaint=rule.complaint, rows=counted(self.count, rule.noun))
+        rows = [f"row {n}" if cell is None else f"{cell} (row {n})" for n, cell in self.examples]
+        rows += ["..."] * (self.count > len(rows))
+        words = f"{self.subject} {fault}: {', '.join(rows)}, counting from 0. {rule.remedy}"
+        if self.more_columns:
+            words += (
+                f" The same goes for {counted(self.more_columns, 'more column')} of {self.role}."
+            )
+        return words
+
+
+def merge_problems(problems: Iterable[RowProblem]) -> list[RowProblem]:
+    """One problem for each column and rule. A role's first faulty column speaks for its others."""
+    totals: dict[tuple[str, int, Rule], RowProblem] = {}
+    for problem in (each for each in problems if each.count):
+        key = (problem.subject, problem.column, problem.rule)
+        if (before := totals.get(key)) is not None:
+            first = sorted((*before.examples, *problem.examples), key=lambda each: each[0])
+            count = before.count + problem.count
+            problem = replace(before, count=count, examples=tuple(first[:_EXAMPLES]))
+        totals[key] = problem
+    alike: dict[tuple[str, Rule], list[RowProblem]] = {}
+    for problem in totals.values():
+        alike.setdefault((problem.role or problem.subject, problem.rule), []).append(problem)
+    return [
+        replace(min(found, key=lambda each: each.column), more_columns=len(found) - 1)
+        for found in alike.values()
+    ]
+
+
+class Problems:
+    """As a context manager, it keeps the `InputError` of a step and lets the next step run."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, Note] = {}
+
+    def add(self, *problems: Note) -> None:
+        """Keep each problem once."""
+        self._found.update({str(problem): problem for problem in problems})
+
+    def raise_if_any(self) -> None:
+        """Raise one `InputError` that lists them."""
+        if self._found:
+            raise InputError(*self._found.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._found)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> bool:
+        if isinstance(error, InputError):
+            self.add(*error.facts)
+        return isinstance(error, InputError)
+
+
+def rules_for(role: str, *, classes: bool) -> tuple[Rule, ...]:  # TRANSITIONAL
     """The rules of a role, in a task that has classes or not."""
     outcome = (CLASS,) if classes else (NUMBER, FINITE)
     return {

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from geinfer.data.align import align
+from geinfer.data.binding import bind
+from geinfer.data.outcomes import outcome_named
 from geinfer.errors import InputError
 
 
 def aligned(predictions=None, labels=None, need="classes", missing="raise", **roles):
-    return align(predictions, labels, roles, need=need, missing=missing)
+    return bind(predictions, labels, roles, outcome_named(need), missing)
 
 
 def refusal(*frames, **arguments):

@@ -6,8 +6,7 @@ import pyarrow as pa
 import pytest
 
 import geinfer as gi
-from geinfer.data.columns import find_column
-from geinfer.data.sources import as_frame
+from geinfer.data.frames import as_frame, find_column
 from geinfer.errors import InputError
 
 COLUMNS = {"id": [2**53 + 1, None], "class": ["NA", "b"]}

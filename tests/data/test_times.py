@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import geinfer as gi
-from geinfer.data.times import encode_times
+from geinfer.data.keys import encode_times
 from geinfer.errors import InputError
 
 DAYS = ["2024-10-02", "2023-12-31", "2024-09-30"]

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from geinfer.arrays import BoolArray
-from geinfer.data.columns import header_key
+from geinfer.data.frames import InputFrame, find_field, header_key
 from geinfer.data.observations import Need
 from geinfer.data.roles import is_name
-from geinfer.data.tables import Table, find_field
 from geinfer.data.vectors import Vector, not_numbers
 
 
@@ -16,8 +15,8 @@ from geinfer.data.vectors import Vector, not_numbers
 class LayoutInput:
     """The tables, which are one object if there is one frame, and the roles settled so far."""
 
-    predictions: Table
-    labels: Table
+    predictions: InputFrame
+    labels: InputFrame
     settled: Mapping[str, Any]
     """Roles that were named or found by their default name. A layout overrides only the id."""
     given: Mapping[str, Any]
@@ -28,7 +27,7 @@ class LayoutInput:
         """Whether the labels have a frame of their own."""
         return self.labels is not self.predictions
 
-    def unclaimed(self, table: Table, besides: Collection[Hashable | None]) -> list[Hashable]:
+    def unclaimed(self, table: InputFrame, besides: Collection[Hashable | None]) -> list[Hashable]:
         """The table's columns that have no role yet."""
         names = [*self.settled.get("where", ())]
         names += [s for role, s in self.settled.items() if role != "positive" and is_name(s)]
@@ -73,7 +72,7 @@ class Layout:
     """Set where the predictions are out-of-fold, and so are no one model's."""
 
 
-def prefixed_columns(table: Table, prefix: str) -> dict[Hashable, Hashable]:
+def prefixed_columns(table: InputFrame, prefix: str) -> dict[Hashable, Hashable]:
     """The columns called `prefix` and then a class, by class."""
     return {
         label.strip()[len(prefix) :]: label
@@ -88,7 +87,7 @@ def sole(labels: list[Hashable]) -> Hashable | None:
     return labels[0] if len(labels) == 1 else None
 
 
-def numeric_columns(table: Table, labels: list[Hashable]) -> list[Hashable]:
+def numeric_columns(table: InputFrame, labels: list[Hashable]) -> list[Hashable]:
     """Those of the columns that hold only numbers."""
     return [label for label in labels if not not_numbers(table.cells(label)).any()]
 

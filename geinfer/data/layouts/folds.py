@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import IntArray
-from geinfer.data.columns import column_list, header_key
+from geinfer.data.frames import InputFrame, column_list, header_key
 from geinfer.data.layouts.base import Folds, Layout, LayoutInput
 from geinfer.data.roles import PREDICTION_ROLES, is_name
-from geinfer.data.tables import Table
 from geinfer.data.vectors import Vector, as_series, listed
 from geinfer.errors import InputError
 from geinfer.records.estimate import GEEstimate
@@ -61,7 +60,7 @@ def names_split(label: Hashable) -> bool:
     return any(name.fullmatch(header_key(label)) for name in names)
 
 
-def _values(table: Table, label: Hashable) -> list[object]:
+def _values(table: InputFrame, label: Hashable) -> list[object]:
     cells = as_series(table.cells(label)).dropna()
     try:
         return list(cells.unique())
@@ -69,7 +68,7 @@ def _values(table: Table, label: Hashable) -> list[object]:
         return []
 
 
-def _require_one_part(table: Table, label: Hashable) -> None:
+def _require_one_part(table: InputFrame, label: Hashable) -> None:
     parts = {
         next(part for part, word in match.groupdict().items() if word): value
         for value in _values(table, label)
@@ -90,7 +89,7 @@ def names_parts(values: Iterable[object]) -> bool:
     return all(_PART.fullmatch(header_key(str(value))) for value in values)
 
 
-def _folds(table: Table, free: list[Hashable], own: Sequence[Hashable]) -> Folds | None:
+def _folds(table: InputFrame, free: list[Hashable], own: Sequence[Hashable]) -> Folds | None:
     columns = list(own) or [
         label
         for label in free
@@ -117,7 +116,7 @@ def fold_codes(columns: Sequence[Vector]) -> IntArray:
     return combined
 
 
-def _require_one_test_each(table: Table, folds: Folds, ids: object, y_true: object) -> None:
+def _require_one_test_each(table: InputFrame, folds: Folds, ids: object, y_true: object) -> None:
     def column(source: object) -> Vector | None:
         label = table.find(source) if isinstance(source, str | int) else None
         return None if label is None else table.cells(label)

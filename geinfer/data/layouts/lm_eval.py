@@ -11,12 +11,9 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from geinfer.data.columns import column_list, find_column
+from geinfer.data.frames import InputFrame, column_list, find_column, reading_notes, require_one
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.roles import is_name
-from geinfer.data.selection import require_one
-from geinfer.data.sources import reading_notes
-from geinfer.data.tables import Table
 from geinfer.data.vectors import absent, as_series, listed
 from geinfer.errors import InputError
 from geinfer.io.options import ReadOptions
@@ -35,12 +32,12 @@ _LENGTH_OF = {
 }
 
 
-def _is_log(table: Table) -> bool:
+def _is_log(table: InputFrame) -> bool:
     marks = ("doc_hash", "filter", "filtered_resps", "resps")
     return table.find("doc_id") is not None and any(table.find(mark) for mark in marks)
 
 
-def with_implied_columns(table: Table) -> Table:
+def with_implied_columns(table: InputFrame) -> InputFrame:
     """Number the filters where they have no name, and turn log-likelihoods into losses."""
     frame = table.frame
     if frame is None or not _is_log(table):
@@ -182,7 +179,7 @@ def read_models(
 
 
 def _stack(place: Path, tasks: Mapping[str, Path], options: ReadOptions) -> pd.DataFrame:
-    from geinfer.data.files import read_deferring
+    from geinfer.data.frames import read_deferring
 
     frames = []
     notes: list[str] = []

@@ -12,15 +12,13 @@ from typing import Any
 import numpy as np
 
 from geinfer.data.classes import positive_code
-from geinfer.data.columns import column_list, header_key
+from geinfer.data.frames import InputFrame, column_list, header_key, require_one
 from geinfer.data.keys import encode, find_key
 from geinfer.data.layouts import lm_eval
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, prefixed_columns, sole
 from geinfer.data.layouts.folds import find_folds
 from geinfer.data.roles import PREDICTION_ROLES, is_name
 from geinfer.data.rules import CLASS, PROBABILITY, UNIQUE, off_sum
-from geinfer.data.selection import require_one
-from geinfer.data.tables import Table
 from geinfer.data.vectors import Vector, as_matrix, as_series, has_number_type, shown
 from geinfer.errors import InputError
 from geinfer.wording import counted
@@ -71,7 +69,7 @@ def _tidymodels(inputs: LayoutInput) -> Layout | None:
     )
 
 
-def _levels(table: Table, prefixed: dict[Hashable, Hashable]) -> dict[Hashable, Hashable]:
+def _levels(table: InputFrame, prefixed: dict[Hashable, Hashable]) -> dict[Hashable, Hashable]:
     """`.pred_lower` is an interval's end, unless it is one of probabilities that sum to 1."""
     numeric = numeric_columns(table, list(prefixed.values()))
     levels = {k: label for k, label in prefixed.items() if k != "class" and label in numeric}
@@ -80,7 +78,7 @@ def _levels(table: Table, prefixed: dict[Hashable, Hashable]) -> dict[Hashable, 
     return {k: label for k, label in prefixed.items() if not _NOT_A_LEVEL.fullmatch(str(k).lower())}
 
 
-def _names_splits(table: Table, label: Hashable | None) -> bool:
+def _names_splits(table: InputFrame, label: Hashable | None) -> bool:
     if label is None:
         return False
     resampled = table.find(".row") is not None or table.find(".config") is not None
@@ -100,7 +98,7 @@ def _outcome(
     return sole(candidates)
 
 
-def _varies(table: Table, label: Hashable) -> bool:
+def _varies(table: InputFrame, label: Hashable) -> bool:
     return as_series(table.cells(label)).astype(str).nunique() > 1
 
 
@@ -156,7 +154,7 @@ def _h2o(inputs: LayoutInput) -> Layout | None:
     )
 
 
-def _h2o_probabilities(table: Table, predict: Hashable) -> dict[Hashable, Hashable]:
+def _h2o_probabilities(table: InputFrame, predict: Hashable) -> dict[Hashable, Hashable]:
     """The run of columns after `predict` that names its classes and sums to 1."""
     after = table.columns[table.columns.index(predict) + 1 :]
     columns: dict[Hashable, Hashable] = {}
@@ -266,14 +264,14 @@ def _scores_two_classes(submitted: Vector, labels: Vector) -> bool:
     return len(encode(labels, kind="classes").values) <= 2
 
 
-def _one_hot_classes(solution: Table, classes: list[Hashable]) -> Any:
+def _one_hot_classes(solution: InputFrame, classes: list[Hashable]) -> Any:
     marks = as_matrix([solution.whole(solution.find(label)) for label in classes])
     if not (np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all()):
         return None
     return np.array(classes, dtype=object)[marks.argmax(axis=1)]
 
 
-def _usage(solution: Table) -> Layout:
+def _usage(solution: InputFrame) -> Layout:
     """Rows marked Ignored have no real label; Public and Private are the two leaderboards."""
     label = solution.find("usage")
     if label is None:
@@ -307,7 +305,7 @@ def _names_classes(names: Collection[Hashable], values: Vector) -> bool:
     return len(classes) > 0 and all(find_key(names, name) is not None for name in classes)
 
 
-def _sum_to_one(table: Table, labels: Collection[Hashable]) -> bool:
+def _sum_to_one(table: InputFrame, labels: Collection[Hashable]) -> bool:
     """Whether the columns are the probabilities of all the classes."""
     return not off_sum(as_matrix([table.cells(label) for label in labels])).any()
 

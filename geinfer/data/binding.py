@@ -1,0 +1,535 @@
+"""The one way in: from the caller's frames and roles to validated rows.
+
+`bind` finds the columns (`assignment`), checks them (`validation`), puts each label beside its
+prediction (`joining`) and makes the arrays that a metric reads (`outcomes`).
+"""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geinfer.arrays import AnyArray, IntArray
+from geinfer.data.assignment import Inputs, assign, gather, prediction_role
+from geinfer.data.classes import declared_classes, refuse_recoded
+from geinfer.data.frames import (
+    Column,
+    Data,
+    Field,
+    InputFrame,
+    are_equal,
+    as_frame,
+    find_field,
+    index_of,
+    is_default_index,
+    is_table,
+    path_of,
+    per_class_columns,
+    refuse_loose_array,
+)
+from geinfer.data.joining import (
+    KeptRows,
+    RowMatch,
+    are_rearranged,
+    count_differences,
+    count_notes,
+    keep,
+    pair_by_id,
+    pair_by_position,
+    refuse_rival_id,
+    refuse_shuffled_row_numbers,
+)
+from geinfer.data.keys import encode, encode_times
+from geinfer.data.layouts.base import Folds
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import (
+    ANYTHING,
+    CLASSES,
+    NUMBERS,
+    OUTCOMES,
+    SCORES,
+    VALUES,
+    AsGiven,
+    Assignment,
+    Outcome,
+    Task,
+    observe,
+    outcome_named,
+    placeholder_labels,
+)
+from geinfer.data.roles import DESIGN_ROLES, PREDICTION_ROLES, ROLES, is_name
+from geinfer.data.rules import CLASS, SOME_WEIGHT, Problems
+from geinfer.data.validation import WAIVED, validate
+from geinfer.data.vectors import (
+    Vector,
+    absent,
+    as_numbers,
+    as_series,
+    listed,
+    take,
+    take_or_missing,
+)
+from geinfer.errors import InputError
+from geinfer.options import Missing
+from geinfer.records.rows import RowCounts
+from geinfer.wording import counted
+
+_FEW_CLASSES = 10
+_EXACT_HITS_OF_A_CLASSIFIER = 0.2
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Bound:
+    """The kept rows, in the order of the labels frame or of the only frame."""
+
+    observations: Observations
+    notes: tuple[str, ...]
+    _inputs: Inputs
+    _assignment: Assignment
+    _partner: IntArray | None
+    _kept: KeptRows
+
+    @property
+    def outcome(self) -> Outcome:
+        """What the observations hold; never `AsGiven`."""
+        return self._assignment.need
+
+    need = outcome  # TRANSITIONAL
+
+    @property
+    def folds(self) -> Folds | None:
+        """The resampling behind the predictions, if they are out of fold."""
+        return self._inputs.layout.folds
+
+    @property
+    def rows(self) -> RowCounts:
+        """Where every row went."""
+        return self._kept.counts
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The column that took each role, for the roles that came from frames."""
+        return self._assignment.columns
+
+    @cached_property
+    def positions(self) -> IntArray:
+        """Each kept row's 0-based position in the labels frame as passed, ascending."""
+        rows = self._kept.label_rows
+        return self.joined_positions if rows is None else self.joined_positions[rows]
+
+    def column(self, column: Column, role: str = "by") -> "pd.Series[Any]":
+        """A column of either frame, or an array as long as the labels, in the kept rows."""
+        field = find_field(role, column, self._inputs.tables)
+        refuse_loose_array(role, column, self._inputs.tables, self._partner)
+        name = getattr(column, "name", None) if field.label is None else field.label
+        return as_series(self._kept.of(field), name)
+
+    def before_dropping(self, column: Column) -> "pd.Series[Any]":
+        """The same column in all the rows of its own frame that `where` selects."""
+        return as_series(find_field("by", column, self._inputs.tables).values, None)
+
+    def role_values(self, role: str) -> "pd.Series[Any] | None":
+        """The id, label, weight, group, strata or time of the kept rows, as they were written."""
+        field = self._descriptive_fields.get(role)
+        return None if field is None else as_series(self._kept.of(field), self.joined_roles[role])
+
+    def joined(self) -> pd.DataFrame:
+        """Every row of the labels that `where` selects, with the predictions' other columns.
+
+        Rows that `missing` dropped are included. Roles given as arrays become columns, except
+        for the predictions.
+        """
+        labels, predictions = self._inputs.labels, self._inputs.predictions
+        added: dict[Hashable, Vector] = (
+            {
+                label: take_or_missing(predictions.cells(label), self._partner)
+                for label in predictions.columns
+                if labels.find(label) is None
+            }
+            if predictions is not labels
+            else {}
+        )
+        for role, field in self._descriptive_fields.items():
+            if field.label is None:
+                added[self.joined_roles[role]] = field.values
+        frame = pd.DataFrame(index=range(labels.n)) if labels.frame is None else labels.frame
+        if labels.frame is not None and labels.selected is not None:
+            frame = frame.iloc[labels.selected]
+        columns = [as_series(cells, label) for label, cells in added.items()]
+        joined = pd.concat([frame.reset_index(drop=True), *columns], axis=1)
+        joined.attrs = dict(frame.attrs)
+        return joined
+
+    @cached_property
+    def joined_positions(self) -> IntArray:
+        """Where each row of `joined` stands in the labels frame as passed."""
+        labels = self._inputs.labels
+        return np.arange(labels.length) if labels.selected is None else labels.selected
+
+    @property
+    def joined_index(self) -> "pd.Index[Any] | None":
+        """The caller's index of the rows of `joined`, if it says which row is which."""
+        index = self._inputs.labels.index
+        return None if index is None else index[self.joined_positions]
+
+    @cached_property
+    def joined_roles(self) -> Mapping[str, Hashable]:
+        """The label in `joined` of the id, the label, and the design's roles."""
+        taken = {label for table in self._inputs.tables for label in table.columns}
+        labels: dict[str, Hashable] = {}
+        for role, field in self._descriptive_fields.items():
+            spare = f"{role} (given)" if role in taken else role
+            labels[role] = spare if field.label is None else field.label
+        return labels
+
+    @cached_property
+    def non_features(self) -> frozenset[Hashable]:
+        """The labels in `joined` of predictions, weights, `where` and a tool's bookkeeping."""
+        inputs = self._inputs
+        names: list[Any] = [*inputs.layout.bookkeeping, *inputs.given.get("where", ())]
+        for role in PREDICTION_ROLES:
+            # An unused column called "value" may well be a feature.
+            if role != "value" or self.outcome == VALUES or role in inputs.given:
+                source = inputs.sources.get(role)
+                names += source.values() if isinstance(source, Mapping) else [source]
+        found = {table.find(n) for n in filter(is_name, names) for table in inputs.tables}
+        found.add(self.joined_roles.get("weight"))
+        described = {label for role, label in self.joined_roles.items() if role != "weight"}
+        return frozenset(found - described - {None})
+
+    @cached_property
+    def _descriptive_fields(self) -> dict[str, Field]:
+        """A metric of values reads no label, but the audit and slices may."""
+        fields, sources = dict(self._assignment.fields), self._inputs.sources
+        if "y_true" in sources and "y_true" not in fields:
+            fields["y_true"] = find_field("y_true", sources["y_true"], self._inputs.tables)
+        return fields
+
+
+def bind(
+    predictions: Data | None,
+    labels: Data | None,
+    roles: Mapping[str, Any],
+    outcome: Outcome,
+    missing: Missing = "raise",
+) -> Bound:
+    """Validate the data for an `outcome`, and put each label beside its prediction.
+
+    Either frame may be None, if the other holds both or the roles are arrays. Raises one
+    `InputError` that lists every problem. The caller's data is never changed.
+
+    >>> rows = bind({"id": [2, 1], "y_pred": [5, 3]}, {"id": [1, 2], "y_true": [3, 4]}, {}, NUMBERS)
+    >>> rows.observations.y_pred.tolist()
+    [3.0, 5.0]
+    """
+    return Intake(predictions, labels, roles, missing).bind(outcome)
+
+
+class Intake:
+    """The caller's data, read and joined once, from which several outcomes can be bound."""
+
+    def __init__(
+        self,
+        predictions: Data | None,
+        labels: Data | None,
+        roles: Mapping[str, Any],
+        missing: Missing = "raise",
+    ) -> None:
+        self._predictions, self._labels = (
+            InputFrame.of(data, name) if data is not None and is_table(data) else data
+            for data, name in ((predictions, "predictions"), (labels, "labels"))
+        )
+        self._roles, self._missing = roles, missing
+        self._bound: dict[Outcome, Bound] = {}
+        self._joins: dict[Hashable, RowMatch] = {}
+
+    def bind(self, outcome: Outcome) -> Bound:
+        """The rows for one outcome. Under ``missing="drop"``, another may keep other rows."""
+        outcome = outcome_named(outcome)  # TRANSITIONAL
+        if outcome not in self._bound:
+            self._bound[outcome] = self._bind(outcome, self._missing)
+        return self._bound[outcome]
+
+    def available(self) -> tuple[tuple[Outcome, ...], Task]:
+        """The outcomes that the data can serve, and the task that it most likely comes from.
+
+        Whole numbers count as classes too where there are few of them, or where the predictions
+        often hit them exactly. Raises `InputError` if the data serves none.
+        """
+        inputs = gather(self._predictions, self._labels, self._roles, ANYTHING)
+        readers = {"y_pred": AsGiven("y_pred"), "y_prob": AsGiven("y_prob"), "y_score": SCORES}
+        first = assign(inputs, readers.get(prediction_role(inputs, ANYTHING) or "", ANYTHING)).need
+        if first == VALUES:
+            return (VALUES,), "values"
+        served = [each for each in OUTCOMES if set(each.roles) & set(inputs.prediction_roles)]
+        if first != NUMBERS:
+            return tuple(each for each in served if each != NUMBERS), "classification"
+
+        seen = self._bind(NUMBERS, "drop").observations
+        y_true, y_pred = present(seen.y_true), present(seen.y_pred)
+        whole = not (np.mod(y_true, 1).any() or np.mod(y_pred, 1).any())
+        classified = SCORES in served or (whole and _look_like_classes(y_true, y_pred))
+        if not (whole and classified):
+            served.remove(CLASSES)
+        return tuple(served), "classification" if classified else "regression"
+
+    def _bind(self, outcome: Outcome, missing: Missing) -> Bound:
+        inputs = gather(self._predictions, self._labels, self._roles, outcome)
+        assignment = assign(inputs, outcome)
+        ids = [] if assignment.prediction_ids is None else [assignment.prediction_ids]
+        fields = [*assignment.fields.values(), *assignment.predicted, *ids]
+        problems = Problems()
+        problems.add(*validate(fields, assignment.need, WAIVED[missing]))
+        valid = not problems
+
+        with problems:
+            pairing = self._pair(inputs, assignment, missing)
+            problems.add(*pairing.problems)
+            kept = keep(inputs.labels, assignment, pairing, missing)
+            dropping_notes: list[str] = []
+            if valid and missing == "drop" and kept.counts.scored:
+                assignment, dropping_notes = _without_placeholders(assignment, kept)
+                kept = keep(inputs.labels, assignment, pairing, missing) if dropping_notes else kept
+            if not kept.counts.scored:
+                problems.raise_if_any()
+                raise InputError("No row has both a label and a prediction.")
+            with problems:
+                design, design_notes = _design(assignment, kept, complete=not problems)
+            truth = assignment.fields.get("y_true")
+            y_true = None if truth is None else kept.of(truth)
+            if truth is not None:
+                _refuse_rival_labels(inputs, truth, kept)
+            copy_notes = _compare_copy_of_labels(inputs, assignment, kept)
+            for role in ("y_true", *DESIGN_ROLES):
+                refuse_loose_array(role, inputs.given.get(role), inputs.tables, pairing.partner)
+            predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
+            if valid or _has_real_classes(assignment, y_true, predicted):
+                observations, outcome_notes = observe(assignment, y_true, predicted)
+                _compare_classes(assignment, observations)
+        problems.raise_if_any()
+
+        notes = (*inputs.notes, *assignment.notes, *pairing.notes, *copy_notes, *dropping_notes)
+        return Bound(
+            observations=replace(observations, unscored=kept.unscored, **design),
+            notes=tuple(
+                dict.fromkeys((*notes, *count_notes(kept.counts), *outcome_notes, *design_notes))
+            ),
+            _inputs=inputs,
+            _assignment=assignment,
+            _partner=pairing.partner,
+            _kept=kept,
+        )
+
+    def _pair(self, inputs: Inputs, assignment: Assignment, missing: Missing) -> RowMatch:
+        truth, ids = assignment.fields.get("y_true"), assignment.fields.get("id")
+        outcomes = {field.label for field in (truth, *assignment.predicted) if field}
+        if assignment.prediction_ids is not None:
+            sides = (assignment.fields["id"], assignment.prediction_ids)
+            key = (missing, *((side.label, side.table.n) for side in sides))
+            if key not in self._joins:
+                self._joins[key] = pair_by_id(*sides, missing)
+            pairing = self._joins[key]
+            if "id" not in inputs.given and not pairing.problems:
+                refuse_rival_id(
+                    assignment.fields["id"], assignment.prediction_ids, pairing, outcomes
+                )
+            return pairing
+        if inputs.labels is inputs.predictions:
+            if ids and truth and inputs.labels_apart and not _follows_frame(inputs, truth):
+                refuse_shuffled_row_numbers(ids, "the labels")
+            return RowMatch()
+        pairing = pair_by_position(inputs.labels, inputs.predictions, outcomes)
+        copied = truth and truth.label and all(table.find(truth.label) for table in inputs.tables)
+        if ids and ids.label is not None and not (pairing.confirmed or copied):
+            other = inputs.labels if ids.table is inputs.predictions else inputs.predictions
+            refuse_shuffled_row_numbers(ids, other.name)
+        return pairing
+
+
+def _look_like_classes(y_true: AnyArray, y_pred: AnyArray) -> bool:
+    if np.mean(y_true == y_pred) >= _EXACT_HITS_OF_A_CLASSIFIER:
+        return True
+    distinct = len(np.union1d(y_true, y_pred))
+    return distinct <= max(2, min(_FEW_CLASSES, len(y_true) // 2))
+
+
+def _follows_frame(inputs: Inputs, truth: Field) -> bool:
+    """Whether the labels show themselves to be in the order of the only frame."""
+    if truth.label is not None:
+        return True
+    index, table = index_of(inputs.sources["y_true"]), inputs.labels
+    if index is not None and table.index is not None and not is_default_index(index):
+        return True
+    return any(are_equal(truth.whole, table.whole(label)) for label in table.columns)
+
+
+def _without_placeholders(assignment: Assignment, kept: KeptRows) -> tuple[Assignment, list[str]]:
+    """Make missing the labels that only stand for a missing one."""
+    if (truth := assignment.fields.get("y_true")) is None:
+        return assignment, []
+    predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
+    names, marked = placeholder_labels(assignment, kept.of(truth), predicted)
+    if not names:
+        return assignment, []
+    rows = kept.label_rows if truth.table is kept.labels else kept.prediction_rows
+    sources = np.arange(len(truth.whole))
+    sources[truth.table.positions(np.flatnonzero(marked) if rows is None else rows[marked])] = -1
+    blanked = replace(truth, whole=take_or_missing(truth.whole, sources))
+    note = f"The label {listed(names)} is never predicted, and was taken as missing."
+    return replace(assignment, fields={**assignment.fields, "y_true": blanked}), [note]
+
+
+def _compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: KeptRows) -> list[str]:
+    """Labels that the predictions carry too show whether the right rows were paired."""
+    truth = assignment.fields.get("y_true")
+    if truth is None or truth.label is None or truth.table is inputs.predictions:
+        return []
+    label = inputs.predictions.find(truth.label)
+    if label is None or any(field.label == label for field in assignment.predicted):
+        return []
+    ours, theirs = kept.of(truth), kept.of(find_field("y_true", label, (inputs.predictions,)))
+    differing = count_differences(ours, theirs)
+    if not differing:
+        return []
+    rows = counted(differing, "row")
+    fact = f"{truth.name} differs from the one in {inputs.predictions.name} in {rows}."
+    if assignment.prediction_ids is None:
+        raise InputError(
+            f"{fact} The rows may be in different orders: join them with id=, or remove the copy."
+        )
+    if are_rearranged(ours, theirs):
+        raise InputError(
+            f"{fact} They hold the same labels on different ids, so the ids seem not to mean the "
+            "same rows in both. Join on another column with id=, or remove the copy."
+        )
+    return [f"{fact} The former was used."]
+
+
+def _refuse_rival_labels(inputs: Inputs, truth: Field, kept: KeptRows) -> None:
+    """A `y_true` found among the predictions must not override the labels' own column."""
+    taken = {inputs.labels.find(source) for source in inputs.sources.values() if is_name(source)}
+    free = [label for label in inputs.labels.columns if label not in taken]
+    if "y_true" in inputs.given or truth.table is inputs.labels or len(free) != 1:
+        return
+    ours = kept.of(truth)
+    theirs = take(inputs.labels.cells(free[0]), kept.label_rows)
+    try:
+        differing = count_differences(ours, theirs)
+        rival = 2 * differing < len(ours) or are_rearranged(ours, theirs)
+    except InputError:
+        return
+    if differing and rival:
+        raise InputError(
+            f"The label could be {truth.label!r} in {truth.table.name} or {free[0]!r} in "
+            f"{inputs.labels.name}, which differ in {counted(differing, 'row')}. Name it with "
+            "y_true= (--y-true)."
+        )
+
+
+def _compare_classes(assignment: Assignment, data: Observations) -> None:
+    predicted = assignment.predicted[0]
+    if data.classes is None or predicted.role != "y_pred" or predicted.verbatim:
+        return
+    truth = assignment.fields["y_true"]
+    if len(declared_classes(truth.whole)) < len(data.classes):
+        refuse_recoded(data, truth.name, predicted.name)
+
+
+def _has_real_classes(
+    assignment: Assignment, y_true: Vector | None, predicted: list[Vector]
+) -> bool:
+    """Whether faults among the classes are worth adding to those already found."""
+    if assignment.predicted[0].verbatim:
+        return False
+    if y_true is None or not assignment.need.has_classes or CLASS.broken(y_true).any():
+        return False
+    if assignment.predicted[0].role == "y_pred":
+        return not CLASS.broken(predicted[0]).any()
+    return all(np.isfinite(as_numbers(column)).all() for column in predicted)
+
+
+def _design(
+    assignment: Assignment, kept: KeptRows, *, complete: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """The arrays of the roles that say how the rows were sampled."""
+    arrays: dict[str, Any] = {}
+    notes: list[str] = []
+    for role in DESIGN_ROLES:
+        if (field := assignment.fields.get(role)) is None:
+            continue
+        values = kept.of(field)
+        if complete and kept.unscored is not None and (lacking := int(absent(values).sum())):
+            raise InputError(
+                f"{field.name} is unknown for {counted(lacking, 'label')} with no prediction. "
+                "Put that column in the labels."
+            )
+        narrowed = complete and kept.label_rows is not None
+        if role == "weight" and narrowed and SOME_WEIGHT.broken(values).any():
+            raise InputError(f"{field.name} is 0 in every complete row. {SOME_WEIGHT.remedy}")
+        arrays[role], decided = design_array(field, values)
+        notes += decided
+    return arrays, notes
+
+
+def design_array(field: Field, values: Vector) -> tuple[AnyArray, tuple[str, ...]]:
+    """Some values of a design role as `Observations` holds them, with notes."""
+    coding = present(ROLES[field.role].coding)
+    if coding == "numbers":
+        return as_numbers(values), ()
+    if coding == "times":
+        return encode_times(values, name=field.name).codes[0], ()
+    keys = encode(values, kind=coding)
+    return keys.codes[0], keys.notes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BoundSet:
+    """One data set of an audit or a split, with its roles' values as they were written."""
+
+    name: str
+    frame: pd.DataFrame
+    values: dict[str, Vector]
+    columns: dict[str, Hashable]
+    """The column or index level behind each role that is no array."""
+    by_class: dict[Hashable, Vector]
+    """`y_prob`, where it has a column for each class."""
+    taken: frozenset[Hashable]
+    """The frame's columns that took a role, and so are no features."""
+
+
+def bind_set(
+    data: Data, name: str, roles: Mapping[str, Any], *, optional: Collection[str] = ()
+) -> BoundSet:
+    """Find the roles in one data set. Cells are not validated, and may be missing.
+
+    Each role is a column's name, an array that pairs by position, or None for the column with the
+    role's default name, if there is one. A column named for an `optional` role may be absent.
+    """
+    frame = as_frame(data, name)
+    table = replace(InputFrame.of(frame, name), name=path_of(frame) or name, index=None)
+    found: dict[str, Field] = {}
+    by_class: dict[Hashable, Field] = {}
+    for role, given in roles.items():
+        source = ROLES[role].default_name if given is None else given
+        if role == "y_prob" and given is None:
+            source = per_class_columns(table.columns, role) or source
+        if role == "y_prob" and isinstance(source, Mapping):
+            by_class = {key: find_field(role, each, (table,)) for key, each in source.items()}
+            continue
+        may_lack = given is None or role in optional
+        if source is not None and not (may_lack and is_name(source) and table.find(source) is None):
+            found[role] = find_field(role, source, (table,))
+    if len(by_class) == 1:
+        found["y_prob"] = by_class.popitem()[1]
+    labels = {field.label for field in (*found.values(), *by_class.values())}
+    return BoundSet(
+        name=name,
+        frame=frame,
+        values={role: field.values for role, field in found.items()},
+        columns={role: field.label for role, field in found.items() if field.label is not None},
+        by_class={key: field.values for key, field in by_class.items()},
+        taken=frozenset(label for label in frame.columns if label in labels),
+    )
