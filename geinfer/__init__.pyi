@@ -4,6 +4,7 @@ from .api.comparisons import compare as compare
 from .api.comparisons import sample_size as sample_size
 from .api.estimates import FixedModelEstimator as FixedModelEstimator
 from .api.estimates import estimate as estimate
+from .api.files import read as read
 from .api.learners import compare_learners as compare_learners
 from .api.learners import estimate_learner as estimate_learner
 from .api.learners import estimate_resampled as estimate_resampled
@@ -11,7 +12,6 @@ from .api.learners import learning_curve as learning_curve
 from .api.summaries import load as load
 from .api.summaries import summarize as summarize
 from .api.summaries import verify as verify
-from .data.files import read as read
 from .distributed.audits.routed import audit as audit
 from .errors import FitError as FitError
 from .errors import GEInferError as GEInferError

@@ -87,6 +87,60 @@ class Options:
 OPTION_NAMES = tuple(field.name for field in fields(Options))
 
 
+@dataclass(frozen=True)
+class Flag:
+    """How a keyword is given on the command line, where `y_true` is `--y-true`."""
+
+    kind: Any
+    help: str
+    metavar: str | None = None
+    names: tuple[str, ...] = ()
+    """The flag as it is typed, if the keyword doesn't say."""
+
+
+ESTIMATE_FLAGS = {
+    "average": Flag(Average, "How a metric of one class is averaged over the classes."),
+    "average_over": Flag(AverageOver, "What counts equally; by default, rows."),
+    "bounds": Flag(Bounds, "The range of --value.", "LOW HIGH"),
+    "higher_is_better": Flag(
+        bool, "The direction of --value.", names=("--higher-is-better/--lower-is-better",)
+    ),
+    "missing": Flag(Missing, "For rows that lack a prediction or a label; by default, raise."),
+    "confidence_level": Flag(float, "By default, 0.95."),
+    "alternative": Flag(Alternative, "'less' gives an upper bound, 'greater' a lower one."),
+    "interval_method": Flag(
+        str,
+        "auto, the default; cautious, for a heavy tail; or, for a guarantee on a bounded loss, "
+        "hoeffding, empirical_bernstein, betting or confidence_sequence.",
+        "NAME",
+    ),
+    "bootstrap_method": Flag(BootstrapMethod, "The bootstrap interval; by default, bca."),
+    "n_resamples": Flag(int, "Bootstrap resamples, usually 2000; 0 turns the bootstrap off."),
+    "seed": Flag(int, "Seeds everything random; by default, 0."),
+    "n_jobs": Flag(int, "Workers; all cores by default."),
+    "progress": Flag(bool, "By default, shown for slow work in a terminal."),
+}
+AUDIT_FLAGS = {
+    "checks": Flag(
+        list[str],
+        "Run only this check; may be repeated. ids, exact_copies, near_copies, text, embeddings, "
+        "groups, time_order, target, entities, predictions, test_copies or shift.",
+        "NAME",
+    ),
+    "accept": Flag(
+        list[str], "A check whose suspicion you have looked into. May be repeated.", "NAME"
+    ),
+    "features": Flag(list[str], "Compare only this column. May be repeated.", "COLUMN"),
+    "ignore": Flag(list[str], "Don't compare this column. May be repeated.", "COLUMN"),
+    "text": Flag(list[str], "A column of prose; by default, long strings are.", "COLUMN"),
+    "embeddings": Flag(
+        list[str], "A column of vectors, or one of several numeric columns.", "COLUMN"
+    ),
+    "min_cosine": Flag(float, "Flag every embedding that is this close.", "NUMBER"),
+    "embargo": Flag(str, "The gap between training and test times: 3, or 7D.", "GAP"),
+}
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     """Refuse a value that is not among `choices`, and suggest the nearest."""
     if isinstance(value, str) and value in choices:
@@ -119,21 +173,31 @@ def check_number(name: str, value: object, above: float = -math.inf) -> None:
         raise InputError(f"{name} must be a finite number{limit}; got {value!r}.")
 
 
-def checks_keywords(call: _Call) -> _Call:
-    """Make a function, method or class answer a wrong keyword with the nearest right one."""
+def checks_keywords(call: _Call, **remedies: str) -> _Call:
+    """Make a function, method or class answer a wrong keyword with the nearest right one.
+
+    `remedies` has the answers to keywords that other calls take and this one doesn't.
+    """
     if isinstance(call, type):
         kind: Any = call
-        kind.__init__ = checks_keywords(kind.__init__)
+        kind.__init__ = checks_keywords(kind.__init__, **remedies)
         return call
     known = [name for name in inspect.signature(call).parameters if name != "self"]
 
     @functools.wraps(call)
     def checked(*arguments: Any, **keywords: Any) -> Any:
         if wrong := [name for name in keywords if name not in known]:
-            raise KeywordError(*(_unknown("keyword", name, known) for name in wrong))
+            raise KeywordError(
+                *(remedies.get(name) or _unknown("keyword", name, known) for name in wrong)
+            )
         return call(*arguments, **keywords)
 
     return cast(_Call, checked)
+
+
+def refuses(**remedies: str) -> Callable[[_Call], _Call]:
+    """`checks_keywords`, with its `remedies`."""
+    return lambda call: checks_keywords(call, **remedies)
 
 
 def deal(kind: type[_Dataclass], arguments: Mapping[str, Any]) -> _Dataclass:

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
+from geinfer.api.routing import is_partitioned
 from geinfer.data.align import align
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.data.sources import Column, Data
-from geinfer.distributed.routing import is_partitioned
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.independence import check_independence
 from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names

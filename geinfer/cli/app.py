@@ -6,8 +6,8 @@ import gc
 import typer
 
 from geinfer import __version__
-from geinfer.cli import audit, compare, estimate, sample_size, split, summary, verify
-from geinfer.cli.outcome import run
+from geinfer.cli import audits, comparisons, estimates, summaries
+from geinfer.cli.running import run
 
 app = typer.Typer(
     help="How good is this model really, how sure can we be, and can the evaluation be trusted?",
@@ -18,13 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("estimate")(estimate.command)
-app.command("audit")(audit.command)
-app.command("split")(split.command)
-app.command("compare")(compare.command)
-app.command("sample-size")(sample_size.command)
-app.command("summary")(summary.command)
-app.command("verify")(verify.command)
+for _command in (
+    estimates.estimate,
+    audits.audit,
+    audits.split,
+    comparisons.compare,
+    comparisons.sample_size,
+    summaries.summary,
+    summaries.verify,
+):
+    app.command()(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,99 +1,35 @@
-"""Flags that mean the same in every command. A flag is its keyword: `y_true` is `--y-true`."""
+"""Flags that several commands share. Those of roles and options are made from their tables."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
 
+from geinfer.cli._roles import ROLE_NAMES, ROLES
 from geinfer.errors import InputError
-from geinfer.options import Alternative as _Alternative
-from geinfer.options import Average as _Average
-from geinfer.options import AverageOver as _AverageOver
-from geinfer.options import BootstrapMethod as _BootstrapMethod
-from geinfer.options import Missing as _Missing
+from geinfer.io.options import READ_FLAGS
+from geinfer.options import AUDIT_FLAGS, ESTIMATE_FLAGS, Flag
 
+_Command: TypeAlias = Callable[..., None]
 
-def _column(description: str) -> Any:
-    return typer.Option(metavar="COLUMN", help=description, show_default=False)
+_ROLE_FLAGS = {
+    name: Flag(list[str] if role.repeatable else str, role.help, role.metavar)
+    for name, role in ROLES.items()
+}
+_FLAGS = _ROLE_FLAGS | ESTIMATE_FLAGS | AUDIT_FLAGS | READ_FLAGS
+ESTIMATING = (*ROLE_NAMES, *ESTIMATE_FLAGS, *AUDIT_FLAGS)
+"""The keywords of every command that estimates."""
 
-
-Id: TypeAlias = Annotated[str | None, _column("Row identity; joins predictions to labels.")]
-YTrue: TypeAlias = Annotated[str | None, _column("The label.")]
-YPred: TypeAlias = Annotated[str | None, _column("The predicted value or class.")]
-YProb: TypeAlias = Annotated[
-    list[str] | None,
-    _column("The positive class's probability; or CLASS=COLUMN, once for each class."),
-]
-YScore: TypeAlias = Annotated[str | None, _column("A score that only ranks.")]
-YScores: TypeAlias = Annotated[
-    list[str] | None, _column("A score that only ranks; or CLASS=COLUMN, once for each class.")
-]
-Value: TypeAlias = Annotated[str | None, _column("A per-row loss or score, for --metric mean.")]
-Weight: TypeAlias = Annotated[str | None, _column("Sampling weight; by default, sample_weight.")]
-Group: TypeAlias = Annotated[str | None, _column("Unit of dependence, such as a patient.")]
-Strata: TypeAlias = Annotated[str | None, _column("Fixed parts that were sampled separately.")]
-Time: TypeAlias = Annotated[str | None, _column("Order in time.")]
-Positive: TypeAlias = Annotated[
-    str | None, typer.Option(metavar="CLASS", help="The positive class.")
-]
-Where: TypeAlias = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN=VALUE", help="Keep only the rows that match. May be repeated."),
-]
-
-METRIC_HELP = (
+_METRIC_HELP = (
     "error, accuracy, mse, rmse, mae, mape, huber, pinball, poisson_deviance, log_loss, brier, "
     "mean, auc, average_precision, precision, recall, specificity, npv, f1, balanced_accuracy, "
     "mcc or r2. Parameters go in brackets: 'huber(delta=2)', 'pinball(quantile=0.9)', "
     "'log_loss(clip=1e-15)', 'cost(false_positive=1, false_negative=5)'."
 )
-Metric: TypeAlias = Annotated[str, typer.Option("--metric", "-m", help=METRIC_HELP)]
-Average: TypeAlias = Annotated[
-    _Average | None, typer.Option(help="How a set metric is averaged over classes.")
-]
-AverageOver: TypeAlias = Annotated[
-    _AverageOver, typer.Option(help="What counts equally; by default, rows.")
-]
-Bounds: TypeAlias = Annotated[
-    tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The range of --value.")
-]
-HigherIsBetter: TypeAlias = Annotated[
-    bool | None,
-    typer.Option("--higher-is-better/--lower-is-better", help="The direction of --value."),
-]
-
-ConfidenceLevel: TypeAlias = Annotated[
-    float, typer.Option(help="By default, 0.95.", show_default=False)
-]
-Alternative: TypeAlias = Annotated[
-    _Alternative, typer.Option(help="'less' gives an upper bound, 'greater' a lower one.")
-]
-IntervalMethod: TypeAlias = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME",
-        help="auto, the default; cautious, for a heavy tail; or, for a guarantee on a bounded "
-        "loss, hoeffding, empirical_bernstein, betting or confidence_sequence.",
-    ),
-]
-BootstrapMethod: TypeAlias = Annotated[
-    _BootstrapMethod, typer.Option(help="The bootstrap interval; by default, bca.")
-]
-NResamples: TypeAlias = Annotated[
-    int, typer.Option(help="Bootstrap resamples, usually 2000; 0 turns it off.")
-]
-Seed: TypeAlias = Annotated[
-    int, typer.Option(help="Seeds everything random; by default, 0.", show_default=False)
-]
-NJobs: TypeAlias = Annotated[int | None, typer.Option(help="Workers; all cores by default.")]
-Progress: TypeAlias = Annotated[
-    bool | None,
-    typer.Option("--progress/--no-progress", help="By default, shown for slow work in a terminal."),
-]
-Missing: TypeAlias = Annotated[
-    _Missing, typer.Option(help="For rows that lack a prediction or a label; by default, raise.")
-]
-
+Metric: TypeAlias = Annotated[str, typer.Option("--metric", "-m", help=_METRIC_HELP)]
 Train: TypeAlias = Annotated[
     list[str] | None,
     typer.Option(
@@ -126,6 +62,70 @@ Output: TypeAlias = Annotated[
 ]
 
 
+def takes(*names: str, **own_help: str) -> Callable[[_Command], _Command]:
+    """Give a command the flags of these keywords, and pass it those given as its ``**keywords``.
+
+    A command with a `read_options` parameter gets the reader's flags too, gathered there.
+    `own_help` names further keywords, which mean something else to this command.
+    """
+
+    def decorate(command: _Command) -> _Command:
+        signature = inspect.signature(command)
+        reading = READ_FLAGS if "read_options" in signature.parameters else {}
+        added = [*names, *own_help, *reading]
+
+        @functools.wraps(command)
+        def gathering(**arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in added}
+            given = {k: _parsed(k, value) for k, value in values.items() if value not in (None, [])}
+            if reading:
+                given["read_options"] = {name: given.pop(name) for name in reading if name in given}
+            command(**arguments, **given)
+
+        parameters = [
+            *(
+                each
+                for name, each in signature.parameters.items()
+                if name not in ("keywords", "read_options")
+            ),
+            *(_parameter(name, own_help.get(name)) for name in added),
+        ]
+        # Typer reads both the signature and the annotations.
+        vars(gathering)["__signature__"] = signature.replace(parameters=parameters)
+        gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+        return gathering
+
+    return decorate
+
+
+def _parameter(name: str, help: str | None) -> inspect.Parameter:
+    flag = _FLAGS[name]
+    option = typer.Option(
+        *flag.names, metavar=flag.metavar, help=help or flag.help, show_default=False
+    )
+    annotation: Any = Annotated[flag.kind | None, option]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _parsed(name: str, entries: Any) -> object:
+    """A flag's value as its keyword takes it."""
+    if name not in ROLES or not ROLES[name].repeatable:
+        return entries
+    role = ROLES[name]
+    if role.shape != "filter" and len(entries) == 1:
+        return entries[0]
+    parts = [entry.partition("=") for entry in entries]
+    pairs = {key: value for key, separator, value in parts if separator}
+    if len(pairs) == len(entries):
+        return pairs
+    flag = "--" + name.replace("_", "-")
+    if role.shape == "filter":
+        raise InputError(f"Write {flag} as COLUMN=VALUE, once a column.")
+    raise InputError(f"Give {flag} one column, or CLASS=COLUMN once for each class.")
+
+
 def named_files(entries: list[str] | None) -> dict[str, Path]:
     """Parse ``FILE`` and ``NAME=FILE`` entries. An unnamed file is named for its stem."""
     named: dict[str, Path] = {}
@@ -144,27 +144,3 @@ def training_files(entries: list[str] | None) -> dict[str, Path]:
     named = named_files(entries)
     lone = len(named) == 1 and [*named.values()] == [Path(entry) for entry in entries or ()]
     return {"train": next(iter(named.values()))} if lone else named
-
-
-def probability_columns(entries: list[str] | None) -> str | dict[str, str] | None:
-    """Parse ``--y-prob`` or ``--y-score`` into its role."""
-    if not entries:
-        return None
-    if len(entries) == 1:
-        return entries[0]
-    return _pairs(
-        entries, "Give --y-prob or --y-score one column, or CLASS=COLUMN once for each class."
-    )
-
-
-def conditions(entries: list[str] | None) -> dict[str, str] | None:
-    """Parse ``--where`` into the `where` keyword."""
-    return _pairs(entries, "Write --where as COLUMN=VALUE, once a column.") if entries else None
-
-
-def _pairs(entries: list[str], complaint: str) -> dict[str, str]:
-    parts = [entry.partition("=") for entry in entries]
-    pairs = {name: value for name, separator, value in parts if separator}
-    if len(pairs) != len(entries):
-        raise InputError(complaint)
-    return pairs

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from geinfer.errors import InputError
-from geinfer.io.options import Settings
+from geinfer.io.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ class HeaderNames:
 @dataclass
 class Context:
     path: str
-    settings: Settings
+    settings: ReadOptions
     header_names: HeaderNames = field(default_factory=HeaderNames)
     notes: list[str] = field(default_factory=list)
     ambiguous: dict[str, str] = field(default_factory=dict)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from geinfer.io.cells import Cells, cast_or_none, first_values, text_column
 from geinfer.io.context import AmbiguityError, quoted
-from geinfer.io.options import Settings, option
+from geinfer.io.options import ReadOptions, option
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -95,7 +95,7 @@ def iso_dates(cells: Cells) -> Cells | None:
     return None
 
 
-def written_dates(cells: Cells, settings: Settings) -> tuple[Cells, str | None] | None:
+def written_dates(cells: Cells, settings: ReadOptions) -> tuple[Cells, str | None] | None:
     """Dates in other spellings, with the order that was inferred, if one had to be."""
     if not all(map(_parse, first_values(cells).to_pylist())):
         return None
@@ -118,7 +118,7 @@ def known_dates(texts: list[str]) -> Cells | None:
     """Text that is known to hold times, so that a month, a quarter or a week is its first day."""
     if (times := iso_dates(text_column(texts))) is not None:
         return times
-    found = written_dates(text_column([_in_full(text) for text in texts]), Settings())
+    found = written_dates(text_column([_in_full(text) for text in texts]), ReadOptions())
     return None if found is None else found[0]
 
 
@@ -172,7 +172,7 @@ def _offset(zone: str | None, offset: str | None) -> str | None:
     return f"{_ZONE_HOURS[zone]:+03}:00" if zone in _ZONE_HOURS else None
 
 
-def _choose_order(stamps: list[_Stamp], settings: Settings) -> str | None:
+def _choose_order(stamps: list[_Stamp], settings: ReadOptions) -> str | None:
     """The one order that fits every date; None if some cell is no date in any order."""
     misfits = {
         order: [stamp.text for stamp in stamps if stamp.day(order) is None]
@@ -216,7 +216,7 @@ def _year_may_lead(stamps: list[_Stamp]) -> bool:
     return stamps[0].gap == "-" or len(firsts) < len(lasts) or spans["ymd"] < spans["dmy"]
 
 
-def _instants(stamps: list[_Stamp], days: list[Any], settings: Settings) -> Cells | None:
+def _instants(stamps: list[_Stamp], days: list[Any], settings: ReadOptions) -> Cells | None:
     local = [f"{day}T{stamp.clock}" for stamp, day in zip(stamps, days, strict=True)]
     if all(stamp.offset == "" for stamp in stamps):
         return iso_dates(text_column(local))

@@ -31,7 +31,7 @@ from geinfer.io.cells import (
     trimmed,
 )
 from geinfer.io.context import AmbiguityError, Context, listed, quoted
-from geinfer.io.options import Settings, option
+from geinfer.io.options import ReadOptions, option
 
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -75,7 +75,7 @@ class BareNumbers:
 class Inference:
     """Types the columns of one table, whose other columns may settle a decimal mark."""
 
-    def __init__(self, settings: Settings, columns: Sequence[Cells], sep: str | None) -> None:
+    def __init__(self, settings: ReadOptions, columns: Sequence[Cells], sep: str | None) -> None:
         self._settings = settings
         self._columns = columns
         self._sep = sep

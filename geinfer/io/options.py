@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypedDict, get_args
+from typing import Literal, TypeAlias, get_args
 
 from geinfer.errors import InputError
-from geinfer.options import check_choice, check_count
+from geinfer.options import Flag, check_choice, check_count
 
 Format: TypeAlias = Literal["csv", "parquet", "feather", "json", "jsonl", "xlsx", "npy"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
@@ -21,24 +21,23 @@ _SEPARATOR_NAMES = {
 }
 
 
-class ReadOptions(TypedDict, total=False):
-    """The keywords of `read`. They are plain JSON values, so they can be saved and replayed."""
-
-    format: Format | None
-    sep: str | None
-    decimal: str | None
-    encoding: str | None
-    sheet: str | int | None
-    header_row: int | None
-    totals: Totals | None
-    date_order: DateOrder | None
-    timezone: str | None
-    as_text: bool | Sequence[str]
+READ_FLAGS = {
+    "format": Flag(Format, "The files' format, if their name and content don't show it."),
+    "sep": Flag(str, "What separates fields: one character, or 'tab'.", "CHAR"),
+    "decimal": Flag(str, "The decimal mark, '.' or ','. Settles 1,234.", "CHAR"),
+    "encoding": Flag(str, "The text encoding, such as cp1250 or shift_jis.", "NAME"),
+    "sheet": Flag(str, "A workbook's sheet, or the key of a JSON file's table.", "NAME"),
+    "header_row": Flag(int, "The header's line, from 1; 0 if there is none.", "LINE"),
+    "totals": Flag(Totals, "What to do with rows that may be totals or may be data."),
+    "date_order": Flag(DateOrder, "The order of day, month and year. Settles 01/02/2024."),
+    "timezone": Flag(str, "The zone of times that give none, such as UTC.", "ZONE"),
+    "as_text": Flag(list[str], "Keep this column as written. May be repeated.", "COLUMN"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    """`ReadOptions`, checked. None means that the file's content decides."""
+class ReadOptions:
+    """The keywords of `read`, checked. None means that the file's content decides."""
 
     format: Format | None = None
     sep: str | None = None
@@ -77,6 +76,9 @@ class Settings:
         if isinstance(self.as_text, bool):
             return self.as_text
         return column.casefold() in (name.strip().casefold() for name in self.as_text)
+
+
+Settings = ReadOptions  # TRANSITIONAL
 
 
 def _check_timezone(name: str) -> None:

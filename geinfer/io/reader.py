@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import IO, Any, TypeAlias
 
@@ -23,8 +24,7 @@ from geinfer.io.inference import (
     map_columns,
     typed_columns,
 )
-from geinfer.io.options import ReadOptions, Settings
-from geinfer.io.source import as_utf8
+from geinfer.io.options import ReadOptions
 from geinfer.io.writing import note_input
 from geinfer.options import check_choice
 
@@ -32,7 +32,7 @@ File: TypeAlias = str | os.PathLike[str] | IO[bytes] | IO[str]
 _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)*|\.\.\.1|__index_level_\d+__|__null_dask_index__")
 
 
-def read_table(path: File, options: ReadOptions, header_names: HeaderNames) -> pd.DataFrame:
+def read_table(path: File, options: Mapping[str, Any], header_names: HeaderNames) -> pd.DataFrame:
     """The file's table. An ambiguous column stays text, for `require_settled` to refuse."""
     for name in options:
         check_choice("option of read", name, list(ReadOptions.__annotations__))
@@ -46,7 +46,7 @@ def read_table(path: File, options: ReadOptions, header_names: HeaderNames) -> p
     if not name or "\0" in name or "\n" in name:
         raise InputError("That is not a file's name. To read text, wrap it in io.StringIO.")
 
-    context = Context(name, Settings(**options), header_names)
+    context = Context(name, ReadOptions(**options), header_names)
     try:
         frame = to_frame(context, _columns(context, stream))
     except MemoryError:
@@ -88,7 +88,7 @@ def _columns(context: Context, stream: IO[Any] | None) -> dict[str, Cells]:
 
         return typed_columns(context, read_workbook(context, data))
 
-    text = as_utf8(context, data)
+    text = source.as_utf8(context, data)
     found = source.text_format(context, text, suffix)
     if found == "csv":
         from geinfer.io.delimited import read_delimited

@@ -11,7 +11,6 @@ from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
 from geinfer.io import limits
@@ -62,11 +61,12 @@ _UNREAD = {
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`.",
 }
 _JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{"\]]|\[\s*-?[\d.]+\s*[,\]])')
-_SAMPLE = 4096
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Nearly any bytes decode as UTF-16 without a mark, so that is allowed only if they start like it.
 _WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# In Windows-1252, a quotation mark or the like after an accented letter can look like UTF-8.
+_CLOSING_MARK = re.compile(rb"(?<=[\xc4-\xee])[\x85\x92-\x94\xa0\xbb]")
 _REMEDY = f"Name its encoding, as in {option('encoding', 'cp1250')}, or save it as UTF-8."
 
 
@@ -248,24 +248,25 @@ def _detected(context: Context, data: Bytes) -> Bytes:
     from charset_normalizer import from_bytes
 
     allowed = _WIDE_ENCODINGS if b"\0" in data[:4] else _ENCODINGS
-    # The library decodes all that it is given, and ASCII says no more after its first lines.
-    is_ascii = np.frombuffer(data, np.uint8).max(initial=0) < 0x80
-    sample = data[:_SAMPLE] if is_ascii else data[:]
     # The default threshold refuses very short files.
-    matches = from_bytes(sample, cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
+    matches = from_bytes(data[:], cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
     # The library's own ranking can put Windows-1252 above valid UTF-8, which would garble it.
-    match = next(
-        (each for each in matches if "utf_8" in each.could_be_from_charset), matches.best()
-    )
-    if match is None:
+    if any("utf_8" in match.could_be_from_charset for match in matches):
+        return data
+    if (match := matches.best()) is None:
         raise context.error(
             f"it is truncated, or is neither text nor a known format. If it is text: {_REMEDY}"
         )
-    if "utf_8" in match.could_be_from_charset:
-        return data
     if match.encoding == "cp1252":
+        # The library's measure of mess is 0 for many such files, so it can't refuse them.
+        if not str(_CLOSING_MARK.sub(b"", data), "utf-8", "ignore").isascii():
+            raise context.error(
+                "it mixes UTF-8 with another encoding, so either reading would garble some text. "
+                f"Save all of it as UTF-8, or pass {option('encoding', 'cp1252')} if it is all "
+                "Windows-1252."
+            )
         context.note(f"it is not UTF-8, and was read as Windows-1252. If that is wrong: {_REMEDY}")
-    return _decoded(context, data, match.encoding)
+    return str(match).encode()
 
 
 def _decoded(context: Context, data: Bytes, encoding: str) -> bytes:

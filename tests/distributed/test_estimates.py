@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import geinfer as gi
-from geinfer.distributed import routing
+from geinfer.api import routing
 
 NUMBERS = {"y_true": "count", "y_pred": "fit"}
 BINARY = {"y_true": "sick", "y_prob": "risk"}

@@ -8,7 +8,7 @@ import typer
 
 import geinfer as gi
 from geinfer.cli.app import app
-from geinfer.cli.outcome import ExitCode
+from geinfer.cli.running import ExitCode
 from geinfer.options import Options
 from geinfer.stats.metrics.registry import METRICS
 

@@ -1,4 +1,4 @@
-"""`geinfer summary`."""
+"""`geinfer summary` and `geinfer verify`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import geinfer
 from geinfer.cli import flags
-from geinfer.cli.audit_flags import audits
-from geinfer.cli.estimate_flags import estimates
-from geinfer.cli.outcome import ExitCode, audit_exit_code, finish
-from geinfer.cli.reading import Reader, reads_files
+from geinfer.cli.running import ExitCode, audit_exit_code, finish
 from geinfer.errors import InputError
 
 if TYPE_CHECKING:
@@ -27,10 +25,8 @@ def _repeated(metavar: str, description: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=f"{description} May be repeated.")
 
 
-@reads_files
-@audits
-@estimates
-def command(
+@flags.takes(*(name for name in flags.ESTIMATING if name != "alternative"))
+def summary(
     predictions: Annotated[
         Path | None, typer.Argument(help="The predictions, or a .toml spec that names them.")
     ] = None,
@@ -67,9 +63,8 @@ def command(
     strict: flags.Strict = False,
     as_json: flags.Json = False,
     output: flags.Output = None,
-    keywords: dict[str, Any],
-    audit_options: dict[str, Any],
-    read: Reader,
+    read_options: dict[str, Any],
+    **keywords: Any,
 ) -> None:
     """Judge a model against requirements, in a report that a reviewer can sign.
 
@@ -95,9 +90,9 @@ def command(
         "allow_leak": allow_leak,
         "thresholds": thresholds or None,
         "name": name,
-        "read_options": read.options,
+        "read_options": read_options,
     }
-    arguments = arguments_with_spec(given | keywords | audit_options, spec)
+    arguments = arguments_with_spec(given | keywords, spec)
     if "predictions" not in arguments:
         raise InputError('Give PREDICTIONS, or a spec with predictions = "FILE".')
     inputs = [path for path in (spec, *_files(arguments)) if path is not None]
@@ -105,8 +100,8 @@ def command(
         record_format(destination)
     refuse_overwriting(output or (), inputs)
 
-    summary = summarize(**arguments)
-    finish(summary, as_json=as_json, outputs=output, inputs=inputs, code=_code(summary, strict))
+    record = summarize(**arguments)
+    finish(record, as_json=as_json, outputs=output, inputs=inputs, code=_code(record, strict))
 
 
 def _files(arguments: Mapping[str, Any]) -> list[Path | None]:
@@ -122,3 +117,35 @@ def _code(summary: "RiskSummary", strict: bool) -> ExitCode:
     if strict:
         codes.append(audit_exit_code(summary.independence, strict=True))
     return min((code for code in codes if code != ExitCode.DONE), default=ExitCode.DONE)
+
+
+def verify(
+    summary: Annotated[Path, typer.Argument(help="A summary that was saved as .json.")],
+    *,
+    moved: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input",
+            metavar="NAME=FILE",
+            help="Where an input is now, as in labels=archive/labels.csv. May be repeated.",
+        ),
+    ] = None,
+    as_json: flags.Json = False,
+    output: flags.Output = None,
+) -> None:
+    """Recompute a summary from its input files, and report any changed file or number.
+
+    Files are looked for beside the summary, where they were, from the folders above the summary,
+    and in the working folder. The exit code is 0 if nothing has changed, whatever the summary's
+    verdict, and otherwise 4. A summary from an earlier release passes if its inputs, counts and
+    points agree and its verdict still stands; bounds that have changed are listed.
+    """
+
+    result = geinfer.verify(summary, inputs=flags.named_files(moved))
+    finish(
+        result,
+        as_json=as_json,
+        outputs=output,
+        inputs=[summary, *(Path(each.path) for each in result.inputs if each.path)],
+        code=ExitCode.DONE if result.verified else ExitCode.NOT_MET,
+    )

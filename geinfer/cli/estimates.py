@@ -5,18 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
+import geinfer
 from geinfer.cli import flags
-from geinfer.cli.audit_flags import audits
-from geinfer.cli.estimate_flags import estimates
-from geinfer.cli.outcome import audit_exit_code, finish
-from geinfer.cli.reading import Reader, reads_files
+from geinfer.cli.running import audit_exit_code, finish, read, reading_on
 from geinfer.errors import InputError
 
 
-@reads_files
-@audits
-@estimates
-def command(
+@flags.takes(*flags.ESTIMATING)
+def estimate(
     predictions: Annotated[Path, typer.Argument(help="The predictions; - for standard input.")],
     labels: Annotated[
         Path | None, typer.Argument(help="The labels, unless PREDICTIONS holds them.")
@@ -35,13 +31,11 @@ def command(
         ),
     ] = None,
     n: Annotated[int | None, typer.Option(help="With --method: the rows in the data set.")] = None,
-    alternative: flags.Alternative = "two-sided",
     scheduler: flags.Scheduler = None,
     as_json: flags.Json = False,
     output: flags.Output = None,
-    keywords: dict[str, Any],
-    audit_options: dict[str, Any],
-    read: Reader,
+    read_options: dict[str, Any],
+    **keywords: Any,
 ) -> None:
     """Estimate a model's risk from its test predictions, with intervals.
 
@@ -51,14 +45,12 @@ def command(
     geinfer estimate predictions.csv labels.csv --metric error --train train.csv
     geinfer estimate results.parquet --metric mae --y-true price --y-pred fit --group shop
     """
-    import geinfer
 
-    keywords |= audit_options | {"alternative": alternative}
     training = flags.training_files(train)
     if method is None:
         if n is not None:
             raise InputError("--n goes with --method, for a table of out-of-fold results.")
-        with read.on(scheduler) as source:
+        with reading_on(scheduler, read_options) as source:
             record = geinfer.estimate(
                 source(predictions),
                 source(labels),
@@ -73,7 +65,7 @@ def command(
         )
     else:
         record = geinfer.estimate_resampled(
-            read(predictions), metric=metric, method=method, n=n, **keywords
+            read(predictions, read_options), metric=metric, method=method, n=n, **keywords
         )
     finish(
         record,

@@ -1,11 +1,12 @@
-"""How a command ends: what it prints, what it saves, and its exit code."""
+"""What every command does: read its files, then print, save, and end with an exit code."""
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
@@ -23,6 +24,24 @@ class ExitCode(IntEnum):
     LEAK = 3
     NOT_MET = 4
     INCONCLUSIVE = 5
+
+
+def read(path: Path | None, options: Mapping[str, Any]) -> Any:
+    """The file's table; "-" is standard input, and an absent file stays absent."""
+    from geinfer.data.files import read_deferring
+
+    return None if path is None else read_deferring(path, **options)
+
+
+@contextmanager
+def reading_on(
+    scheduler: str | None, options: Mapping[str, Any]
+) -> Iterator[Callable[[Path | None], Any]]:
+    """A reader that leaves Parquet in partitions, if it is large or a scheduler is named."""
+    from geinfer.api.routing import connected, in_partitions
+
+    with connected(scheduler):
+        yield lambda path: (path and in_partitions(path, scheduler)) or read(path, options)
 
 
 def audit_exit_code(audit: "Audit", *, strict: bool) -> ExitCode:

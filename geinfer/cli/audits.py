@@ -1,0 +1,186 @@
+"""`geinfer audit` and `geinfer split`."""
+
+import filecmp
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import geinfer
+from geinfer.cli import flags
+from geinfer.cli.running import audit_exit_code, finish, read, reading_on
+from geinfer.cli._roles import AUDITED_ROLES
+from geinfer.errors import InputError
+from geinfer.options import AUDIT_FLAGS, deal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SPLIT_ROLES = ("id", "y_true", "group", "time")
+
+
+@flags.takes(*AUDITED_ROLES, *AUDIT_FLAGS, "seed", "progress")
+def audit(
+    train: Annotated[Path, typer.Argument(help="The training data.")],
+    test: Annotated[Path, typer.Argument(help="The test data; - for standard input.")],
+    *,
+    tuning: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[NAME=]FILE", help="Other data that shaped the model. May be repeated."
+        ),
+    ] = None,
+    flagged: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the flagged rows and their partners as a table."),
+    ] = None,
+    strict: flags.Strict = False,
+    scheduler: flags.Scheduler = None,
+    as_json: flags.Json = False,
+    output: flags.Output = None,
+    read_options: dict[str, Any],
+    **keywords: Any,
+) -> None:
+    """Look for leakage between training and test data.
+
+    Exits 0 if none is found, 3 on a leak, and 5 if the audit is suspect or inconclusive.
+    Columns called id, y_true, y_pred, y_prob and y_score are found by name.
+
+    \b
+    geinfer audit train.csv test.csv --y-true target --flagged rows.csv
+    geinfer audit train.parquet test.parquet --group patient --time date --embargo 7D
+    """
+    from geinfer.io.tables import table_format
+    from geinfer.io.writing import atomic_path, record_format, refuse_overwriting
+
+    training = flags.named_files(tuning)
+    if "train" in training:
+        raise InputError("A tuning set can't be called 'train'. Name it, as in --tuning NAME=FILE.")
+    training = {"train": train, **training}
+    inputs = [test, *training.values()]
+    for path in output or ():
+        record_format(path)
+    if flagged is not None:
+        table_format(flagged)
+    refuse_overwriting([*(output or ()), *filter(None, [flagged])], inputs)
+    with reading_on(scheduler, read_options) as source:
+        record = geinfer.audit(
+            {name: source(path) for name, path in training.items()},
+            source(test),
+            **keywords,
+        )
+    if flagged is not None:
+        with atomic_path(flagged) as temporary:
+            _write_flagged(record.flagged, temporary)
+    code = audit_exit_code(record, strict=strict)
+    finish(record, as_json=as_json, outputs=output, inputs=inputs, code=code)
+
+
+def _write_flagged(rows: "pd.DataFrame", path: Path) -> None:
+    """People open this table in spreadsheets, so no text in it may pass for a formula."""
+    from geinfer.io.tables import table_format, write_table
+    from geinfer.records.render.csv import safe_csv
+
+    if sep := {".csv": ",", ".tsv": "\t"}.get(table_format(path)):
+        text = safe_csv(rows.reset_index(drop=True), sep=sep)
+        path.write_bytes(text.encode("utf-8", "backslashreplace"))
+    else:
+        write_table(rows, path)
+
+
+def _destination(part: str) -> object:
+    help = f"A .csv, .tsv, .parquet, .feather or .jsonl file; by default DATA's name with _{part}."
+    return typer.Option(metavar="FILE", help=help, show_default=False)
+
+
+@flags.takes(
+    *_SPLIT_ROLES,
+    "embargo",
+    "features",
+    "ignore",
+    "text",
+    "seed",
+    strata="Divide each value's rows in proportion.",
+)
+def split(
+    data: Annotated[Path, typer.Argument(help="The data set; - for standard input.")],
+    *,
+    train: Annotated[Path | None, _destination("train")] = None,
+    test: Annotated[Path | None, _destination("test")] = None,
+    test_size: Annotated[float, typer.Option(help="A share of the rows, or their number.")] = 0.2,
+    force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON only.")] = False,
+    read_options: dict[str, Any],
+    **keywords: Any,
+) -> None:
+    """Divide a data set into training and test files, keeping true copies on one side.
+
+    \b
+    geinfer split heart.csv --strata target
+    geinfer split visits.parquet --group patient --train train.parquet --test test.parquet
+    """
+    from geinfer.data.files import read_deferring
+    from geinfer.data.sources import reading_notes
+    from geinfer.io.tables import row_writer, table_format
+    from geinfer.io.writing import atomic_path, refuse_overwriting
+    from geinfer.leakage.options import AuditOptions
+    from geinfer.leakage.splitting.divide import divide
+    from geinfer.records.render.text import printable
+    from geinfer.wording import counted
+
+    paths = {"train": train or _beside(data, "train"), "test": test or _beside(data, "test")}
+    suffixes = {table_format(path) for path in paths.values()}
+    refuse_overwriting(paths.values(), [data], allow_read_only=True)
+    frame, seed = read(data, read_options), keywords.get("seed", 0)
+    division = divide(
+        frame,
+        int(test_size) if test_size > 1 and test_size.is_integer() else test_size,
+        {name: keywords.get(name) for name in (*_SPLIT_ROLES, "strata")},
+        deal(AuditOptions, keywords),
+        seed=seed,
+    )
+    rows = {"train": division.train, "test": division.test}
+    writers = {suffix: row_writer(data, frame, read_deferring, suffix) for suffix in suffixes}
+    # Neither file is replaced until both are written.
+    with ExitStack() as stack:
+        for part, path in paths.items():
+            written = stack.enter_context(atomic_path(path))
+            writers[table_format(path)](rows[part], written)
+            if not force:
+                _refuse_replacing(path, written, part)
+    notes = list(reading_notes(frame))
+    if division.n_embargoed:
+        notes.append(f"The embargo leaves out {counted(division.n_embargoed, 'row')}.")
+    if division.n_seen_before:
+        notes.append(division.warning)
+    if as_json:
+        parts = {part: {"path": str(path), "rows": len(rows[part])} for part, path in paths.items()}
+        left_out = division.n_embargoed + division.n_seen_before
+        typer.echo(
+            json.dumps({**parts, "left_out": left_out, "seed": seed, "notes": notes}, indent=2)
+        )
+        return
+    lines = [f"{part}: {counted(len(rows[part]), 'row')} in {path}" for part, path in paths.items()]
+    typer.echo(printable("\n".join([*lines, *notes])))
+
+
+def _beside(data: Path, part: str) -> Path:
+    """The default name of an output."""
+    from geinfer.io.tables import TABLE_FORMATS
+
+    if str(data) == "-" or not data.name:
+        raise InputError("Name the two outputs with --train and --test.")
+    suffix = data.suffix if data.suffix.lower() in TABLE_FORMATS else ".csv"
+    return data.with_name(f"{data.stem}_{part}{'.parquet' if data.is_dir() else suffix}")
+
+
+def _refuse_replacing(path: Path, written: Path, part: str) -> None:
+    """A held-out set can't be drawn again once it is lost. The same split may be repeated."""
+    earlier = path.expanduser()
+    if earlier.exists() and not filecmp.cmp(earlier, written, shallow=False):
+        raise InputError(
+            f"{path} exists, and differs from this split. Name another file with --{part}, or "
+            "replace it with --force."
+        )

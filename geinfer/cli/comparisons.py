@@ -1,0 +1,168 @@
+"""`geinfer compare` and `geinfer sample-size`."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import typer
+
+import geinfer
+from geinfer.cli import flags
+from geinfer.cli.running import audit_exit_code, finish, read
+from geinfer.errors import InputError
+from geinfer.options import Adjustment, Alternative, given
+
+if TYPE_CHECKING:
+    from geinfer.comparison.models import Models
+
+_Number: TypeAlias = float | None
+
+
+@flags.takes(*flags.ESTIMATING)
+def compare(
+    models: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME=]FILE...",
+            help="A file of predictions for each model; or one file that holds them all; or a "
+            "folder of lm-evaluation-harness logs.",
+        ),
+    ],
+    *,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The labels, unless the predictions hold them."),
+    ] = None,
+    metric: flags.Metric,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A model's column in a wide file. May be repeated."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The models' names, in a long file.")
+    ] = None,
+    adjust: Annotated[Adjustment, typer.Option(help="How p-values allow for many pairs.")] = "holm",
+    margin: Annotated[
+        float | None, typer.Option(help="Test equivalence and non-inferiority within this.")
+    ] = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Use McNemar's exact test.")] = False,
+    train: flags.Train = None,
+    test: flags.Test = None,
+    strict: flags.Strict = False,
+    as_json: flags.Json = False,
+    output: flags.Output = None,
+    read_options: dict[str, Any],
+    **keywords: Any,
+) -> None:
+    """Compare models on the same test rows: paired differences, ranks, and the best.
+
+    \b
+    geinfer compare old.csv new.csv --labels labels.csv --metric error
+    geinfer compare scores.csv --metric mean --higher-is-better --id item
+    geinfer compare logs/ --metric mean --value acc --where filter=none --group doc.topic
+    """
+
+    entries = [_split(entry) for entry in models]
+    training = flags.training_files(train)
+    record = geinfer.compare(
+        _models(entries, read_options),
+        read(labels, read_options),
+        metric=metric,
+        columns=column or None,
+        model=model,
+        exact=exact,
+        adjust=adjust,
+        margin=margin,
+        train={name: read(path, read_options) for name, path in training.items()} or None,
+        test=read(test, read_options),
+        **keywords,
+    )
+    files = [file for _, path in entries for file in (path, *path.rglob("*.jsonl"))]
+    finish(
+        record,
+        as_json=as_json,
+        outputs=output,
+        inputs=[*files, labels, test, *training.values()],
+        code=audit_exit_code(record.independence, strict=strict),
+    )
+
+
+def _split(entry: str) -> tuple[str | None, Path]:
+    name, separator, file = entry.partition("=")
+    return (name, Path(file)) if separator and not Path(entry).exists() else (None, Path(entry))
+
+
+def _models(entries: list[tuple[str | None, Path]], read_options: dict[str, Any]) -> "Models":
+    from geinfer.comparison.models import named_sources
+
+    def source(path: Path) -> Any:
+        return path if path.is_dir() else read(path, read_options)
+
+    if len(entries) == 1 and not entries[0][1].is_dir():
+        return read(entries[0][1], read_options)
+    found = named_sources([source(path) for _, path in entries], read_options)
+    if any(name is not None for name, _ in entries):
+        if len(found) != len(entries):
+            raise InputError("A folder that holds several models can't be mixed with NAME=FILE.")
+        found = [(name or own, data) for (name, _), (own, data) in zip(entries, found, strict=True)]
+    if len(dict(found)) < len(found):
+        raise InputError("Two models have the same name. Give each its own, as in NAME=FILE.")
+    return dict(found)
+
+
+def _flag(description: str) -> Any:
+    return typer.Option(help=description, show_default=False)
+
+
+@flags.takes("confidence_level")
+def sample_size(
+    *,
+    width: Annotated[_Number, _flag("Goal: a two-sided interval this wide in all.")] = None,
+    half_width: Annotated[_Number, _flag("Goal: an interval of plus or minus this.")] = None,
+    below: Annotated[_Number, _flag("Goal: to show a value below this.")] = None,
+    above: Annotated[_Number, _flag("Goal: to show a value above this.")] = None,
+    difference: Annotated[_Number, _flag("Goal: to detect this between two models.")] = None,
+    n: Annotated[int | None, _flag("Goal: the least difference these rows can detect.")] = None,
+    rate: Annotated[_Number, _flag("The expected error rate, accuracy or other share.")] = None,
+    errors: Annotated[int | None, _flag("The wrong rows to allow, in place of a power.")] = None,
+    mean: Annotated[_Number, _flag("The expected mean loss.")] = None,
+    sd: Annotated[_Number, _flag("The deviation of a row's loss, or of a difference.")] = None,
+    disagreement: Annotated[_Number, _flag("The share of rows just one model gets right.")] = None,
+    pilot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Assume what a saved estimate or comparison found."),
+    ] = None,
+    pair: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="A B", help="Which two models, if the pilot compares more."),
+    ] = None,
+    group_size: Annotated[_Number, _flag("The rows in a group.")] = None,
+    icc: Annotated[_Number, _flag("The correlation of losses within a group.")] = None,
+    design_effect: Annotated[_Number, _flag("The rows worth one independent row.")] = None,
+    power: Annotated[
+        float | None, _flag("The chance of reaching the goal; by default 0.8.")
+    ] = None,
+    alternative: Annotated[
+        Alternative | None, _flag("By default one-sided for --below and --above, else two-sided.")
+    ] = None,
+    as_json: flags.Json = False,
+    output: flags.Output = None,
+    **keywords: Any,
+) -> None:
+    """Find how many test rows a goal needs, or the smallest difference they can detect.
+
+    \b
+    geinfer sample-size --below 0.01
+    geinfer sample-size --width 0.02 --rate 0.1 --group-size 20 --icc 0.05
+    geinfer sample-size --difference 0.01 --pilot comparison.json
+    """
+
+    arguments = locals() | keywords
+    earlier = None if pilot is None else geinfer.load(pilot)
+    if pair is not None:
+        if not isinstance(earlier, geinfer.Comparison):
+            raise InputError("--pair goes with a --pilot that holds a comparison.")
+        earlier = earlier.pair(*pair)
+    names = inspect.signature(geinfer.sample_size).parameters
+    record = geinfer.sample_size(**given(names, arguments | {"pilot": earlier}))
+    finish(record, as_json=as_json, outputs=output, inputs=[pilot])
