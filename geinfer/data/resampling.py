@@ -82,6 +82,10 @@ class LabelledData:
     """The labels, groups and times as numbers or codes."""
     code_of: Mapping[Hashable, int] = field(default_factory=dict)
     """The class code of each label as it was written."""
+    outcome: Outcome
+    """What the metric that it was bound for reads."""
+    ids: Vector | None = None
+    """The ids as they were written, if there are any."""
     positions: IntArray
     """Where each row stands in X as passed."""
     rows: RowCounts
@@ -158,6 +162,8 @@ def bind_features(
         y=y,
         labels=Observations(n=len(kept), **arrays),
         code_of=dict(written),
+        outcome=outcome,
+        ids=fields["id"].values[kept] if "id" in fields else None,
         positions=kept,
         rows=counts,
         columns={role: str(each.label) for role, each in fields.items() if each.label is not None},
