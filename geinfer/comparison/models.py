@@ -12,19 +12,25 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from geinfer.data.align import align
-from geinfer.data.aligned import Aligned
-from geinfer.data.assignment import SERVED_BY
-from geinfer.data.columns import column_list, find_column, header_key, match_column
+from geinfer.data.binding import Bound, bind
+from geinfer.data.frames import (
+    Data,
+    as_frame,
+    column_list,
+    find_column,
+    header_key,
+    is_table,
+    match_column,
+    path_of,
+)
+from geinfer.data.joining import are_rearranged, differing_rows
 from geinfer.data.keys import encode
 from geinfer.data.layouts import lm_eval
-from geinfer.data.observations import Need
-from geinfer.data.roles import PREDICTION_ROLES, Roles, given_roles, is_name
-from geinfer.data.sources import Data, as_frame, is_table, path_of
+from geinfer.data.outcomes import ANYTHING, CLASSES, Outcome
+from geinfer.data.roles import PREDICTION_ROLES, given_roles, is_name
 from geinfer.data.vectors import absent, as_numbers, as_vector, has_number_type, not_numbers
 from geinfer.errors import InputError
 from geinfer.io.context import require_settled
-from geinfer.io.options import ReadOptions
 from geinfer.options import Missing
 
 Models: TypeAlias = Mapping[Any, Data] | Sequence[Data] | Data
@@ -58,24 +64,24 @@ class ModelSources:
     """Whether every model reads the same rows of one frame."""
     notes: Sequence[str] = field(default_factory=tuple)
 
-    def roles_of(self, name: str) -> Roles:
+    def roles_of(self, name: str) -> Mapping[str, Any]:
         """The roles that one model is read with."""
-        return cast(Roles, self.sources[name][1])
+        return self.sources[name][1]
 
     def width(self, name: str) -> int:
         """How many columns one model's predictions have."""
         return len(getattr(self.sources[name][0], "columns", ()))
 
-    def bind(self, labels: Data | None, need: Need, missing: Missing) -> dict[str, Aligned]:
+    def bind(self, labels: Data | None, outcome: Outcome, missing: Missing) -> dict[str, Bound]:
         """Validate every model, and report the faults of all in one `InputError`."""
         rows, faults = {}, dict[str, list[str]]()
         for name, (data, _) in self.sources.items():
             try:
-                rows[name] = align(data, labels, self.roles_of(name), need=need, missing=missing)
+                rows[name] = bind(data, labels, self.roles_of(name), outcome, missing)
             except InputError as error:
                 for problem in error.problems:
                     faults.setdefault(problem, []).append(name)
-        problems = [self._blamed(problem, names) for problem, names in faults.items()]
+        problems = [self._naming_models(problem, names) for problem, names in faults.items()]
         if len(problems) > _MOST_PROBLEMS:
             problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS:,} more."]
         if problems:
@@ -85,7 +91,7 @@ class ModelSources:
             self._require_same_keys(rows, shared_labels=labels is not None)
         return rows
 
-    def _require_same_keys(self, rows: Mapping[str, Aligned], *, shared_labels: bool) -> None:
+    def _require_same_keys(self, rows: Mapping[str, Bound], *, shared_labels: bool) -> None:
         """Refuse to pair by position where a column holds the same keys in another order."""
         frames = {}
         for name, (data, _) in self.sources.items():
@@ -121,7 +127,7 @@ class ModelSources:
                     "call reset_index(drop=True) on both to pair them by position."
                 )
 
-    def _blamed(self, problem: str, names: list[str]) -> str:
+    def _naming_models(self, problem: str, names: list[str]) -> str:
         if len(names) == len(self.sources):
             return problem
         shown = ", ".join(map(repr, names[:_MOST_MODELS_REPORTED]))
@@ -132,22 +138,26 @@ def _is_reordered(ours: pd.Series, theirs: object) -> bool:
     """What a model wrote differs between models; what it was asked is the same in another order."""
     if not isinstance(theirs, pd.Series):
         return False
-    first, second = (cells.astype(str).reset_index(drop=True) for cells in (ours, theirs))
-    if first.nunique() <= len(first) / 2 or first.equals(second):
+    # As text, since a cell may be a list of choices.
+    first, second = (as_vector(cells.astype(str), "ids") for cells in (ours, theirs))
+    if len(pd.unique(first)) <= len(first) / 2:
         return False
-    return first.sort_values(ignore_index=True).equals(second.sort_values(ignore_index=True))
+    try:
+        return bool(differing_rows(first, second, "ids").any()) and are_rearranged(first, second)
+    except InputError:  # Which values are equal is in doubt, so the column shows nothing.
+        return False
 
 
 def find_models(
     models: Models,
     labels: Data | None,
-    roles: Roles,
-    need: Need,
+    roles: Mapping[str, Any],
+    outcome: Outcome,
     *,
     columns: Sequence[Hashable] | None,
     model: Hashable | None,
 ) -> ModelSources:
-    """Sort out what `compare` was given."""
+    """The models in a mapping, a list, a wide or a long frame, or a folder of logs."""
     given = given_roles(roles)
     if isinstance(models, str | os.PathLike) and Path(models).is_dir():
         models = [models]
@@ -155,19 +165,19 @@ def find_models(
         if not isinstance(models, Mapping):
             models = dict(named_sources(cast(Sequence[Data], models)))
         found = ModelSources(
-            {name: _source(data, labels, given, need) for name, data in by_name(models).items()}
+            {name: _source(data, labels, given, outcome) for name, data in by_name(models).items()}
         )
         lm_eval.require_same_documents({name: data for name, (data, _) in found.sources.items()})
     elif isinstance(models, list | tuple) and not is_table(models):
         if len(models) != 1:
             raise InputError("columns= and model= are for one frame that holds every model.")
-        return find_models(models[0], labels, roles, need, columns=columns, model=model)
+        return find_models(models[0], labels, roles, outcome, columns=columns, model=model)
     elif model is not None:
         if columns is not None:
             raise InputError("Give columns= for a wide frame or model= for a long one, not both.")
         found = _from_long(as_frame(cast(Data, models), "models"), model, given)
     else:
-        found = _from_wide(as_frame(cast(Data, models), "models"), labels, given, need, columns)
+        found = _from_wide(as_frame(cast(Data, models), "models"), labels, given, outcome, columns)
     if len(found.sources) < 2:
         names = "".join(f": {name!r}" for name in found.sources)
         raise InputError(f"A comparison needs two or more models; got {len(found.sources)}{names}.")
@@ -175,7 +185,7 @@ def find_models(
 
 
 def named_sources(
-    sources: Sequence[Data], options: ReadOptions | None = None
+    sources: Sequence[Data], options: Mapping[str, Any] | None = None
 ) -> list[tuple[str, Data]]:
     """Name files for themselves, and stand the models in a folder of logs in for the folder."""
     names: list[str] = []
@@ -198,7 +208,7 @@ def named_sources(
     return list(zip(numbered(names), found, strict=True))
 
 
-def _logs_in(folder: Path, options: ReadOptions) -> dict[str, pd.DataFrame]:
+def _logs_in(folder: Path, options: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
     if not lm_eval.holds_logs(folder):
         raise InputError(
             f"{folder} is a folder with no lm-evaluation-harness logs (samples_*.jsonl, written "
@@ -246,7 +256,7 @@ def _is_one_for_each(models: Models, labels: Data | None, given: Mapping[str, An
 
 
 def _source(
-    data: Data, labels: Data | None, given: Mapping[str, Any], need: Need
+    data: Data, labels: Data | None, given: Mapping[str, Any], outcome: Outcome
 ) -> tuple[Data | None, Mapping[str, Any]]:
     if hasattr(data, "fit") and hasattr(data, "get_params"):
         raise InputError(
@@ -254,7 +264,7 @@ def _source(
             "model, or use compare_learners."
         )
     if isinstance(data, str) and isinstance(labels, pd.DataFrame) and data in labels.columns:
-        return labels, {**given, SERVED_BY[need][0]: data}
+        return labels, {**given, outcome.roles[0]: data}
     if isinstance(data, str | os.PathLike) and Path(data).is_dir():
         logs = _logs_in(Path(data), {})
         if len(logs) > 1:
@@ -281,11 +291,11 @@ def _from_wide(
     frame: pd.DataFrame,
     labels: Data | None,
     given: dict[str, Any],
-    need: Need,
+    outcome: Outcome,
     columns: Sequence[Hashable] | None,
 ) -> ModelSources:
-    role = SERVED_BY[need][0]
-    if need == "anything" and labels is None and "y_true" not in {*given, *frame.columns}:
+    role = outcome.roles[0]
+    if outcome == ANYTHING and labels is None and "y_true" not in {*given, *frame.columns}:
         role = "value"
     for listed in (name for name in PREDICTION_ROLES if name in given):
         source = given.pop(listed)
@@ -300,7 +310,7 @@ def _from_wide(
     wanted += [name for key, name in given.items() if is_name(name) and key != "positive"]
     named = {match_column(frame.columns, name, "the frame") for name in wanted}
     chosen = [columns] if isinstance(columns, str) else columns
-    numeric = need not in ("classes", "anything") or role != "y_pred"
+    numeric = outcome not in (CLASSES, ANYTHING) or role != "y_pred"
     found, notes = _model_columns(frame, named, chosen, numeric=numeric)
     # Each model sees its own column alone: the others are no features, and slow the search.
     rest = [label for label in frame.columns if label not in found or label in named]

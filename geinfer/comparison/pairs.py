@@ -139,6 +139,3 @@ def adjusted(p_values: Sequence[float | None], method: Adjustment) -> list[float
 
     raised = multipletests([1.0 if p is None else p for p in p_values], method=method)[1]
     return [None if p is None else max(float(q), p) for p, q in zip(p_values, raised, strict=True)]
-
-
-Difference = PairedDifference  # TRANSITIONAL

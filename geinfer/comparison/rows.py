@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, IntArray
-from geinfer.data.aligned import Aligned
-from geinfer.data.keys import encode
+from geinfer.data.binding import Bound
+from geinfer.data.joining import differing_rows
+from geinfer.data.keys import encode, encode_times
 from geinfer.data.observations import Observations
 from geinfer.data.roles import DESIGN_ROLES
-from geinfer.data.times import encode_times
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
 from geinfer.options import Missing
-from geinfer.records.rows import RowCounts
+from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
 
 _MOST_PROBLEMS = 10
@@ -25,11 +25,11 @@ _MOST_PROBLEMS = 10
 class SameRows:
     """Each model's observations, row for row."""
 
-    bound: Mapping[str, Aligned]
+    bound: Mapping[str, Bound]
     """Each model on its own rows."""
     data: Mapping[str, Observations]
     source_rows: Mapping[str, IntArray]
-    """Where each row stands among the model's own aligned rows; -1 where it has none."""
+    """Where each row stands among the model's own bound rows; -1 where it has none."""
     counts: Mapping[str, RowCounts]
     notes: tuple[str, ...]
 
@@ -48,7 +48,7 @@ class _Matched:
 
 
 def same_rows(
-    models: Mapping[str, Aligned], missing: Missing, *, one_frame: bool = False
+    models: Mapping[str, Bound], missing: Missing, *, one_frame: bool = False
 ) -> SameRows:
     """Match the models' rows by id, or else by position, as for columns of `one_frame`.
 
@@ -66,7 +66,7 @@ def same_rows(
 
     data, counts = {}, {}
     source_rows = {name: rows[kept] for name, rows in matched.rows.items()}
-    given = max(len(kept), *(aligned.rows.given for aligned in models.values()))
+    given = max(len(kept), *(bound.rows.given for bound in models.values()))
     for name, rows in source_rows.items():
         own = models[name].observations
         if not np.array_equal(rows, np.arange(own.n)):
@@ -86,8 +86,8 @@ def same_rows(
     return SameRows(models, data, source_rows, counts, notes)
 
 
-def _match(models: Mapping[str, Aligned], one_frame: bool) -> _Matched:
-    ids = [aligned.role_values("id") for aligned in models.values()]
+def _match(models: Mapping[str, Bound], one_frame: bool) -> _Matched:
+    ids = [bound.role_values("id") for bound in models.values()]
     notes: tuple[str, ...] = ()
     if not one_frame and all(each is not None for each in ids):
         keys = encode(*ids, ordered=False)
@@ -109,8 +109,8 @@ def _match(models: Mapping[str, Aligned], one_frame: bool) -> _Matched:
     return _Matched(rows, names[order], noun, notes)
 
 
-def _require_equal_lengths(models: Mapping[str, Aligned]) -> None:
-    lengths = {aligned.rows.given: name for name, aligned in reversed(list(models.items()))}
+def _require_equal_lengths(models: Mapping[str, Bound]) -> None:
+    lengths = {bound.rows.given: name for name, bound in reversed(list(models.items()))}
     if len(lengths) > 1:
         sizes = " and ".join(f"{name!r} has {counted(n, 'row')}" for n, name in lengths.items())
         raise InputError(
@@ -142,7 +142,7 @@ def _notes_on_missing(matched: _Matched, kept: BoolArray, missing: Missing) -> I
 
 
 def _agreed_design(
-    models: Mapping[str, Aligned], matched: _Matched, kept: BoolArray
+    models: Mapping[str, Bound], matched: _Matched, kept: BoolArray
 ) -> dict[str, Any]:
     """The design's arrays for the kept rows, once the models are seen to describe them alike."""
     design = {}
@@ -158,25 +158,24 @@ def _agreed_design(
     return design
 
 
-def _comparable(role: str, models: list[Aligned]) -> list[AnyArray]:
+def _comparable(role: str, models: list[Bound]) -> list[AnyArray]:
     """Each model's values of a role, on one scale."""
-    observed = [aligned.observations for aligned in models]
+    observed = [bound.observations for bound in models]
     if role == "weight" or (role == "y_true" and observed[0].classes is None):
         return [getattr(data, role) for data in observed]
-    written = [aligned.role_values(role) for aligned in models]
+    written = [bound.role_values(role) for bound in models]
     if role == "time":
         return list(encode_times(*written).codes)
     return list(encode(*written, kind="classes" if role == "y_true" else "groups").codes)
 
 
 def _merged(role: str, columns: list[AnyArray], matched: _Matched) -> AnyArray:
-    merged = np.zeros(len(matched.names), dtype=columns[0].dtype if role == "weight" else float)
+    """Each row's value in the first model that has the row. The later ones must agree."""
+    merged = np.zeros(len(matched.names), dtype=columns[0].dtype)
     known = np.zeros(len(merged), dtype=np.bool_)
     for (name, rows), column in zip(matched.rows.items(), columns, strict=True):
         own, present = column[rows], rows >= 0
-        # A file may hold the same number to fewer digits.
-        tolerance = 1e-6 if column.dtype.kind == "f" else 0
-        if (differs := known & present & ~np.isclose(own, merged, tolerance, 0)).any():
+        if (differs := known & present & differing_rows(own, merged)).any():
             raise InputError(
                 f"{name!r} has another {role} than the models before it on "
                 f"{matched.examples(differs)}, so these are not the same test rows. Match the "

@@ -6,21 +6,23 @@ from typing import Any
 
 from geinfer.arrays import BoolArray
 from geinfer.data.frames import InputFrame, find_field, header_key
-from geinfer.data.observations import Need
+from geinfer.data.outcomes import Outcome
 from geinfer.data.roles import is_name
 from geinfer.data.vectors import Vector, not_numbers
 
 
 @dataclass(frozen=True)
 class LayoutInput:
-    """The tables, which are one object if there is one frame, and the roles settled so far."""
+    """The frames, which are one object if there is one, and the roles settled so far."""
 
     predictions: InputFrame
     labels: InputFrame
     settled: Mapping[str, Any]
     """Roles that were named or found by their default name. A layout overrides only the id."""
     given: Mapping[str, Any]
-    need: Need
+    """The roles that the caller named."""
+    outcome: Outcome
+    """What the metric reads."""
 
     @property
     def two_frames(self) -> bool:

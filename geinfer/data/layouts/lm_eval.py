@@ -6,17 +6,23 @@ import re
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geinfer.data.frames import InputFrame, column_list, find_column, reading_notes, require_one
+from geinfer.data.frames import (
+    InputFrame,
+    column_list,
+    find_column,
+    read_deferring,
+    reading_notes,
+    require_one,
+)
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.roles import is_name
 from geinfer.data.vectors import absent, as_series, listed
 from geinfer.errors import InputError
-from geinfer.io.options import ReadOptions
 from geinfer.wording import counted
 
 _FILE_NAME = re.compile(r"samples_(?P<task>.+?)(?:_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?\.jsonl")
@@ -140,9 +146,7 @@ def holds_logs(folder: str | os.PathLike[str]) -> bool:
     return Path(folder).is_dir() and any(Path(folder).rglob("samples_*.jsonl"))
 
 
-def read_models(
-    folder: str | os.PathLike[str], **options: Unpack[ReadOptions]
-) -> dict[str, pd.DataFrame]:
+def read_models(folder: str | os.PathLike[str], **options: Any) -> dict[str, pd.DataFrame]:
     """Each model's logs under `folder`, by the name of the folder that holds them.
 
     A model's tasks are stacked, with a `task` column and an `id` that is unique across tasks.
@@ -178,9 +182,7 @@ def read_models(
     return models
 
 
-def _stack(place: Path, tasks: Mapping[str, Path], options: ReadOptions) -> pd.DataFrame:
-    from geinfer.data.frames import read_deferring
-
+def _stack(place: Path, tasks: Mapping[str, Path], options: Mapping[str, Any]) -> pd.DataFrame:
     frames = []
     notes: list[str] = []
     doubts: dict[Hashable, str] = {}

@@ -17,6 +17,7 @@ from geinfer.data.keys import encode, find_key
 from geinfer.data.layouts import lm_eval
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, prefixed_columns, sole
 from geinfer.data.layouts.folds import find_folds
+from geinfer.data.outcomes import NUMBERS, PROBABILITIES, SCORES
 from geinfer.data.roles import PREDICTION_ROLES, is_name
 from geinfer.data.rules import CLASS, PROBABILITY, UNIQUE, off_sum
 from geinfer.data.vectors import Vector, as_matrix, as_series, has_number_type, shown
@@ -249,9 +250,10 @@ def _unnamed_submission(inputs: LayoutInput, id_column: Hashable, layout: Layout
 def _single_target(inputs: LayoutInput, target: Hashable) -> dict[str, Any]:
     """The one submitted column may be a number, a class, a probability or a score."""
     submitted = inputs.predictions.cells(inputs.predictions.find(target))
-    if inputs.need in ("probabilities", "scores"):
-        role = "y_prob" if inputs.need == "probabilities" else "y_score"
-    elif inputs.need != "numbers" and _scores_two_classes(submitted, inputs.label_values(target)):
+    outcome = inputs.outcome
+    if outcome in (PROBABILITIES, SCORES):
+        role = outcome.roles[0]
+    elif outcome != NUMBERS and _scores_two_classes(submitted, inputs.label_values(target)):
         role = "y_score" if PROBABILITY.broken(submitted).any() else "y_prob"
     else:
         role = "y_pred"
@@ -315,7 +317,8 @@ def _first_level_notes(
 ) -> list[str]:
     """R's tools take the first level for the event, where 1, true or yes is inferred here."""
     y_true = inputs.settled.get("y_true", y_true)
-    if "positive" in inputs.given or inputs.need in ("numbers", "values") or y_true is None:
+    may_have_classes = inputs.outcome.has_classes or inputs.outcome.for_function
+    if "positive" in inputs.given or not may_have_classes or y_true is None:
         return []
     names = list(levels)
     if len(names) < 2:

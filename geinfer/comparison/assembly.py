@@ -1,3 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-from geinfer.comparison.ranks import assemble as assemble

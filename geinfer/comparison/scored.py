@@ -1,3 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-from geinfer.comparison.differences import Scored as Scored, settled as settled

@@ -1,3 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-from geinfer.comparison.ranks import selection_bias as selection_bias

@@ -1,4 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-from geinfer.data.layouts.tools import recognise as recognise
-from geinfer.data.layouts.lm_eval import with_implied_columns as with_implied_columns
