@@ -259,6 +259,20 @@ def test_windows_1252_is_noted_and_another_encoding_can_be_named(read_text):
     assert cells(read_text("name\nщи\n".encode("cp1251"), encoding="cp1251")) == {"name": ["щи"]}
 
 
+@pytest.mark.parametrize("word", ["café", "µg", "€ 3", "ÉCOLE", "Łódź", "щи", "猫"])
+@pytest.mark.parametrize("strays", [1, 50])
+def test_utf8_mixed_with_windows_1252_is_refused(read_text, word, strays):
+    plain = b"1,tea\n" * 2000
+    content = b"id,y_true\n" + plain + f"2,{word}\n".encode() + plain + b"3,caf\xe9\n" * strays
+    with pytest.raises(gi.InputError, match="--encoding"):
+        read_text(content)
+
+
+@pytest.mark.parametrize("text", ["„Maß“", "«\xa0café\xa0»", "voilà…”"])
+def test_windows_1252_that_resembles_utf8_is_read(read_text, text):
+    assert cells(read_text(f"name\n{text}\n".encode("cp1252"))) == {"name": [text]}
+
+
 def test_options_override_what_would_be_found(read_text):
     assert cells(read_text("a:b\n1:2\n", sep=":")) == {"a": [1], "b": [2]}
     assert cells(read_text("x,y\na,b\nc,d\n", header_row=2)) == {"a": ["c"], "b": ["d"]}

@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import typing
 
 import typer
 
@@ -16,11 +15,9 @@ from geinfer.stats.metrics.registry import METRICS
 def _parameters(name, function):
     for place, each in enumerate(inspect.signature(function).parameters.values()):
         default = "" if each.default is each.empty else f"={each.default!r}"
-        if each.kind is each.VAR_KEYWORD:
-            (keywords,) = typing.get_args(each.annotation)
-            yield from (f"{name}(*, {keyword})" for keyword in keywords.__annotations__)
-        elif each.kind is each.KEYWORD_ONLY:
-            yield f"{name}(*, {each.name}{default})"
+        if each.kind is each.KEYWORD_ONLY:
+            # That the keyword is taken is one promise, and its default is another.
+            yield from (f"{name}(*, {each.name})", f"{name}(*, {each.name}{default})")
         elif each.name != "self":
             yield f"{name}({place}: {each.name}{default})"
 
@@ -29,13 +26,16 @@ def _members(name, kind):
     if issubclass(kind, BaseException):
         yield from (f"{name} is a {base.__name__}" for base in kind.__bases__)
         return
-    is_record = dataclasses.is_dataclass(kind) and not issubclass(kind, gi.Metric)
+    is_record = dataclasses.is_dataclass(kind) and not issubclass(kind, gi.Metric | Options)
     if is_record:
         yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
     elif kind is not gi.Metric:
         yield from _parameters(name, kind)
     for member, value in () if issubclass(kind, gi.Metric) else inspect.getmembers(kind):
-        if not member.startswith("_"):
+        # An estimator is made with its options, and of its members only the methods are public.
+        if not member.startswith("_") and (
+            inspect.isfunction(value) or not issubclass(kind, Options)
+        ):
             yield f"{name}.{member}"
             yield from _parameters(f"{name}.{member}", value) if inspect.isfunction(value) else ()
 
