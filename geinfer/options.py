@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, cast, get_args
+from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
 
 from geinfer.errors import InputError, KeywordError
 
@@ -24,22 +24,6 @@ Bounds: TypeAlias = tuple[float, float]
 
 _Call = TypeVar("_Call", bound=Callable[..., Any])
 _Dataclass = TypeVar("_Dataclass")
-
-
-class CommonOptions(TypedDict, total=False):  # TRANSITIONAL
-    """The fields of `Options`, for functions that take them as keywords."""
-
-    confidence_level: float
-    alternative: Alternative
-    n_resamples: int
-    seed: int
-    n_jobs: int | None
-    progress: bool | None
-    missing: Missing
-    on_leak: OnLeak
-    bootstrap_method: BootstrapMethod
-    interval_method: str
-    average_over: AverageOver
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
-from geinfer.data.sources import Column, Data
+from geinfer.data.frames import Column, Data
 from geinfer.leakage.options import Names, PerSet
 
 Training: TypeAlias = Data | Mapping[str, Data]

@@ -7,13 +7,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
+from geinfer.api.audits import auditor_for
 from geinfer.api.routing import is_partitioned
-from geinfer.data.align import align
+from geinfer.data.binding import bind
+from geinfer.data.frames import Column, Data
 from geinfer.data.roles import ROLE_NAMES
-from geinfer.data.sources import Column, Data
 from geinfer.estimators.fixed import estimate_aligned
-from geinfer.estimators.independence import check_independence
-from geinfer.leakage.options import AUDIT_OPTION_NAMES, Embargo, Names
+from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
     Alternative,
     Average,
@@ -187,7 +187,7 @@ def _metric(arguments: Mapping[str, Any]) -> Metric:
 
 def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
     metric, options = _metric(arguments), deal(Options, arguments)
-    roles, audit_options = given(ROLE_NAMES, arguments), given(AUDIT_OPTION_NAMES, arguments)
+    roles, audit_options = given(ROLE_NAMES, arguments), deal(AuditOptions, arguments)
     frames = arguments["predictions"], arguments["labels"]
     train, test = arguments["train"], arguments["test"]
     if is_partitioned(*frames):
@@ -196,8 +196,6 @@ def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
         return estimate_in_parts(
             metric, frames, roles, train, test, options=options, audit_options=audit_options
         )
-    rows = align(*frames, roles, need=metric.need, missing=options.missing)
-    audit = check_independence(
-        rows, roles, train, test, options=options, audit_options=audit_options
-    )
-    return estimate_aligned(metric, rows, options, audit)
+    auditor = auditor_for(train, test, audit_options)
+    rows = bind(*frames, roles, metric.need, options.missing)
+    return estimate_aligned(metric, rows, options, auditor.audit(rows, roles, options))

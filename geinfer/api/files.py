@@ -7,7 +7,7 @@ from dataclasses import fields
 
 import pandas as pd
 
-from geinfer.data.files import read_deferring
+from geinfer.data.frames import read_deferring
 from geinfer.io.context import require_settled
 from geinfer.io.options import DateOrder, Format, ReadOptions, Totals
 from geinfer.io.reader import File

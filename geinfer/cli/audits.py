@@ -11,17 +11,15 @@ import typer
 import geinfer
 from geinfer.cli import flags
 from geinfer.cli.running import audit_exit_code, finish, read, reading_on
-from geinfer.cli._roles import AUDITED_ROLES
+from geinfer.data.roles import AUDITED_ROLES
 from geinfer.errors import InputError
 from geinfer.options import AUDIT_FLAGS, deal
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SPLIT_ROLES = ("id", "y_true", "group", "time")
 
-
-@flags.takes(*AUDITED_ROLES, *AUDIT_FLAGS, "seed", "progress")
+@flags.takes(*AUDITED_ROLES, "y_pred", "y_prob", "y_score", *AUDIT_FLAGS, "seed", "progress")
 def audit(
     train: Annotated[Path, typer.Argument(help="The training data.")],
     test: Annotated[Path, typer.Argument(help="The test data; - for standard input.")],
@@ -96,7 +94,7 @@ def _destination(part: str) -> object:
 
 
 @flags.takes(
-    *_SPLIT_ROLES,
+    *AUDITED_ROLES,
     "embargo",
     "features",
     "ignore",
@@ -121,8 +119,7 @@ def split(
     geinfer split heart.csv --strata target
     geinfer split visits.parquet --group patient --train train.parquet --test test.parquet
     """
-    from geinfer.data.files import read_deferring
-    from geinfer.data.sources import reading_notes
+    from geinfer.data.frames import read_deferring, reading_notes
     from geinfer.io.tables import row_writer, table_format
     from geinfer.io.writing import atomic_path, refuse_overwriting
     from geinfer.leakage.options import AuditOptions
@@ -137,7 +134,7 @@ def split(
     division = divide(
         frame,
         int(test_size) if test_size > 1 and test_size.is_integer() else test_size,
-        {name: keywords.get(name) for name in (*_SPLIT_ROLES, "strata")},
+        {name: keywords.get(name) for name in (*AUDITED_ROLES, "strata")},
         deal(AuditOptions, keywords),
         seed=seed,
     )

@@ -8,10 +8,11 @@ from typing import Annotated, Any, TypeAlias
 
 import typer
 
-from geinfer.cli._roles import ROLE_NAMES, ROLES
+from geinfer.data.roles import ROLE_NAMES, ROLES
 from geinfer.errors import InputError
 from geinfer.io.options import READ_FLAGS
 from geinfer.options import AUDIT_FLAGS, ESTIMATE_FLAGS, Flag
+from geinfer.stats.metrics.names import metric_help
 
 _Command: TypeAlias = Callable[..., None]
 
@@ -23,13 +24,7 @@ _FLAGS = _ROLE_FLAGS | ESTIMATE_FLAGS | AUDIT_FLAGS | READ_FLAGS
 ESTIMATING = (*ROLE_NAMES, *ESTIMATE_FLAGS, *AUDIT_FLAGS)
 """The keywords of every command that estimates."""
 
-_METRIC_HELP = (
-    "error, accuracy, mse, rmse, mae, mape, huber, pinball, poisson_deviance, log_loss, brier, "
-    "mean, auc, average_precision, precision, recall, specificity, npv, f1, balanced_accuracy, "
-    "mcc or r2. Parameters go in brackets: 'huber(delta=2)', 'pinball(quantile=0.9)', "
-    "'log_loss(clip=1e-15)', 'cost(false_positive=1, false_negative=5)'."
-)
-Metric: TypeAlias = Annotated[str, typer.Option("--metric", "-m", help=_METRIC_HELP)]
+Metric: TypeAlias = Annotated[str, typer.Option("--metric", "-m", help=metric_help())]
 Train: TypeAlias = Annotated[
     list[str] | None,
     typer.Option(

@@ -28,7 +28,7 @@ class ExitCode(IntEnum):
 
 def read(path: Path | None, options: Mapping[str, Any]) -> Any:
     """The file's table; "-" is standard input, and an absent file stays absent."""
-    from geinfer.data.files import read_deferring
+    from geinfer.data.frames import read_deferring
 
     return None if path is None else read_deferring(path, **options)
 

@@ -106,7 +106,7 @@ def read_parquet_folder(context: Context, folder: Path) -> dict[str, Cells]:
     parts = parquet_parts(context, folder)
     tables = []
     for part in parts:
-        inner = Context(str(part), context.settings)
+        inner = Context(str(part), context.options)
         with refusing_damage(inner, "Parquet"):
             tables.append(_parquet_table(inner, load_file(inner, part)))
         if differing := set(tables[-1].column_names) ^ set(tables[0].column_names):

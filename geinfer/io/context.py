@@ -1,4 +1,4 @@
-"""What every step of one read shares: the file's name, the settings, and what was decided."""
+"""What every step of one read shares: the file's name, the options, and what was decided."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class HeaderNames:
 @dataclass
 class Context:
     path: str
-    settings: ReadOptions
+    options: ReadOptions
     header_names: HeaderNames = field(default_factory=HeaderNames)
     notes: list[str] = field(default_factory=list)
     ambiguous: dict[str, str] = field(default_factory=dict)
@@ -60,10 +60,6 @@ def quoted(value: object, limit: int = 60) -> str:
 def listed(values: list[str], limit: int = 8) -> str:
     more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
     return ", ".join(map(quoted, values[:limit])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class AmbiguityError(Exception):

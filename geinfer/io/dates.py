@@ -95,7 +95,7 @@ def iso_dates(cells: Cells) -> Cells | None:
     return None
 
 
-def written_dates(cells: Cells, settings: ReadOptions) -> tuple[Cells, str | None] | None:
+def written_dates(cells: Cells, options: ReadOptions) -> tuple[Cells, str | None] | None:
     """Dates in other spellings, with the order that was inferred, if one had to be."""
     if not all(map(_parse, first_values(cells).to_pylist())):
         return None
@@ -104,13 +104,13 @@ def written_dates(cells: Cells, settings: ReadOptions) -> tuple[Cells, str | Non
     if len(stamps) < len(distinct):
         return None
     unordered = [stamp for stamp in stamps if stamp.fixed_order is None]
-    order = _choose_order(unordered, settings) if unordered else "ymd"
+    order = _choose_order(unordered, options) if unordered else "ymd"
     if order is None:
         return None
     days = [stamp.day(order) for stamp in stamps]
-    if None in days or (times := _instants(stamps, days, settings)) is None:
+    if None in days or (times := _instants(stamps, days, options)) is None:
         return None
-    inferred = order if unordered and settings.date_order is None else None
+    inferred = order if unordered and options.date_order is None else None
     return times.take(pc.index_in(cells, distinct)), inferred
 
 
@@ -172,7 +172,7 @@ def _offset(zone: str | None, offset: str | None) -> str | None:
     return f"{_ZONE_HOURS[zone]:+03}:00" if zone in _ZONE_HOURS else None
 
 
-def _choose_order(stamps: list[_Stamp], settings: ReadOptions) -> str | None:
+def _choose_order(stamps: list[_Stamp], options: ReadOptions) -> str | None:
     """The one order that fits every date; None if some cell is no date in any order."""
     misfits = {
         order: [stamp.text for stamp in stamps if stamp.day(order) is None]
@@ -180,7 +180,7 @@ def _choose_order(stamps: list[_Stamp], settings: ReadOptions) -> str | None:
     }
     if set.intersection(*map(set, misfits.values())):
         return None
-    if (given := settings.date_order) is not None:
+    if (given := options.date_order) is not None:
         if misfits[given]:
             raise AmbiguityError(
                 misfits[given][0], f"is not a date under {option('date_order', given)}."
@@ -199,9 +199,9 @@ def _choose_order(stamps: list[_Stamp], settings: ReadOptions) -> str | None:
     for stamp in stamps if len(fitting) > 1 else ():
         if len({stamp.day(order) for order in fitting}) > 1:
             readings = " or ".join(f"{stamp.day(order):%d %B %Y}" for order in fitting)
-            options = " or ".join(option("date_order", order) for order in fitting)
+            choices = " or ".join(option("date_order", order) for order in fitting)
             raise DateOrderError(
-                stamp.text, f"is an ambiguous date: it could be {readings}. Pass {options}."
+                stamp.text, f"is an ambiguous date: it could be {readings}. Pass {choices}."
             )
     return fitting[0]
 
@@ -216,7 +216,7 @@ def _year_may_lead(stamps: list[_Stamp]) -> bool:
     return stamps[0].gap == "-" or len(firsts) < len(lasts) or spans["ymd"] < spans["dmy"]
 
 
-def _instants(stamps: list[_Stamp], days: list[Any], settings: ReadOptions) -> Cells | None:
+def _instants(stamps: list[_Stamp], days: list[Any], options: ReadOptions) -> Cells | None:
     local = [f"{day}T{stamp.clock}" for stamp, day in zip(stamps, days, strict=True)]
     if all(stamp.offset == "" for stamp in stamps):
         return iso_dates(text_column(local))
@@ -225,14 +225,14 @@ def _instants(stamps: list[_Stamp], days: list[Any], settings: ReadOptions) -> C
     times = iso_dates(text_column(written))
     if times is None or all(zoned):
         return times
-    if settings.timezone is None:
+    if options.timezone is None:
         raise AmbiguityError(
             stamps[zoned.index(False)].text,
             "has no clear time zone, so it can't be ordered among times that have one. Name its "
             f"zone, as in {option('timezone', 'UTC')}.",
         )
     naive = pc.if_else(pa.array(zoned), None, times.cast(pa.timestamp(times.type.unit)))
-    return pc.coalesce(in_zone(naive, settings.timezone), times)
+    return pc.coalesce(in_zone(naive, options.timezone), times)
 
 
 def in_zone(times: Cells, zone: str) -> Cells:

@@ -27,12 +27,13 @@ from geinfer.io.cells import (
     text_column,
     trimmed,
 )
-from geinfer.io.context import Context, counted, quoted
+from geinfer.io.context import Context, quoted
 from geinfer.io.grid import Grid, is_total_label, tidy
 from geinfer.io.header import HEAD_ROWS, Header, Row, find_header, usual_width
 from geinfer.io.inference import MEASUREMENT
 from geinfer.io.options import option
 from geinfer.io.source import Bytes, as_stream
+from geinfer.wording import counted
 
 NO_SEPARATOR = "\x1f"
 """Stands in as the separator of a file with one column."""
@@ -128,8 +129,8 @@ def line_start(text: Bytes, line: int) -> int:
 def sniff(context: Context, text: Bytes) -> tuple[Dialect, list[Row]]:
     """The dialect, and the first rows that hold anything, with their cells stripped."""
     declared = re.match(rb'"?sep=([ -~\t])"?[,;\t]*[\r\n]', text[:1000])
-    start = context.settings.header_row or (2 if declared else 1)
-    sep = context.settings.sep or (declared and declared[1].decode())
+    start = context.options.header_row or (2 if declared else 1)
+    sep = context.options.sep or (declared and declared[1].decode())
     sep = sep or _choose_separator(context, text, start)
 
     rows = _first_rows(context, text, Dialect(sep), start)
@@ -409,7 +410,7 @@ def read_delimited(context: Context, text: Bytes) -> RawColumns:
         dialect, head = sniff(context, text)
         if not head:
             next((row for row in scan(context, text, dialect) if any(row.cells)), None)
-            line = context.settings.header_row
+            line = context.options.header_row
             raise context.error(f"it holds no table{f' from line {line} on' if line else ''}.")
         header = find_header(context, head, "line")
         names, start = _names(text, dialect, head, header)
@@ -476,5 +477,5 @@ def _measured(context: Context, names: list[str], rows: list[Row]) -> frozenset[
         index
         for index, (name, cells) in enumerate(zip(names, columns, strict=False))
         if sum(bool(re.match(MEASUREMENT, cell)) for cell in cells) > max(len(cells) / 2, 3)
-        and not context.settings.keeps_text(name)
+        and not context.options.keeps_text(name)
     )

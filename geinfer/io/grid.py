@@ -25,9 +25,10 @@ from geinfer.io.cells import (
     text_column,
     trimmed,
 )
-from geinfer.io.context import AmbiguityError, Context, counted, quoted
+from geinfer.io.context import AmbiguityError, Context, quoted
 from geinfer.io.inference import Inference
 from geinfer.io.options import option
+from geinfer.wording import counted
 
 _UNIT = re.compile(
     r"\[.*\]|\(\D*\)|[%$€£¥]|°[CF]?|:?-{3,}:?"
@@ -41,7 +42,7 @@ _LABEL = re.compile(
     r"( général| general| result| \(.*\))?\s*(:\s*[\d.,]*)?"
 )
 _MEAN_LABEL = re.compile(r"(?i)((macro|micro|weighted) )?(average|avg)|mean|mittelwert|moyenne")
-# These name classes, settings and subsets as often as they name totals.
+# These name classes, options and subsets as often as they name totals.
 _EVERYDAY_LABEL = re.compile(rf"{_MEAN_LABEL.pattern}|overall|all")
 _TOTAL_PHRASE = re.compile(
     r"(?i)(total|sum|all|overall|average|mean)[ _].*|.*[ _](total|average|mean)"
@@ -204,7 +205,7 @@ class _Kind(Enum):
 
 def drop_footer(context: Context, grid: Grid) -> None:
     """Skip the last rows if they are evidently no data. Refuse rows that only may be totals."""
-    inference = Inference(context.settings, grid.columns, grid.sep)
+    inference = Inference(context.options, grid.columns, grid.sep)
     dropped_from = None
     while (start := _footer_start(context, grid, inference)) is not None:
         dropped_from = grid.locate(start)
@@ -213,10 +214,10 @@ def drop_footer(context: Context, grid: Grid) -> None:
             grid.keep(slice(_end_of_filled(grid)))
     if dropped_from:
         context.note(f"skipped the totals or remarks below the table, from {dropped_from}.")
-    if context.settings.totals == "keep":
+    if context.options.totals == "keep":
         return
     if inner := _inner_totals(grid, inference):
-        if context.settings.totals is None:
+        if context.options.totals is None:
             raise _unclear(context, grid, inner[0])
         place = grid.locate(inner[0])
         context.note(f"skipped {counted(len(inner), 'row')} of totals, the first at {place}.")
@@ -277,7 +278,7 @@ def _end_of_filled(grid: Grid) -> int:
 
 def _footer_start(context: Context, grid: Grid, inference: Inference) -> int | None:
     """The first of the last few rows that is a total or a footnote, if only such rows follow."""
-    choice = context.settings.totals
+    choice = context.options.totals
     start, unclear, apart_from = None, None, _set_apart_from(grid)
     for index in _last_rows(grid):
         row = grid.row(index)

@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from geinfer.io.cells import is_value, is_word
-from geinfer.io.context import Context, HeaderNames, counted
+from geinfer.io.context import Context, HeaderNames
 from geinfer.io.options import option
+from geinfer.wording import counted
 
 HEAD_ROWS = 100
 """How many rows are looked at to find the dialect and the header."""
@@ -44,7 +45,7 @@ def usual_width(rows: list[Row]) -> int:
 
 def find_header(context: Context, head: list[Row], unit: str) -> Header:
     """The header among the first filled rows, whose cells are stripped. `unit` names a row."""
-    wanted = context.settings.header_row
+    wanted = context.options.header_row
     if wanted == 0:
         context.has_header = False
         return Header(None, next((row for row in head if not row.is_comment), head[0]))

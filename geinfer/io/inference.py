@@ -52,7 +52,6 @@ EITHER_MARK = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 MEASUREMENT = r"^-?(0|[1-9]\d*)\.\d{4}\d*[1-9]"
 """A long fraction. No code, id or grouped number has one, so its column needs no checks."""
 _NUMBER_TYPES = {bool, int, float}
-_EXACT_UP_TO = 2**53
 Result = TypeVar("Result")
 
 
@@ -75,8 +74,8 @@ class BareNumbers:
 class Inference:
     """Types the columns of one table, whose other columns may settle a decimal mark."""
 
-    def __init__(self, settings: ReadOptions, columns: Sequence[Cells], sep: str | None) -> None:
-        self._settings = settings
+    def __init__(self, options: ReadOptions, columns: Sequence[Cells], sep: str | None) -> None:
+        self._options = options
         self._columns = columns
         self._sep = sep
 
@@ -115,7 +114,7 @@ class Inference:
             return found
         if (times := dates.iso_dates(cells)) is not None:
             return Typed(times)
-        if (written := dates.written_dates(cells, self._settings)) is None:
+        if (written := dates.written_dates(cells, self._options)) is None:
             return None
         times, order = written
         return Typed(times, (f"dates with the {_ORDER_NAMES[order]}",) if order else ())
@@ -138,8 +137,8 @@ class Inference:
         return Typed(readings[mark], decisions)
 
     def _choose_mark(self, cells: Cells, bare: Cells, readings: dict[str, Cells]) -> str:
-        if self._settings.decimal is not None:
-            return self._settings.decimal
+        if self._options.decimal is not None:
+            return self._options.decimal
         # Outside the semicolon dialect, 1.234 is a decimal unless the file suggests otherwise.
         pointed = self._sep != ";" and not any_match(bare, ",")
         if pointed and "," not in self._marks_elsewhere:
@@ -176,7 +175,7 @@ def _readings(bare: BareNumbers) -> dict[str, Cells]:
 
 
 def _without_missing_words(cells: Cells) -> tuple[Cells, list[str]]:
-    """The trimmed cells with NA and its like made null, and the spellings that were found."""
+    """The trimmed cells with NA and its like made null, and the words that were found."""
     cells = trimmed(cells)
     missing = pc.is_in(pc.ascii_lower(cells), pa.array(sorted(MISSING_WORDS)))
     return blanked(cells, missing), sorted(pc.unique(cells.filter(missing)).to_pylist())
@@ -340,7 +339,7 @@ def _stored_numbers(values: Sequence[Any], kinds: set[type]) -> Cells:
         values = [int(value) if isinstance(value, bool) else value for value in values]
     if float in kinds:
         floats = [value for value in values if isinstance(value, float) and value == value]
-        long_ids = any(type(value) is int and abs(value) > _EXACT_UP_TO for value in values)
+        long_ids = any(type(value) is int and abs(value) > _EXACT_BELOW for value in values)
         if long_ids and all(value.is_integer() for value in floats):
             values = [None if value is None or value != value else int(value) for value in values]
         else:
@@ -391,11 +390,11 @@ def _refuse_half_converted(values: Sequence[Any]) -> None:
 def typed_columns(context: Context, table: RawColumns) -> dict[str, Cells]:
     """Each column in its type. One with two readings stays text, and its error is recorded."""
     strings = [strings_among(each) if isinstance(each, list) else each for each in table.columns]
-    inference = Inference(context.settings, strings, table.sep)
+    inference = Inference(context.options, strings, table.sep)
 
     def convert(index: int) -> Typed | AmbiguityError:
         column = table.columns[index]
-        if context.settings.keeps_text(table.names[index]):
+        if context.options.keeps_text(table.names[index]):
             return Typed(_as_written(column))
         try:
             if isinstance(column, list):

@@ -16,6 +16,7 @@ from geinfer.io.source import Bytes
 # Between values: space, comment lines, code fences, and the marks of files joined end to end.
 _BETWEEN = re.compile(r"(?:[\s\ufeff\x1e]+|(?://|#|```)[^\r\n]*)*")
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_TOO_DEEP = f"the JSON is nested past the limit of {limits.MAX_NESTING} levels."
 
 
 class _RecordError(Exception):
@@ -45,7 +46,7 @@ def read_json(context: Context, data: Bytes, *, lines: bool) -> RawColumns:
 def _records(context: Context, document: Any) -> Iterable[Any]:
     if isinstance(document, list):
         header = document[0] if len(document) > 1 else None
-        if context.settings.header_row != 0 and _is_list_of(header, str):
+        if context.options.header_row != 0 and _is_list_of(header, str):
             return _named(context, header, document[1:])
         return document
     if not isinstance(document, dict):
@@ -73,7 +74,7 @@ def _is_list_of(values: Any, kind: type) -> bool:
 def _inner_table(context: Context, document: dict[str, Any]) -> Any:
     """The list of records in a wrapper such as {"model": ..., "predictions": [...]}."""
     tables = [key for key, value in document.items() if _is_list_of(value, dict)]
-    wanted = context.settings.sheet
+    wanted = context.options.sheet
     if isinstance(wanted, str) and _is_list_of(document.get(wanted), dict):
         return document[wanted]
     columns = all(isinstance(value, list) for value in document.values())
@@ -167,7 +168,7 @@ def _as_object(record: Any) -> dict[str, Any]:
 
 def _flatten(record: dict[str, Any], prefix: str, fields: dict[str, Any], depth: int) -> None:
     if depth > limits.MAX_NESTING:
-        raise _RecordError(too_deep())
+        raise _RecordError(_TOO_DEEP)
     for key, value in record.items():
         name = prefix + key.strip()
         if type(value) is dict:
@@ -184,24 +185,17 @@ def _flatten(record: dict[str, Any], prefix: str, fields: dict[str, Any], depth:
 
 def _check_depth(values: Iterable[Any], depth: int) -> None:
     if depth > limits.MAX_NESTING:
-        raise _RecordError(too_deep())
+        raise _RecordError(_TOO_DEEP)
     for value in values:
         if type(value) in (list, dict):
             _check_depth(value.values() if type(value) is dict else value, depth + 1)
 
 
-class _RepeatedKeyError(Exception):
-    pass
-
-
-def too_deep() -> str:
-    return f"the JSON is nested past the limit of {limits.MAX_NESTING} levels."
-
-
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
-        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise _RecordError(f"an object repeats the key {quoted(key)}.")
     return found
 
 
@@ -218,11 +212,10 @@ def top_level_values(context: Context, text: str) -> Iterator[tuple[int, Any]]:
             value, offset = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise _invalid(context, text, start, error) from None
-        except _RepeatedKeyError as error:
-            problem = f"an object repeats the key {quoted(error.args[0])}."
-            raise context.error(problem, line_at(text, start)) from None
+        except _RecordError as error:
+            raise context.error(str(error), line_at(text, start)) from None
         except RecursionError:
-            raise context.error(too_deep(), line_at(text, start)) from None
+            raise context.error(_TOO_DEEP, line_at(text, start)) from None
         except ValueError:
             raise context.error("a number has too many digits.", line_at(text, start)) from None
         yield start, value

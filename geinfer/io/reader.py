@@ -106,11 +106,11 @@ def to_frame(context: Context, columns: dict[str, Cells]) -> pd.DataFrame:
     arrays = map_columns(lambda index: _to_pandas(cells[index]), len(cells), rows=rows)
     # Copying joins the columns into blocks, without which pandas warns about wide frames.
     frame = pd.DataFrame(dict(zip(names, arrays, strict=True)), copy=len(names) > 50)
-    return frame if context.settings.as_text is True else _without_saved_index(context, frame)
+    return frame if context.options.as_text is True else _without_saved_index(context, frame)
 
 
 def _in_timezone(context: Context, name: str, cells: Cells) -> Cells:
-    zone = context.settings.timezone
+    zone = context.options.timezone
     naive = isinstance(cells, pa.ChunkedArray) and getattr(cells.type, "tz", "") is None
     if zone is None or not naive:
         return cells

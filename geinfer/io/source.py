@@ -215,7 +215,7 @@ def binary_format(context: Context, data: Bytes, suffix: str) -> Format | None:
     """The format, unless the content is text."""
     if not len(data):
         raise context.error("it is empty.")
-    if (chosen := context.settings.format) is not None:
+    if (chosen := context.options.format) is not None:
         return None if chosen in _TEXT_SUFFIXES.values() else chosen
     head = data[:512]
     for signature, found in _SIGNATURES.items():
@@ -228,15 +228,15 @@ def binary_format(context: Context, data: Bytes, suffix: str) -> Format | None:
 
 
 def text_format(context: Context, text: Bytes, suffix: str) -> Format:
-    if context.settings.format is not None:
-        return context.settings.format
+    if context.options.format is not None:
+        return context.options.format
     named = _TEXT_SUFFIXES.get(suffix, "csv")
     return "json" if named == "csv" and _JSON_OPENING.match(text[:512]) else named
 
 
 def as_utf8(context: Context, data: Bytes) -> Bytes:
     """The text as UTF-8 without a byte-order mark."""
-    named = None if data[:4].startswith(_MARKS) else context.settings.encoding
+    named = None if data[:4].startswith(_MARKS) else context.options.encoding
     text = _decoded(context, data, named) if named else _detected(context, data)
     while text[:3] == codecs.BOM_UTF8:
         text = text[3:]

@@ -94,7 +94,7 @@ def read_workbook(context: Context, data: Bytes) -> RawColumns:
 
 def _choose_sheet(context: Context, sheets: list[Any]) -> Any:
     names = [sheet.title for sheet in sheets]
-    if (wanted := context.settings.sheet) is not None:
+    if (wanted := context.options.sheet) is not None:
         folded = [name.strip().casefold() for name in names]
         if isinstance(wanted, str) and wanted.strip().casefold() in folded:
             return sheets[folded.index(wanted.strip().casefold())]
@@ -180,13 +180,13 @@ def _fill_down(context: Context, rows: _Rows, merged: list[tuple[_Cell, _Cell]])
 
 
 def _grid(context: Context, rows: _Rows, merged: list[tuple[_Cell, _Cell]]) -> Grid:
-    from_line = context.settings.header_row or 1
+    from_line = context.options.header_row or 1
     first_rows = islice((number for number in rows if number >= from_line), HEAD_ROWS)
     head = [Row(number, _as_names(rows[number])) for number in first_rows]
     head = [row for row in head if any(row.cells)] or head
     if not head:
         raise context.error(f"it holds no table from row {from_line} on.")
-    if context.settings.header_row is None and (stacked := _stacked_header(head, merged)):
+    if context.options.header_row is None and (stacked := _stacked_header(head, merged)):
         names, start = stacked
         line = head[0].line
         context.note(f"joined the names in rows {line} to {start - 1}, which head the columns.")

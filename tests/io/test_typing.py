@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
-from geinfer.data.files import read_deferring
+from geinfer.data.frames import read_deferring
 from geinfer.io.context import require_settled
 from tests.io.helpers import cells, notes, values
 
