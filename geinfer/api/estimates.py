@@ -194,7 +194,7 @@ def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
         from geinfer.distributed.estimate import estimate_in_parts
 
         return estimate_in_parts(
-            metric, frames, roles, train, test, options=options, audit_options=audit_options
+            metric, frames, roles, train, test, options=options, audit_options=vars(audit_options)
         )
     auditor = auditor_for(train, test, audit_options)
     rows = bind(*frames, roles, metric.need, options.missing)
