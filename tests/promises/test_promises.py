@@ -80,3 +80,15 @@ def test_a_script_that_calls_the_whole_api_runs(tmp_path, monkeypatch):
         == "met"
     )
     plt.close("all")
+
+
+def test_the_notes_of_format_1_are_sorted_by_the_interval_that_they_are_about(tmp_path):
+    secondary = ["No bootstrap interval: too few rows.", "No CLT interval: no variation."]
+    saved = json.loads((HERE / "format_1" / "summary.json").read_text())
+    name, estimate = next(iter(saved["estimates"].items()))
+    estimate["notes"] = [*secondary, "No bootstrap or recommended interval: one row."]
+    (tmp_path / "summary.json").write_text(json.dumps(saved))
+    summary = gi.load(tmp_path / "summary.json")
+    assert list(summary.estimates[name].notes) == estimate["notes"]
+    assert list(summary.estimates[name].secondary_notes) == secondary
+    assert [note in summary.to_markdown() for note in estimate["notes"]] == [False, False, True]

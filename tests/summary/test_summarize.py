@@ -180,3 +180,15 @@ def test_the_baseline_is_the_best_constant_for_a_cost_and_for_mape():
     best = min(np.mean(np.abs(sizes - constant) / sizes) for constant in sizes)
     found = gi.summarize(y_true=sizes, y_pred=sizes + 1, metrics=["mape"])
     assert found.baselines["mape"] == pytest.approx(best)
+
+
+def test_only_a_keyword_that_is_passed_replaces_the_specs_value(tmp_path):
+    spec, data = tmp_path / "spec.toml", cases.errors(5, 100)
+    spec.write_text('confidence_level = 0.8\nseed = 3\nallow_leak = 0.1\nmetrics = ["error"]')
+
+    def settings(**keywords):
+        summary = gi.summarize(data, spec=spec, **keywords)
+        return summary.confidence_level, summary.provenance.seed, summary.allow_leak
+
+    assert settings() == (0.8, 3, 0.1)
+    assert settings(confidence_level=0.95, seed=0, allow_leak=0.0) == (0.95, 0, 0.0)
