@@ -15,6 +15,10 @@ from geinfer.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
+InputStatus: TypeAlias = Literal["unchanged", "changed", "missing"]
+_MOST_SHOWN = 20
+# Enough to pick a folder from among its neighbours, and too few to give its name away.
+_CHECKSUM_DIGITS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,11 +56,6 @@ class Provenance(Frozen):
     versions: Mapping[str, str]
     made_in_format: int = 1
     """The format of the release that computed the summary, whichever has saved it since."""
-
-
-InputStatus: TypeAlias = Literal["unchanged", "changed", "missing"]
-
-_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,10 +141,6 @@ class Verification(Record):
             yield f"verified is {self.verified}, which the inputs and differences contradict"
 
 
-# Enough to pick a folder from among its neighbours, and too few to give its name away.
-_DIGITS = 3
-
-
 def trail_to(location: Path) -> str:
     """A short checksum of each name on the way from the root to a file."""
     return "-".join(map(_checksum, location.parts[1:]))
@@ -174,4 +169,4 @@ def follow_trail(folder: Path, steps: Sequence[str]) -> Iterator[Path]:
 
 
 def _checksum(name: str) -> str:
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:_DIGITS]
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:_CHECKSUM_DIGITS]

@@ -33,6 +33,32 @@ from geinfer.records.results import Quantity, Results, suspicions
 from geinfer.wording import counted, percent, plain_number, rounder
 
 _MOST_SLICES_LISTED = 8
+_METRICS_SIDE_BY_SIDE = 3
+_BASELINES = {
+    "classification": "always predicts the commonest class, or for a cost the cheapest, with the "
+    "observed class shares as its probabilities",
+    "regression": "always predicts the labels' mean, or their median or quantile where that "
+    "suits the loss",
+}
+_MOST_CLASSES_LISTED = 8
+_DESIGNS = {
+    "iid": "Rows were treated as independent.",
+    "clustered": "Uncertainty allowed for dependence within groups.",
+    "serial": "Uncertainty allowed for dependence in time.",
+}
+_OUTCOMES = {
+    "leak": "found a leak",
+    "suspect": "gave grounds to suspect a leak",
+    "inconclusive": "was inconclusive",
+    "none_found": "found no leak, which does not prove independence",
+}
+TONES: Mapping[str, Tone] = {
+    "met": "good",
+    "not met": "bad",
+    "invalid": "bad",
+    "inconclusive": "caution",
+}
+_OTHER_NAMES = {"recall": "sensitivity", "precision": "PPV"}
 
 
 def banner(summary: Results) -> Iterator[Block]:
@@ -174,15 +200,6 @@ def _remarks(requirement: Requirement) -> Iterator[tuple[str, str]]:
             )
         if words:
             yield subject, " ".join(words)
-
-
-_METRICS_SIDE_BY_SIDE = 3
-_BASELINES = {
-    "classification": "always predicts the commonest class, or for a cost the cheapest, with the "
-    "observed class shares as its probabilities",
-    "regression": "always predicts the labels' mean, or their median or quantile where that "
-    "suits the loss",
-}
 
 
 def metrics(summary: Results) -> Iterator[Block]:
@@ -352,9 +369,6 @@ def net_benefit(summary: Results) -> Iterator[Block]:
     yield Figure(draw, "The decision curve, with a pointwise band.", beside=True)
 
 
-_MOST_CLASSES_LISTED = 8
-
-
 def rows(summary: Results) -> Iterator[Block]:
     """Where every row went."""
     counts, headline = summary.rows, summary._headline
@@ -450,19 +464,6 @@ def _statement(summary: Results) -> str:
     )
 
 
-_DESIGNS = {
-    "iid": "Rows were treated as independent.",
-    "clustered": "Uncertainty allowed for dependence within groups.",
-    "serial": "Uncertainty allowed for dependence in time.",
-}
-_OUTCOMES = {
-    "leak": "found a leak",
-    "suspect": "gave grounds to suspect a leak",
-    "inconclusive": "was inconclusive",
-    "none_found": "found no leak, which does not prove independence",
-}
-
-
 def methods_paragraph(summary: Results) -> str:
     """Sentences on the data, the intervals, the requirements, the audit and each analysis."""
     return " ".join([*_estimation(summary), _auditing(summary.independence), *_analyses(summary)])
@@ -541,15 +542,6 @@ def _analyses(summary: Results) -> Iterator[str]:
         )
     if summary.net_benefit:
         yield "Net benefit was assessed by decision curve analysis."
-
-
-TONES: Mapping[str, Tone] = {
-    "met": "good",
-    "not met": "bad",
-    "invalid": "bad",
-    "inconclusive": "caution",
-}
-_OTHER_NAMES = {"recall": "sensitivity", "precision": "PPV"}
 
 
 def status_in_words(status: str) -> str:

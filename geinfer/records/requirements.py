@@ -19,6 +19,14 @@ NO_LEAKAGE = "no leakage"
 
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _GRAVEST_FIRST: tuple[Verdict, ...] = ("invalid", "not_met", "inconclusive", "met")
+# A requirement is matched against this, and never evaluated.
+_LIMIT = re.compile(
+    r"""(?P<metric>[^\W\d][\w.-]* (?:\([^()<>]*\))?) \s*
+    (?P<relation><=|>=|<|>) \s*
+    (?P<number>[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?) \s* (?P<percent>%)?
+    (?P<every_slice>,?\s+(?:(?:for|in|on)\s+(?:every|each|all)|per)\s+slices?)?""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,16 +141,6 @@ def stricter_level(confidence_level: float) -> float:
     the sample itself can catch it.
     """
     return 1 - (1 - confidence_level) / 5
-
-
-# A requirement is matched against this, and never evaluated.
-_LIMIT = re.compile(
-    r"""(?P<metric>[^\W\d][\w.-]* (?:\([^()<>]*\))?) \s*
-    (?P<relation><=|>=|<|>) \s*
-    (?P<number>[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?) \s* (?P<percent>%)?
-    (?P<every_slice>,?\s+(?:(?:for|in|on)\s+(?:every|each|all)|per)\s+slices?)?""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 def parse_requirement(text: object) -> Limit | None:

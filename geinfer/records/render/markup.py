@@ -29,6 +29,23 @@ _MARKUP = re.compile(
 _ENTITY = re.compile(r"&(?=#|\w+;)")
 _TAG = re.compile(r"<(?![ =])")
 _BLOCK_OPENER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[>+=-]))")
+_ESCAPES = str.maketrans(
+    {letter: "\\" + letter for letter in "&%$#_{}"}
+    # After a line break or \item, a bare bracket or star would be read as an argument.
+    | {letter: "{" + letter + "}" for letter in "[]*`"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+_LIGATURE = re.compile(r"-(?=-)")
+_LETTERS_PER_LINE = 78
+_SHORTEST_WRAPPED = 24
+_ROWS_PER_PAGE = 35
 
 
 def markdown(document: Document) -> str:
@@ -69,25 +86,6 @@ def _inline(content: str) -> str:
 def _line(content: str) -> str:
     """Text that starts a line, where it could also open a list or a quotation."""
     return _BLOCK_OPENER.sub(r"\1\\", _inline(content), count=1)
-
-
-_ESCAPES = str.maketrans(
-    {letter: "\\" + letter for letter in "&%$#_{}"}
-    # After a line break or \item, a bare bracket or star would be read as an argument.
-    | {letter: "{" + letter + "}" for letter in "[]*`"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
-_LIGATURE = re.compile(r"-(?=-)")
-_LETTERS_PER_LINE = 78
-_SHORTEST_WRAPPED = 24
-_ROWS_PER_PAGE = 35
 
 
 def latex(document: Document) -> str:
