@@ -6,13 +6,15 @@ import functools
 import inspect
 import tomllib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
+from geinfer.data.binding import Intake
+from geinfer.data.frames import Column, Data
 from geinfer.data.roles import ROLE_NAMES
-from geinfer.data.sources import Column, Data
 from geinfer.errors import InputError
 from geinfer.io.options import ReadOptions
 from geinfer.io.writing import PathLike, note_input
@@ -80,7 +82,7 @@ def summarize(
     thresholds: float | Iterable[float] | None = None,
     name: str | None = None,
     spec: PathLike | None = None,
-    read_options: ReadOptions | None = None,
+    read_options: Mapping[str, Any] | None = None,
     train: Training | None = None,
     test: Data | None = None,
     id: Column | None = None,
@@ -178,8 +180,11 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
     roles = given(ROLE_NAMES, arguments)
     described = given(METRIC_OPTION_NAMES, arguments)
-    panel = Panel(predictions, labels, roles, options, described, "n_resamples" in arguments)
-    return summarize_fixed(request, panel, auditor_for(train, test, deal(AuditOptions, arguments)))
+    intake = Intake(predictions, labels, roles, options.missing)
+    panel = Panel(intake, options, described, "n_resamples" in arguments)
+    return summarize_fixed(
+        request, panel, roles, auditor_for(train, test, deal(AuditOptions, arguments))
+    )
 
 
 def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -229,7 +234,7 @@ def _read_spec(path: PathLike) -> dict[str, Any]:
     if not isinstance(reading := spec.get("read_options", {}), dict):
         raise InputError(f"In the spec {path}, read_options must be a table.")
     for key in reading:
-        check_choice("read option", key, ReadOptions.__annotations__)
+        check_choice("read option", key, [each.name for each in fields(ReadOptions)])
     return spec | {key: _files(path, key, spec[key]) for key in _FILES if key in spec}
 
 

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar
 from pydantic import TypeAdapter
 
 from geinfer.io.writing import PathLike, record_format, write_record
-from geinfer.records.render.csv import safe_csv
 from geinfer.records.render.document import Document
 from geinfer.records.render.html import html_fragment, html_page
 from geinfer.records.render.markup import latex, markdown
-from geinfer.records.render.text import text
+from geinfer.records.render.text import safe_csv, text
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from geinfer.arrays import FloatArray
-from geinfer.data.aligned import Aligned
+from geinfer.data.binding import Bound
 from geinfer.data.observations import Observations
 from geinfer.data.vectors import listed
 from geinfer.errors import GEInferError, InputError
@@ -82,7 +82,7 @@ class Request:
             limits=dict(_resolved(name_of, text, limit) for text, limit in parsed),
         )
 
-    def slicer(self, rows: Aligned) -> Slicer:
+    def slicer(self, rows: Bound) -> Slicer:
         """The slices asked for. Make it before the slow steps, since it refuses a bad `by`."""
         slicer = Slicer(named_columns(self.by, rows))
         sliced = any(limit and limit.every_slice for limit in self.limits.values())
@@ -163,7 +163,7 @@ def _resolved(
         raise InputError(*(f"For {text!r}: {problem}" for problem in error.problems)) from None
 
 
-def _n_flagged(audit: Audit, rows: Aligned) -> int | None:
+def _n_flagged(audit: Audit, rows: Bound) -> int | None:
     leaks = [finding for finding in audit.findings if finding.status == "leak"]
     if any(len(finding.test_rows) < max(finding.count, 1) for finding in leaks):
         return None

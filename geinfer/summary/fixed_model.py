@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from geinfer.arrays import IntArray
-from geinfer.data.align import align
-from geinfer.data.aligned import Aligned
-from geinfer.data.columns import column_list
-from geinfer.data.observations import FunctionNeed, Need, Observations, present
-from geinfer.data.offers import Offer, offered
-from geinfer.data.roles import Roles
-from geinfer.data.sources import Data
+from geinfer.data.binding import Bound, Intake
+from geinfer.data.frames import column_list
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import (
+    CLASSES,
+    NUMBERS,
+    PROBABILITIES,
+    SCORES,
+    VALUES,
+    Outcome,
+    outcome_named,
+)
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.independence import Auditor
@@ -44,12 +49,11 @@ _USUAL: dict[Task, str] = {
     "regression": "mae rmse mse r2 mape",
     "values": "mean",
 }
-_OF_ANY_TASK = ("values", *get_args(FunctionNeed))
 _NOT_AVERAGED = ("specificity", "npv")
-_LACKING: dict[Need, str] = {
-    "classes": "Needs predicted classes (y_pred) or probabilities (y_prob).",
-    "scores": "Needs scores (y_score) or probabilities (y_prob).",
-    "probabilities": "Needs probabilities (y_prob).",
+_LACKING: dict[Outcome, str] = {
+    CLASSES: "Needs predicted classes (y_pred) or probabilities (y_prob).",
+    SCORES: "Needs scores (y_score) or probabilities (y_prob).",
+    PROBABILITIES: "Needs probabilities (y_prob).",
 }
 
 
@@ -63,7 +67,7 @@ class FixedMeasure:
     """A settled metric, the test rows that it reads, and the options of its estimates."""
 
     metric: Metric
-    rows: Aligned
+    rows: Bound
     options: Options
     bootstrap: bool = False
     """Whether to add the bootstrap interval where the recommended one doesn't need it."""
@@ -118,9 +122,7 @@ class _SampleEvidence:
 class Panel:
     """The metrics of one summary, by names that `estimate` also accepts."""
 
-    predictions: Data | None
-    labels: Data | None
-    roles: Roles
+    intake: Intake
     options: Options
     described: Mapping[str, Any]
     """The keywords that describe a metric, such as `average`."""
@@ -130,8 +132,7 @@ class Panel:
     asked: dict[str, Metric] = field(default_factory=dict)
     """The metrics that the caller named, in order."""
     notes: list[str] = field(default_factory=list)
-    _needs: Sequence[Need] = ()
-    _aligned: dict[Need, Aligned] = field(default_factory=dict)
+    _outcomes: Sequence[Outcome] = ()
 
     def ask(self, metric: MetricLike) -> str:
         """Add a metric that the caller named, and return its name. Bad input is an error."""
@@ -150,45 +151,38 @@ class Panel:
 
     def complete(self, *, with_usual: bool) -> Task:
         """Decide the task, and add the metrics that suit it."""
-        task, self._needs = self._task()
-        for metric in self._usual(task, self._needs) if with_usual else ():
+        task, self._outcomes = self._task()
+        for metric in self._usual(task) if with_usual else ():
             if (name := metric.full_name) not in self.asked:
                 self._add(name, metric, excused=(NotEstimableError, InputError))
         if not self.measures:
             raise NotEstimableError(" ".join(dict.fromkeys(self.unavailable.values())))
         return task
 
-    def rows(self, need: Need) -> Aligned:
-        """The rows as `estimate` aligns them for a metric with this need."""
-        if need not in self._aligned:
-            self._aligned[need] = align(
-                self.predictions, self.labels, self.roles, need=need, missing=self.options.missing
-            )
-        return self._aligned[need]
-
-    def probabilities(self) -> Aligned | None:
+    def probabilities(self) -> Bound | None:
         """The rows with their predicted probabilities, if the data has them."""
-        return self.rows("probabilities") if "probabilities" in self._needs else None
+        return self.intake.bind(PROBABILITIES) if PROBABILITIES in self._outcomes else None
 
-    def _task(self) -> tuple[Task, Sequence[Need]]:
-        named = [self.rows(metric.need).need for metric in self.asked.values()]
-        if named[:1] == ["values"]:
+    def _task(self) -> tuple[Task, Sequence[Outcome]]:
+        """The task, by the first named metric that implies one; and the outcomes on offer."""
+        named = [self.intake.bind(metric.need).outcome for metric in self.asked.values()]
+        if named[:1] == [VALUES]:
             return "values", named
-        offer = offered(self.predictions, self.labels, self.roles)
-        needs = [*offer.needs, *named]
-        stated = [m.need for m in self.asked.values() if m.need not in _OF_ANY_TASK]
-        if stated:
-            return "regression" if stated[0] == "numbers" else "classification", needs
-        if "numbers" in needs and "scores" not in needs:
-            self.notes += _on_the_guess(offer, self.rows("numbers").observations)
-        return offer.task, needs
+        available, likely = self.intake.available()
+        outcomes = [*available, *named]
+        for need in (outcome_named(m.need) for m in self.asked.values()):  # TRANSITIONAL
+            if need.task and need != VALUES and not need.for_function:
+                return need.task, outcomes
+        if NUMBERS in outcomes and SCORES not in outcomes:
+            self.notes += _on_the_guess(likely, available, self.intake.bind(NUMBERS).observations)
+        return likely, outcomes
 
-    def _usual(self, task: Task, needs: Sequence[Need]) -> Iterator[Metric]:
+    def _usual(self, task: Task) -> Iterator[Metric]:
         for metric in map(resolve_metric, _USUAL[task].split()):
-            if metric.need not in needs:
+            if metric.need not in self._outcomes:
                 self.unavailable[metric.name] = _LACKING[metric.need]
                 continue
-            data = self.rows(metric.need).observations
+            data = self.intake.bind(metric.need).observations
             many = len(data.classes or ()) > 2 and data.positive is None
             if not (many and metric.takes_average):
                 yield metric
@@ -196,7 +190,7 @@ class Panel:
                 yield metric if self.described.get("average") else metric.averaged("macro")
 
     def _add(self, name: str, metric: Metric, excused: tuple[type[Exception], ...]) -> None:
-        rows = self.rows(metric.need)
+        rows = self.intake.bind(metric.need)
         metric = metric.with_defaults(**self.described)
         try:
             measure = FixedMeasure(
@@ -211,17 +205,19 @@ class Panel:
             self.measures[name] = measure
 
 
-def summarize_fixed(request: Request, panel: Panel, auditor: Auditor) -> RiskSummary:
+def summarize_fixed(
+    request: Request, panel: Panel, roles: Mapping[str, Any], auditor: Auditor
+) -> RiskSummary:
     """Refuse what can be refused cheaply; then audit, estimate and judge."""
     request = request.resolved(panel.ask)
     task = panel.complete(with_usual=not request.metrics)
     first = next(iter(panel.measures.values()))
     _refuse_resampled(first.rows)
     slicer = request.slicer(first.rows)
-    audit = auditor.audit(first.rows, panel.roles, panel.options)
+    audit = auditor.audit(first.rows, roles, panel.options)
     # Copies within the test set bear on the bounds, whether or not the audit looked for them.
     found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
-    repeats = audit_of(found or [auditor.repeats(first.rows, panel.roles, panel.options)])
+    repeats = audit_of(found or [auditor.repeats(first.rows, roles, panel.options)])
     calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
     evaluation = Evaluation(
         task=task,
@@ -237,7 +233,7 @@ def summarize_fixed(request: Request, panel: Panel, auditor: Auditor) -> RiskSum
     return summary_of(request, evaluation, slicer)
 
 
-def _refuse_resampled(rows: Aligned) -> None:
+def _refuse_resampled(rows: Bound) -> None:
     if (folds := rows.folds) is not None:
         raise InputError(
             f"By {column_list(folds.columns)}, these predictions come from {folds.count:,} fitted "
@@ -300,16 +296,16 @@ def _convergence(measure: FixedMeasure) -> tuple[CurvePoint, ...]:
     return tuple(path)
 
 
-def _on_the_guess(offer: Offer, data: Observations) -> Iterator[str]:
+def _on_the_guess(task: Task, available: Sequence[Outcome], data: Observations) -> Iterator[str]:
     """Say so where numbers could have been read as another task."""
     binary = is_binary(present(data.y_true))
-    if "classes" in offer.needs and not binary:
-        other = "mae" if offer.task == "classification" else "error"
+    if CLASSES in available and not binary:
+        other = "mae" if task == "classification" else "error"
         yield (
-            f"The labels and predictions are whole numbers, and were taken as a {offer.task} "
+            f"The labels and predictions are whole numbers, and were taken as a {task} "
             f"task. If that is wrong, name a metric such as {other}."
         )
-    elif binary and offer.task == "regression":
+    elif binary and task == "regression":
         yield (
             "The labels are 0 or 1 and the predictions are not, so this was taken as a regression "
             "task. If they are probabilities, give them as y_prob; if scores, as y_score."

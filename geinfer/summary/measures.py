@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import IntArray
-from geinfer.data.aligned import Aligned
+from geinfer.data.binding import Bound
+from geinfer.data.frames import Column
 from geinfer.data.keys import MISSING, encode
-from geinfer.data.sources import Column
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.notes import in_words
 from geinfer.options import Options
@@ -58,7 +58,7 @@ class Measure(Protocol):
     def metric(self) -> Metric: ...
 
     @property
-    def rows(self) -> Aligned: ...
+    def rows(self) -> Bound: ...
 
     @property
     def options(self) -> Options: ...
@@ -93,7 +93,7 @@ class Slicer:
     columns: Mapping[str, Column]
     notes: dict[str, None] = field(default_factory=dict)
     """Which variants of a value were taken as one slice, or kept apart."""
-    _parts: dict[Aligned, Parts] = field(default_factory=dict)
+    _parts: dict[Bound, Parts] = field(default_factory=dict)
 
     def as_argument(self) -> tuple[str, ...] | Mapping[str, Column] | None:
         """The plainest `by` that gives these columns."""
@@ -101,7 +101,7 @@ class Slicer:
             return tuple(self.columns) or None
         return self.columns
 
-    def parts(self, rows: Aligned) -> Parts:
+    def parts(self, rows: Bound) -> Parts:
         """Each column slices all the rows by itself; columns are not crossed."""
         if rows not in self._parts:
             self._parts[rows] = {
@@ -111,7 +111,7 @@ class Slicer:
             }
         return self._parts[rows]
 
-    def emptied(self, rows: Aligned) -> Parts:
+    def emptied(self, rows: Bound) -> Parts:
         """The slices that lost every row to ``missing="drop"``."""
         return {
             (name, value): _NO_ROWS
@@ -120,7 +120,7 @@ class Slicer:
             if (name, value) not in self.parts(rows) and value != _MISSING
         }
 
-    def _split(self, name: str, column: "pd.Series[Any]", rows: Aligned) -> dict[str, IntArray]:
+    def _split(self, name: str, column: "pd.Series[Any]", rows: Bound) -> dict[str, IntArray]:
         """Values are one slice where they would be one stratum."""
         codes, values = _distinct(name, column)
         if rows.rows.dropped:
@@ -143,7 +143,7 @@ class Slicer:
         return _rows_by_label(codes, values, labels)
 
 
-def named_columns(by: Any, rows: Aligned) -> dict[str, Column]:
+def named_columns(by: Any, rows: Bound) -> dict[str, Column]:
     """`by` as a mapping, from a name, a list of names, an array, or a mapping or frame."""
     if by is None:
         return {}
@@ -156,7 +156,7 @@ def named_columns(by: Any, rows: Aligned) -> dict[str, Column]:
     return {str(getattr(by, "name", None) or "slice"): by}
 
 
-def _are_names(items: Sequence[Any], rows: Aligned) -> bool:
+def _are_names(items: Sequence[Any], rows: Bound) -> bool:
     """Whether a list names columns, as opposed to holding a value for each row."""
     if not all(isinstance(item, str) for item in items):
         return False

@@ -22,9 +22,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geinfer import __version__
-from geinfer.data.files import read_deferring
+from geinfer.data.frames import as_frame, path_of, read_deferring
 from geinfer.data.roles import ROLE_NAMES, is_name
-from geinfer.data.sources import as_frame, path_of
 from geinfer.errors import GEInferError
 from geinfer.records.base import FORMAT_VERSION
 from geinfer.records.provenance import Input, Provenance, follow_trail, originals, trail_to

@@ -9,7 +9,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from geinfer.data.sources import Data
+from geinfer.data.frames import Data
 from geinfer.errors import GEInferError, InputError, LeakageWarning
 from geinfer.io.writing import PathLike
 from geinfer.options import check_choice

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import geinfer as gi
+from geinfer.data.binding import bind
+from geinfer.data.outcomes import VALUES
 from geinfer.estimators.independence import Auditor
 from geinfer.notes import Fact
 from geinfer.options import Options
@@ -121,7 +123,7 @@ class WithinATenth:
 
 def test_a_summary_can_be_made_from_estimates_of_another_origin(tmp_path):
     values, sides = np.tile([0.25, 0.5], 50), np.tile(["a", "b"], 50)
-    rows = fixed_model.align(None, None, {"value": values}, need="values")
+    rows = bind(None, None, {"value": values}, VALUES)
     require = ["mean < 0.48", "mean < 0.47", "mean < 0.39 for every slice"]
     request = Request(recorder=Recorder({}, {}), require=require, by=sides).resolved(str)
     audit = not_checked("There is no training data.")

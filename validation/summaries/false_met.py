@@ -9,8 +9,8 @@ from scipy import integrate, stats
 from scipy.special import expit
 
 from geinfer.arrays import FloatArray
-from geinfer.data.align import align
-from geinfer.data.aligned import Aligned
+from geinfer.data.binding import Bound, bind
+from geinfer.data.outcomes import VALUES
 from geinfer.options import Options
 from geinfer.records.requirements import Limit, Verdict
 from geinfer.stats.metrics.registry import resolve_metric
@@ -67,8 +67,8 @@ def judge(
 
 
 @cache
-def _rows() -> Aligned:
-    return align(None, None, {"value": np.zeros(1)}, need="values")
+def _rows() -> Bound:
+    return bind(None, None, {"value": np.zeros(1)}, VALUES)
 
 
 def simulate(name: str, n: int, replications: int) -> dict[str, float]:

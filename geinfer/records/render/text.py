@@ -1,9 +1,10 @@
-"""A document as plain text for a terminal."""
+"""Plain text in which users' text stays text: a document for a terminal, and a frame as CSV."""
 
 import re
 import textwrap
 import unicodedata
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from geinfer.records.render.document import (
     Banner,
@@ -18,9 +19,13 @@ from geinfer.records.render.document import (
     Table,
 )
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 WIDTH = 96
 INTERVAL = re.compile(r"\[-?(?:\d[\d.e+-]*%?|inf), -?(?:\d[\d.e+-]*%?|inf)\]")
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 _GAP = "  "
 _LINES_ON_A_SCREEN = 60
 _NARROWEST_WRAPPED = 14
@@ -132,3 +137,19 @@ def _width(content: str) -> int:
         return len(content)
     spacing = [letter for letter in content if not unicodedata.combining(letter)]
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
+def safe_csv(frame: "pd.DataFrame", *, sep: str = ",") -> str:
+    """The frame as CSV, with an apostrophe before any text that would be taken for a formula."""
+    from geinfer.io.tables import whole, with_cells
+
+    def guarded(cell: object) -> object:
+        if not isinstance(cell, str):
+            return whole(cell)
+        shown = one_line(cell)
+        return "'" + shown if shown.lstrip().startswith(_FORMULA_STARTS) else shown
+
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index()
+    frame = with_cells(frame.rename(columns=guarded), guarded)
+    return frame.to_csv(sep=sep, index=False, lineterminator="\n")

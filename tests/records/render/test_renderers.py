@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from geinfer.records.render.axes import forest
-from geinfer.records.render.csv import safe_csv
 from geinfer.records.render.document import (
     Banner,
     Bullets,
@@ -23,7 +22,7 @@ from geinfer.records.render.document import (
 )
 from geinfer.records.render.html import html_fragment, html_page
 from geinfer.records.render.markup import latex, markdown
-from geinfer.records.render.text import WIDTH, printable, text
+from geinfer.records.render.text import WIDTH, printable, safe_csv, text
 from tests.records.samples import HOSTILE, an_interval
 
 PLACES = 11
