@@ -79,7 +79,7 @@ def audit(
 def _write_flagged(rows: "pd.DataFrame", path: Path) -> None:
     """People open this table in spreadsheets, so no text in it may pass for a formula."""
     from geinfer.io.tables import table_format, write_table
-    from geinfer.records.render.csv import safe_csv
+    from geinfer.records.render.text import safe_csv
 
     if sep := {".csv": ",", ".tsv": "\t"}.get(table_format(path)):
         text = safe_csv(rows.reset_index(drop=True), sep=sep)
