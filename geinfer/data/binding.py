@@ -20,27 +20,19 @@ from geinfer.data.frames import (
     Data,
     Field,
     InputFrame,
-    are_equal,
     as_frame,
     find_field,
-    index_of,
-    is_default_index,
     is_table,
     path_of,
     per_class_columns,
     refuse_loose_array,
 )
 from geinfer.data.joining import (
-    KeptRows,
-    RowMatch,
-    are_rearranged,
-    count_differences,
+    Join,
+    compare_copy_of_labels,
     count_notes,
-    keep,
-    pair_by_id,
-    pair_by_position,
-    refuse_rival_id,
-    refuse_shuffled_row_numbers,
+    join,
+    refuse_rival_labels,
 )
 from geinfer.data.keys import encode, encode_times
 from geinfer.data.layouts.base import Folds
@@ -69,7 +61,6 @@ from geinfer.data.vectors import (
     as_numbers,
     as_series,
     listed,
-    take,
     take_or_missing,
 )
 from geinfer.errors import InputError
@@ -89,8 +80,7 @@ class Bound:
     notes: tuple[str, ...]
     _inputs: Inputs
     _assignment: Assignment
-    _partner: IntArray | None
-    _kept: KeptRows
+    _kept: Join
 
     @property
     def outcome(self) -> Outcome:
@@ -123,7 +113,7 @@ class Bound:
     def column(self, column: Column, role: str = "by") -> "pd.Series[Any]":
         """A column of either frame, or an array as long as the labels, in the kept rows."""
         field = find_field(role, column, self._inputs.tables)
-        refuse_loose_array(role, column, self._inputs.tables, self._partner)
+        refuse_loose_array(role, column, self._inputs.tables, self._kept.partner)
         name = getattr(column, "name", None) if field.label is None else field.label
         return as_series(self._kept.of(field), name)
 
@@ -145,7 +135,7 @@ class Bound:
         labels, predictions = self._inputs.labels, self._inputs.predictions
         added: dict[Hashable, Vector] = (
             {
-                label: take_or_missing(predictions.cells(label), self._partner)
+                label: take_or_missing(predictions.cells(label), self._kept.partner)
                 for label in predictions.columns
                 if labels.find(label) is None
             }
@@ -244,7 +234,7 @@ class Intake:
         )
         self._roles, self._missing = roles, missing
         self._bound: dict[Outcome, Bound] = {}
-        self._joins: dict[Hashable, RowMatch] = {}
+        self._joins: dict[Hashable, Join] = {}
 
     def bind(self, outcome: Outcome) -> Bound:
         """The rows for one outcome. Under ``missing="drop"``, another may keep other rows."""
@@ -286,13 +276,12 @@ class Intake:
         valid = not problems
 
         with problems:
-            pairing = self._pair(inputs, assignment, missing)
-            problems.add(*pairing.problems)
-            kept = keep(inputs.labels, assignment, pairing, missing)
+            kept = join(inputs, assignment, missing, self._joins).applying(missing, assignment)
+            problems.add(*kept.problems)
             dropping_notes: list[str] = []
             if valid and missing == "drop" and kept.counts.scored:
                 assignment, dropping_notes = _without_placeholders(assignment, kept)
-                kept = keep(inputs.labels, assignment, pairing, missing) if dropping_notes else kept
+                kept = kept.applying(missing, assignment) if dropping_notes else kept
             if not kept.counts.scored:
                 problems.raise_if_any()
                 raise InputError("No row has both a label and a prediction.")
@@ -301,17 +290,17 @@ class Intake:
             truth = assignment.fields.get("y_true")
             y_true = None if truth is None else kept.of(truth)
             if truth is not None:
-                _refuse_rival_labels(inputs, truth, kept)
-            copy_notes = _compare_copy_of_labels(inputs, assignment, kept)
+                refuse_rival_labels(inputs, truth, kept)
+            copy_notes = compare_copy_of_labels(inputs, assignment, kept)
             for role in ("y_true", *DESIGN_ROLES):
-                refuse_loose_array(role, inputs.given.get(role), inputs.tables, pairing.partner)
-            predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
+                refuse_loose_array(role, inputs.given.get(role), inputs.tables, kept.partner)
+            predicted = kept.predictions(assignment)
             if valid or _has_real_classes(assignment, y_true, predicted):
                 observations, outcome_notes = observe(assignment, y_true, predicted)
                 _compare_classes(assignment, observations)
         problems.raise_if_any()
 
-        notes = (*inputs.notes, *assignment.notes, *pairing.notes, *copy_notes, *dropping_notes)
+        notes = (*inputs.notes, *assignment.notes, *kept.notes, *copy_notes, *dropping_notes)
         return Bound(
             observations=replace(observations, unscored=kept.unscored, **design),
             notes=tuple(
@@ -319,34 +308,8 @@ class Intake:
             ),
             _inputs=inputs,
             _assignment=assignment,
-            _partner=pairing.partner,
             _kept=kept,
         )
-
-    def _pair(self, inputs: Inputs, assignment: Assignment, missing: Missing) -> RowMatch:
-        truth, ids = assignment.fields.get("y_true"), assignment.fields.get("id")
-        outcomes = {field.label for field in (truth, *assignment.predicted) if field}
-        if assignment.prediction_ids is not None:
-            sides = (assignment.fields["id"], assignment.prediction_ids)
-            key = (missing, *((side.label, side.table.n) for side in sides))
-            if key not in self._joins:
-                self._joins[key] = pair_by_id(*sides, missing)
-            pairing = self._joins[key]
-            if "id" not in inputs.given and not pairing.problems:
-                refuse_rival_id(
-                    assignment.fields["id"], assignment.prediction_ids, pairing, outcomes
-                )
-            return pairing
-        if inputs.labels is inputs.predictions:
-            if ids and truth and inputs.labels_apart and not _follows_frame(inputs, truth):
-                refuse_shuffled_row_numbers(ids, "the labels")
-            return RowMatch()
-        pairing = pair_by_position(inputs.labels, inputs.predictions, outcomes)
-        copied = truth and truth.label and all(table.find(truth.label) for table in inputs.tables)
-        if ids and ids.label is not None and not (pairing.confirmed or copied):
-            other = inputs.labels if ids.table is inputs.predictions else inputs.predictions
-            refuse_shuffled_row_numbers(ids, other.name)
-        return pairing
 
 
 def _look_like_classes(y_true: AnyArray, y_pred: AnyArray) -> bool:
@@ -356,21 +319,11 @@ def _look_like_classes(y_true: AnyArray, y_pred: AnyArray) -> bool:
     return distinct <= max(2, min(_FEW_CLASSES, len(y_true) // 2))
 
 
-def _follows_frame(inputs: Inputs, truth: Field) -> bool:
-    """Whether the labels show themselves to be in the order of the only frame."""
-    if truth.label is not None:
-        return True
-    index, table = index_of(inputs.sources["y_true"]), inputs.labels
-    if index is not None and table.index is not None and not is_default_index(index):
-        return True
-    return any(are_equal(truth.whole, table.whole(label)) for label in table.columns)
-
-
-def _without_placeholders(assignment: Assignment, kept: KeptRows) -> tuple[Assignment, list[str]]:
+def _without_placeholders(assignment: Assignment, kept: Join) -> tuple[Assignment, list[str]]:
     """Make missing the labels that only stand for a missing one."""
     if (truth := assignment.fields.get("y_true")) is None:
         return assignment, []
-    predicted = [take(field.values, kept.scored_rows) for field in assignment.predicted]
+    predicted = kept.predictions(assignment)
     names, marked = placeholder_labels(assignment, kept.of(truth), predicted)
     if not names:
         return assignment, []
@@ -380,53 +333,6 @@ def _without_placeholders(assignment: Assignment, kept: KeptRows) -> tuple[Assig
     blanked = replace(truth, whole=take_or_missing(truth.whole, sources))
     note = f"The label {listed(names)} is never predicted, and was taken as missing."
     return replace(assignment, fields={**assignment.fields, "y_true": blanked}), [note]
-
-
-def _compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: KeptRows) -> list[str]:
-    """Labels that the predictions carry too show whether the right rows were paired."""
-    truth = assignment.fields.get("y_true")
-    if truth is None or truth.label is None or truth.table is inputs.predictions:
-        return []
-    label = inputs.predictions.find(truth.label)
-    if label is None or any(field.label == label for field in assignment.predicted):
-        return []
-    ours, theirs = kept.of(truth), kept.of(find_field("y_true", label, (inputs.predictions,)))
-    differing = count_differences(ours, theirs)
-    if not differing:
-        return []
-    rows = counted(differing, "row")
-    fact = f"{truth.name} differs from the one in {inputs.predictions.name} in {rows}."
-    if assignment.prediction_ids is None:
-        raise InputError(
-            f"{fact} The rows may be in different orders: join them with id=, or remove the copy."
-        )
-    if are_rearranged(ours, theirs):
-        raise InputError(
-            f"{fact} They hold the same labels on different ids, so the ids seem not to mean the "
-            "same rows in both. Join on another column with id=, or remove the copy."
-        )
-    return [f"{fact} The former was used."]
-
-
-def _refuse_rival_labels(inputs: Inputs, truth: Field, kept: KeptRows) -> None:
-    """A `y_true` found among the predictions must not override the labels' own column."""
-    taken = {inputs.labels.find(source) for source in inputs.sources.values() if is_name(source)}
-    free = [label for label in inputs.labels.columns if label not in taken]
-    if "y_true" in inputs.given or truth.table is inputs.labels or len(free) != 1:
-        return
-    ours = kept.of(truth)
-    theirs = take(inputs.labels.cells(free[0]), kept.label_rows)
-    try:
-        differing = count_differences(ours, theirs)
-        rival = 2 * differing < len(ours) or are_rearranged(ours, theirs)
-    except InputError:
-        return
-    if differing and rival:
-        raise InputError(
-            f"The label could be {truth.label!r} in {truth.table.name} or {free[0]!r} in "
-            f"{inputs.labels.name}, which differ in {counted(differing, 'row')}. Name it with "
-            "y_true= (--y-true)."
-        )
 
 
 def _compare_classes(assignment: Assignment, data: Observations) -> None:
@@ -452,7 +358,7 @@ def _has_real_classes(
 
 
 def _design(
-    assignment: Assignment, kept: KeptRows, *, complete: bool
+    assignment: Assignment, kept: Join, *, complete: bool
 ) -> tuple[dict[str, Any], list[str]]:
     """The arrays of the roles that say how the rows were sampled."""
     arrays: dict[str, Any] = {}

@@ -1,16 +1,28 @@
 """Finding each label's prediction, by id or by position, and the rows that are then kept."""
 
-from collections.abc import Collection, Hashable
-from dataclasses import dataclass, field
-from functools import reduce
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray, IntArray
-from geinfer.data.frames import Field, InputFrame, header_key, is_default_index, path_of
+from geinfer.data.assignment import Inputs
+from geinfer.data.frames import (
+    Field,
+    InputFrame,
+    are_equal,
+    find_field,
+    header_key,
+    index_of,
+    is_default_index,
+    path_of,
+)
 from geinfer.data.keys import Kind, encode
 from geinfer.data.outcomes import Assignment
+from geinfer.data.roles import is_name
 from geinfer.data.rules import NO_LABEL, NO_PREDICTION, UNIQUE, RowProblem, Rule
 from geinfer.data.vectors import (
     Vector,
@@ -31,20 +43,101 @@ _HEAD = 1000
 _NEARLY_UNIQUE = 0.8
 
 
-@dataclass(frozen=True)
-class RowMatch:
-    """Which row of the predictions belongs to each row of the labels."""
+@dataclass(frozen=True, eq=False)
+class Join:
+    """Which row of the predictions belongs to each row of the labels, and which rows are kept.
 
+    For a list of rows, None stands for every row in order, and saves a copy.
+    """
+
+    labels: InputFrame
     partner: IntArray | None = None
-    """-1 where there is none. None where row i belongs to row i."""
+    """For each row of the labels, its row of the predictions, or -1."""
     unmatched_predictions: int = 0
-    notes: list[str] = field(default_factory=list)
-    problems: list[Note] = field(default_factory=list)
+    notes: Sequence[str] = ()
+    problems: Sequence[Note] = ()
     confirmed: bool = False
     """Whether a shared column or index bears out a pairing by position."""
+    label_rows: IntArray | None = None
+    """The rows of the labels that are kept."""
+    unscored: BoolArray | None = None
+    """Which of the kept rows have no prediction, if any has none."""
+
+    def applying(self, missing: Missing, assignment: Assignment) -> Self:
+        """Drop incomplete rows. Under "raise" they are set aside too, to check the others."""
+        partner = self.partner
+        unscored = reduce(np.logical_or, (f.absent(f.values) for f in assignment.predicted))
+        if partner is not None:
+            unscored = unscored[partner] | (partner < 0)
+        dropped = np.zeros_like(unscored) if missing == "worst" else unscored
+        if truth := assignment.fields.get("y_true"):
+            beside = take_or_missing(truth.values, None if truth.table is self.labels else partner)
+            dropped = dropped | truth.absent(beside)
+        label_rows = np.flatnonzero(~dropped) if dropped.any() else None
+        unscored = unscored if label_rows is None else unscored[label_rows]
+        return replace(self, label_rows=label_rows, unscored=unscored if unscored.any() else None)
+
+    @cached_property
+    def prediction_rows(self) -> IntArray | None:
+        """For each kept row, its row of the predictions, or -1."""
+        if self.partner is None:
+            return self.label_rows
+        return self.partner if self.label_rows is None else self.partner[self.label_rows]
+
+    @cached_property
+    def counts(self) -> RowCounts:
+        """Where every row went."""
+        kept = self.labels.n if self.label_rows is None else len(self.label_rows)
+        worst = 0 if self.unscored is None else int(np.count_nonzero(self.unscored))
+        return RowCounts(
+            given=self.labels.n,
+            scored=kept - worst,
+            dropped=self.labels.n - kept,
+            counted_as_worst=worst,
+            unmatched_predictions=self.unmatched_predictions,
+        )
+
+    def of(self, field: Field) -> Vector:
+        """A field's values in the kept rows."""
+        if field.table is self.labels:
+            return take(field.values, self.label_rows)
+        return take_or_missing(field.values, self.prediction_rows)
+
+    def predictions(self, assignment: Assignment) -> list[Vector]:
+        """The kept rows' predictions, with a scored row standing in for each unscored one."""
+        rows = self.prediction_rows
+        if self.unscored is not None:
+            rows = np.arange(len(self.unscored)) if rows is None else rows
+            rows = np.where(self.unscored, rows[self.unscored.argmin()], rows)
+        return [take(field.values, rows) for field in assignment.predicted]
 
 
-def pair_by_id(labels: Field, predictions: Field, missing: Missing) -> RowMatch:
+def join(
+    inputs: Inputs, assignment: Assignment, missing: Missing, known: dict[Hashable, Join]
+) -> Join:
+    """Pair the rows by id, or else by position. `known` keeps this data's joins by id."""
+    truth, ids = assignment.fields.get("y_true"), assignment.fields.get("id")
+    outcomes = {field.label for field in (truth, *assignment.predicted) if field}
+    if ids and (theirs := assignment.prediction_ids):
+        key = (missing, ids.label, ids.table.n, theirs.label, theirs.table.n)
+        if key not in known:
+            known[key] = _pair_by_id(ids, theirs, missing)
+        if "id" not in inputs.given and not known[key].problems:
+            _refuse_rival_id(ids, theirs, known[key].partner, outcomes)
+        return replace(known[key], labels=inputs.labels)
+    if inputs.labels is inputs.predictions:
+        if ids and truth and inputs.labels_apart and not _follows_frame(inputs, truth):
+            _refuse_shuffled_row_numbers(ids, "the labels")
+        return Join(inputs.labels)
+    paired = pair_by_position(inputs.labels, inputs.predictions, outcomes)
+    copied = truth and truth.label and all(table.find(truth.label) for table in inputs.tables)
+    if ids and ids.label is not None and not (paired.confirmed or copied):
+        other = inputs.labels if ids.table is inputs.predictions else inputs.predictions
+        _refuse_shuffled_row_numbers(ids, other.name)
+    return paired
+
+
+def _pair_by_id(labels: Field, predictions: Field, missing: Missing) -> Join:
     """Join in any row order. Missing ids, and ids repeated as written, are left to the rules."""
     keys = encode(labels.whole, predictions.values, ordered=False)
     every_label, predicted = keys.codes
@@ -65,12 +158,12 @@ def pair_by_id(labels: Field, predictions: Field, missing: Missing) -> RowMatch:
     elif missing == "raise":
         problems += _problem(labels, NO_PREDICTION, unpredicted)
         problems += _problem(predictions, NO_LABEL, unlabelled)
-    return RowMatch(partner, int(unlabelled.sum()), list(keys.notes), problems)
+    return Join(labels.table, partner, int(unlabelled.sum()), keys.notes, problems)
 
 
 def pair_by_position(
     labels: InputFrame, predictions: InputFrame, outcomes: Collection[Hashable]
-) -> RowMatch:
+) -> Join:
     """Pair row i with row i, unless something shows that the rows are in different orders."""
     partner = None
     if predictions.selected is None and labels.length == predictions.length:
@@ -93,14 +186,14 @@ def pair_by_position(
     indexed = all(
         t.index is not None and not is_default_index(t.index) for t in (labels, predictions)
     )
-    return RowMatch(partner, confirmed=confirmed or indexed)
+    return Join(labels, partner, confirmed=confirmed or indexed)
 
 
-def refuse_rival_id(
-    ids: Field, prediction_ids: Field, pairing: RowMatch, outcomes: Collection[Hashable]
+def _refuse_rival_id(
+    ids: Field, prediction_ids: Field, partner: IntArray | None, outcomes: Collection[Hashable]
 ) -> None:
     """An id found by its name may only count each file's rows, as another column can show."""
-    labels, predictions, partner = ids.table, prediction_ids.table, pairing.partner
+    labels, predictions = ids.table, prediction_ids.table
     if partner is None or (partner < 0).any():
         return
     for ours, theirs in _shared_columns(labels, predictions, {ids.label, *outcomes}):
@@ -119,7 +212,7 @@ def _shared_columns(
     return [(ours[key], theirs[key]) for key in ours if key in theirs and key not in skipped]
 
 
-def refuse_shuffled_row_numbers(ids: Field, other: str) -> None:
+def _refuse_shuffled_row_numbers(ids: Field, other: str) -> None:
     """An id that numbers the rows out of order may well refer to the other side's positions."""
     if not has_number_type(ids.whole):
         return
@@ -279,30 +372,6 @@ def _problem(ids: Field, rule: Rule, rows: BoolArray) -> list[Note]:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class KeptRows:
-    """Rows of the tables in use. None stands for every row in order, and saves a copy."""
-
-    labels: InputFrame
-    label_rows: IntArray | None
-    prediction_rows: IntArray | None
-    """For each kept row, its row of the predictions, or -1."""
-    scored_rows: IntArray | None
-    """The same, with a scored row standing in for each unscored one."""
-    unscored: BoolArray | None
-    counts: RowCounts
-
-    def of(self, field: Field) -> Vector:
-        """A field's values in the kept rows."""
-        if field.table is self.labels:
-            return take(field.values, self.label_rows)
-        return take_or_missing(field.values, self.prediction_rows)
-
-    def notes(self) -> list[str]:  # TRANSITIONAL
-        """Use `count_notes`."""
-        return count_notes(self.counts)
-
-
 def count_notes(counts: RowCounts) -> list[str]:
     """What happened to the rows that were not scored."""
     notes = []
@@ -324,38 +393,58 @@ def count_notes(counts: RowCounts) -> list[str]:
     return notes
 
 
-def keep(
-    labels: InputFrame, assignment: Assignment, pairing: RowMatch, missing: Missing
-) -> KeptRows:
-    """Apply `missing`. Under "raise" the incomplete rows are set aside, to check the others."""
-    partner = pairing.partner
-    unscored = reduce(np.logical_or, (f.absent(f.values) for f in assignment.predicted))
-    if partner is not None:
-        unscored = unscored[partner] | (partner < 0)
-    dropped = np.zeros(labels.n, dtype=np.bool_) if missing == "worst" else unscored
-    if truth := assignment.fields.get("y_true"):
-        beside = truth.values if truth.table is labels else take_or_missing(truth.values, partner)
-        dropped = dropped | truth.absent(beside)
+def _follows_frame(inputs: Inputs, truth: Field) -> bool:
+    """Whether the labels show themselves to be in the order of the only frame."""
+    if truth.label is not None:
+        return True
+    index, table = index_of(inputs.sources["y_true"]), inputs.labels
+    if index is not None and table.index is not None and not is_default_index(index):
+        return True
+    return any(are_equal(truth.whole, table.whole(label)) for label in table.columns)
 
-    label_rows = np.flatnonzero(~dropped) if dropped.any() else None
-    if label_rows is not None:
-        partner = label_rows if partner is None else partner[label_rows]
-        unscored = unscored[label_rows]
-    worst, scored_rows = int(np.count_nonzero(unscored)), partner
-    if worst:
-        rows = np.arange(len(unscored)) if partner is None else partner
-        scored_rows = np.where(unscored, rows[unscored.argmin()], rows)
-    return KeptRows(
-        labels=labels,
-        label_rows=label_rows,
-        prediction_rows=partner,
-        scored_rows=scored_rows,
-        unscored=unscored if worst else None,
-        counts=RowCounts(
-            given=labels.n,
-            scored=len(unscored) - worst,
-            dropped=labels.n - len(unscored),
-            counted_as_worst=worst,
-            unmatched_predictions=pairing.unmatched_predictions,
-        ),
-    )
+
+def compare_copy_of_labels(inputs: Inputs, assignment: Assignment, kept: Join) -> list[str]:
+    """Labels that the predictions carry too show whether the right rows were paired."""
+    truth = assignment.fields.get("y_true")
+    if truth is None or truth.label is None or truth.table is inputs.predictions:
+        return []
+    label = inputs.predictions.find(truth.label)
+    if label is None or any(field.label == label for field in assignment.predicted):
+        return []
+    ours, theirs = kept.of(truth), kept.of(find_field("y_true", label, (inputs.predictions,)))
+    differing = count_differences(ours, theirs)
+    if not differing:
+        return []
+    rows = counted(differing, "row")
+    fact = f"{truth.name} differs from the one in {inputs.predictions.name} in {rows}."
+    if assignment.prediction_ids is None:
+        raise InputError(
+            f"{fact} The rows may be in different orders: join them with id=, or remove the copy."
+        )
+    if are_rearranged(ours, theirs):
+        raise InputError(
+            f"{fact} They hold the same labels on different ids, so the ids seem not to mean the "
+            "same rows in both. Join on another column with id=, or remove the copy."
+        )
+    return [f"{fact} The former was used."]
+
+
+def refuse_rival_labels(inputs: Inputs, truth: Field, kept: Join) -> None:
+    """A `y_true` found among the predictions must not override the labels' own column."""
+    taken = {inputs.labels.find(source) for source in inputs.sources.values() if is_name(source)}
+    free = [label for label in inputs.labels.columns if label not in taken]
+    if "y_true" in inputs.given or truth.table is inputs.labels or len(free) != 1:
+        return
+    ours = kept.of(truth)
+    theirs = take(inputs.labels.cells(free[0]), kept.label_rows)
+    try:
+        differing = count_differences(ours, theirs)
+        rival = 2 * differing < len(ours) or are_rearranged(ours, theirs)
+    except InputError:
+        return
+    if differing and rival:
+        raise InputError(
+            f"The label could be {truth.label!r} in {truth.table.name} or {free[0]!r} in "
+            f"{inputs.labels.name}, which differ in {counted(differing, 'row')}. Name it with "
+            "y_true= (--y-true)."
+        )

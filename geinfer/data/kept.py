@@ -1,5 +1,9 @@
 # TRANSITIONAL
 # ruff: noqa
 # mypy: ignore-errors
-from geinfer.data.joining import KeptRows as KeptRows
-from geinfer.data.joining import keep as keep
+from geinfer.data.joining import count_notes
+
+
+class KeptRows:
+    def __init__(self, counts, **_):
+        self.notes = lambda: count_notes(counts)

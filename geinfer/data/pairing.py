@@ -1,11 +1,7 @@
 # TRANSITIONAL
 # ruff: noqa
 # mypy: ignore-errors
-from geinfer.data.joining import RowMatch as Pairing
-from geinfer.data.joining import pair_by_id as pair_by_id
 from geinfer.data.joining import pair_by_position as pair_by_position
-from geinfer.data.joining import refuse_rival_id as refuse_rival_id
-from geinfer.data.joining import refuse_shuffled_row_numbers as refuse_shuffled_row_numbers
 from geinfer.data.joining import are_rearranged as are_rearranged
 from geinfer.data.joining import count_differences as count_differences
 from geinfer.data.joining import no_shared_id as no_shared_id
