@@ -1,44 +1,11 @@
-"""`read`: the file reader, told which column names the package looks for."""
-
-from typing import Unpack
-
-import pandas as pd
-
+# TRANSITIONAL
 from geinfer.data.frames import read_deferring as read_deferring
-from geinfer.io.context import require_settled
-from geinfer.io.options import ReadOptions
-from geinfer.io.reader import File
 
 
-def read(path: File, **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """Read a table as it was saved or typed, without changing its values.
+def read(path: str) -> object:
+    """Use `bind_features`."""
+    from geinfer.io.context import require_settled
 
-    Reads CSV and its relatives (also compressed), Parquet, Feather, JSON, JSON Lines, xlsx and
-    .npy. The format, encoding, separator, header and each column's type are found from the
-    content. Classes called "NA", ids like 007 or above 2**53, and every bit of a float are kept.
-
-    Args:
-        path: A file, a folder of Parquet files, an open file, or "-" for standard input.
-        format: "csv", "parquet", "feather", "json", "jsonl", "xlsx" or "npy".
-        sep: The one character between fields, or "tab".
-        decimal: "." or ",": the decimal mark of numbers that fit both, such as 1,234.
-        encoding: The text's encoding, unless it has a byte-order mark.
-        sheet: A workbook's sheet, by name or position from 0; or the key of a JSON file's table.
-        header_row: The header's line or row, from 1; 0 if there is no header.
-        totals: "skip" or "keep", for rows that may be totals or may be data.
-        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-        timezone: The zone of times that give none, such as "Europe/Berlin".
-        as_text: Columns to keep as they are written, or True for all. Parquet, Feather and .npy
-            keep their own types.
-
-    Returns:
-        The table. ``frame.attrs["geinfer"]["notes"]`` lists what the reader decided, such as a
-        title or a row of totals that it skipped.
-
-    Raises:
-        InputError: The file is absent, damaged, ragged or past a limit, or a column can be read
-            in two ways. The message gives the line, and the option that settles it.
-    """
-    frame = read_deferring(path, **options)
+    frame = read_deferring(path)
     require_settled(frame, *frame.attrs["geinfer"]["ambiguous"])
     return frame

@@ -328,9 +328,11 @@ class Field:
         return f"Column {self.label!r}{role} in {self.table.name}"
 
 
-def per_class_columns(labels: Iterable[Hashable], role: str) -> dict[Hashable, Hashable]:
-    """The columns called ``<role>_<class>``, by class."""
-    prefix = f"{role}_"
+def per_class_columns(
+    labels: Iterable[Hashable], stem: str, separator: str = "_"
+) -> dict[Hashable, Hashable]:
+    """The columns called by the stem, the separator and a class, by class."""
+    prefix = stem + separator
     return {
         label.strip()[len(prefix) :]: label
         for label in labels

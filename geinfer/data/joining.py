@@ -1,6 +1,6 @@
 """Finding each label's prediction, by id or by position, and the rows that are then kept."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Self
@@ -154,7 +154,8 @@ def _pair_by_id(labels: Field, predictions: Field, missing: Missing) -> Join:
     problems = _repeats_written_differently(labels, labelled)
     problems += _repeats_written_differently(predictions, predicted)
     if (partner < 0).all():
-        problems.append(no_shared_id(labels, predictions, len(labelled)))
+        firsts = [(ids.name, listed(ids.values, 3)) for ids in (labels, predictions)]
+        problems.append(no_shared_id(len(labelled), firsts))
     elif missing == "raise":
         problems += _problem(labels, NO_PREDICTION, unpredicted)
         problems += _problem(predictions, NO_LABEL, unlabelled)
@@ -357,12 +358,11 @@ def _repeats_written_differently(ids: Field, codes: IntArray) -> list[Note]:
     return _problem(ids, UNIQUE, rows)
 
 
-def no_shared_id(labels: Field, predictions: Field, n_labels: int) -> str:
-    """The problem that the two frames' ids have nothing in common."""
+def no_shared_id(n_labels: int, firsts: Iterable[tuple[str, str]]) -> str:
+    """The problem that two frames share no id, given each column's name and its first ids."""
     return (
-        f"No id is in both frames, so none of the {counted(n_labels, 'label')} has a "
-        f"prediction. {labels.name} has {listed(labels.values, 3)}. "
-        f"{predictions.name} has {listed(predictions.values, 3)}."
+        f"No id is in both frames, so none of the {counted(n_labels, 'label')} has a prediction. "
+        + " ".join(f"{name} has {ids}." for name, ids in firsts)
     )
 
 

@@ -48,7 +48,7 @@ class Observations:
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """A subset of the rows, by position or mask. The classes stay as they are."""
-        taken = {
+        taken: dict[str, Any] = {
             role: column[rows]
             for role, column in vars(self).items()
             if isinstance(column, np.ndarray)

@@ -1,15 +1,17 @@
-"""Short ways to align, and to read the result back in the caller's terms."""
+"""Short ways to bind, and to read the result back in the caller's terms."""
 
 import numpy as np
 import pytest
 
 from geinfer.data.binding import bind
-from geinfer.data.outcomes import outcome_named
+from geinfer.data.outcomes import ANYTHING, OUTCOMES
 from geinfer.errors import InputError
+
+OUTCOME_CALLED = {outcome.name: outcome for outcome in (*OUTCOMES, ANYTHING)}
 
 
 def aligned(predictions=None, labels=None, need="classes", missing="raise", **roles):
-    return bind(predictions, labels, roles, outcome_named(need), missing)
+    return bind(predictions, labels, roles, OUTCOME_CALLED[need], missing)
 
 
 def refusal(*frames, **arguments):

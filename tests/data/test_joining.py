@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from geinfer.data.files import read
+from geinfer import read
 from tests.data.helpers import aligned, notes, pairs, refusal
 
 

@@ -8,7 +8,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from geinfer.data.offers import offered
+from geinfer.data import frames, joining
+from geinfer.data.binding import Intake, bind_set
+from geinfer.data.outcomes import CLASSES, SCORES
+from geinfer.errors import InputError
 from geinfer.records.rows import RowCounts
 from tests.data.helpers import aligned, notes, pairs, refusal
 
@@ -59,11 +62,12 @@ def test_one_error_lists_every_problem():
 def test_pandera_is_not_loaded_for_arrays_and_cannot_be_switched_off():
     script = """
 import sys
-from geinfer.data.align import align
-align(None, None, {"value": [1.0]}, need="values")
+from geinfer.data.binding import bind
+from geinfer.data.outcomes import VALUES
+bind(None, None, {"value": [1.0]}, VALUES)
 print("pandera" in sys.modules)
 try:
-    align({"value": [float("inf")]}, None, {}, need="values")
+    bind({"value": [float("inf")]}, None, {}, VALUES)
 except ValueError as error:
     print(error)
 """
@@ -199,12 +203,12 @@ class TestRoles:
         ],
     )
     def test_the_data_says_what_it_offers(self, columns, first, task):
-        assert aligned(columns, need="anything").need == first
-        offer = offered(columns, None, {})
-        assert offer.task == task
-        assert first in offer.needs
-        for need in offer.needs:
-            assert aligned(columns, need=need).need == need
+        assert aligned(columns, need="anything").outcome.name == first
+        outcomes, likeliest = Intake(columns, None, {}).available()
+        assert likeliest == task
+        assert first in [outcome.name for outcome in outcomes]
+        for outcome in outcomes:
+            assert aligned(columns, need=outcome.name).outcome == outcome
 
 
 class TestWayBack:
@@ -234,3 +238,30 @@ class TestWayBack:
     def test_where_lists_the_choices(self):
         error = refusal(self.predictions, self.labels, where={"part": "tset"})
         assert "Choose one of: 'fit', 'test'" in str(error)
+
+
+def test_an_intake_reads_and_joins_once_for_several_outcomes(tmp_path, monkeypatch):
+    path, calls = tmp_path / "predictions.csv", []
+    path.write_text("id,y_pred,y_score\n3,1,0.9\n2,,0.2\n1,0,0.1\n")
+    for module, name in ((frames, "read_deferring"), (joining, "_pair_by_id")):
+        step = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda *given, step=step: calls.append(step) or step(*given)
+        )
+    intake = Intake(path, {"id": [1, 2, 3], "y_true": [0, 0, 1]}, {}, "drop")
+    assert intake.bind(CLASSES).observations.y_pred.tolist() == [0, 1]
+    assert intake.bind(SCORES).observations.y_score.tolist() == [0.1, 0.2, 0.9]
+    assert len(calls) == 2
+
+
+def test_a_set_gives_its_roles_as_written_and_lacks_only_optional_ones():
+    columns = {"Ward": ["a", None], "y_prob_u": [0.1, 1], "y_prob_v": [0.9, 0], "age": [50, 60]}
+    frame = pd.DataFrame(columns, index=pd.Index([7, 7], name="id"))
+    roles = {"id": None, "y_true": None, "y_prob": None, "group": "ward", "time": "day"}
+    found = bind_set(frame, "train", roles, optional=["time"])
+    assert found.columns == {"id": "id", "group": "Ward"}
+    assert found.values["id"].tolist() == [7, 7]
+    assert list(found.by_class) == ["u", "v"]
+    assert found.taken == {"Ward", "y_prob_u", "y_prob_v"}
+    with pytest.raises(InputError, match="no column 'day'"):
+        bind_set(frame, "train", roles)
