@@ -78,7 +78,7 @@ def summarize(
     by: By | None = None,
     metric: Metrics | None = None,
     metrics: Metrics | None = None,
-    allow_leak: float = 0.0,
+    allow_leak: float | None = None,
     thresholds: float | Iterable[float] | None = None,
     name: str | None = None,
     spec: PathLike | None = None,
@@ -130,7 +130,7 @@ def summarize(
         by: A column, a list of columns, or an array, whose values cut the rows into slices.
         metric: One or more metrics to put first and to report by slice. Required ones follow.
         metrics: The metrics to report instead of the usual panel for the task.
-        allow_leak: The share of rows that may be flagged as leaked. Within it,
+        allow_leak: The share of rows that may be flagged as leaked, 0 by default. Within it,
             requirements must hold on the unflagged rows too; beyond it, the verdict is invalid.
         thresholds: The probabilities at which to tabulate net benefit.
         name: The model's name, for the title.
