@@ -1,1 +1,1 @@
-"""Leakage checks, one to a file, and splits that pass them."""
+"""The audit for leakage, and splits that pass it."""

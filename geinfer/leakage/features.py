@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray
 from geinfer.data import keys
-from geinfer.data.times import encode_times
+from geinfer.data.keys import encode_times
 from geinfer.data.vectors import EXACT_FLOAT_LIMIT, Vector, absent, as_numbers, has_number_type
 from geinfer.errors import InputError
 from geinfer.leakage.corpus import Corpus, folded_strings, reads_as_prose

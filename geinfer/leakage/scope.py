@@ -1,98 +1,57 @@
 """What an audit didn't look at, and so can't clear."""
 
 from collections.abc import Collection, Hashable, Iterator, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from geinfer.data.vectors import listed
-from geinfer.leakage.checks import entities
-from geinfer.leakage.checks.base import skipped
 from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.labels import MOST_CLASSES
-from geinfer.leakage.pairing import LABEL, NO_FEATURES, Pairing
-from geinfer.leakage.search.bookkeeping import is_bookkeeping
-from geinfer.leakage.table import Table
-from geinfer.records.audit import COPIES_CHECK, Finding
+from geinfer.leakage.set_pair import SetPair
+from geinfer.leakage.table import Table, is_bookkeeping
+from geinfer.records.audit import Finding
 
 COLUMNS, SCOPE = "columns", "scope"
 
 
 def blind_spots(
-    pairing: Pairing, found: Collection[Finding], *, selected: Collection[str]
-) -> list[Finding]:
-    """An inconclusive finding for each place where a leak could lie that `found` doesn't cover."""
-    findings = [
-        *_checks_not_run(pairing, found, selected),
-        *_unmatched_columns(pairing),
-        *incomparable(pairing.incomparable),
-    ]
-    return [replace(finding, source=pairing.train.name) for finding in findings]
-
-
-def incomparable(reasons: Mapping[str, str]) -> Iterator[Finding]:
-    """A finding for each column whose cells could not be told equal or unequal."""
-    for name, reason in reasons.items():
-        finding = skipped(COLUMNS, f"{name!r} can't be compared: {reason}.")
-        finding = replace(finding, count=1, evidence={"column": name})
-        remedy = (
-            "Give both sets its values as text or numbers, written alike, or name a column of "
-            "vectors with embeddings=. If it can't hold copies, leave it out with ignore= "
-            "(--ignore)."
-        )
-        # Copies are never matched on the label.
-        yield finding if name == LABEL else replace(finding, status="inconclusive", remedy=remedy)
-
-
-def _checks_not_run(
-    pairing: Pairing, found: Collection[Finding], selected: Collection[str]
+    pair: SetPair, found: Collection[Finding], missed: Mapping[str, str]
 ) -> Iterator[Finding]:
-    reported = {finding.check for finding in found}
-    if missed := [name for name in _applicable(pairing) if name not in reported]:
-        remedies = []
-        if any(name not in selected for name in missed):
-            remedies.append("Run every check, by leaving out checks= (--checks).")
-        if any(name in selected for name in missed):
-            remedies.append(
-                "They need the data in memory: load it with .compute() or geinfer.read, or leave "
-                "out --scheduler."
-            )
+    """An inconclusive finding for each place where a leak could lie that `found` doesn't cover.
+
+    `missed` has the checks that could find a leak and did not run, each with its remedy.
+    """
+    if missed:
         message = f"Checks that could find a leak here did not run: {', '.join(missed)}."
-        yield _open(SCOPE, message, " ".join(remedies), missed)
+        yield _open(SCOPE, message, " ".join(dict.fromkeys(missed.values())), missed)
     ran = [finding for finding in found if finding.status != "not_checked"]
     # Where no two embeddings are even close, no row is a copy.
     by_embeddings = any(f.evidence.get("explained_by_chance") == 0 for f in ran)
-    if ran and not pairing.table.features and not by_embeddings:
-        yield _open(SCOPE, "No features were compared, so a copy would not show.", NO_FEATURES, ())
+    if ran and not pair.table.features and not by_embeddings:
+        message = "No features were compared, so a copy would not show."
+        yield _open(SCOPE, message, pair.no_features, ())
+    yield from _unmatched_columns(pair)
+    for name, reason in pair.compared.incomparable.items():
+        yield Finding(
+            check=COLUMNS,
+            status="inconclusive",
+            count=1,
+            message=f"{name!r} can't be compared: {reason}.",
+            remedy="Give both sets its values as text or numbers, written alike, or name a column "
+            "of vectors with embeddings=. If it can't hold copies, leave it out with ignore= "
+            "(--ignore).",
+            evidence={"column": name},
+        )
 
 
-def _applicable(pairing: Pairing) -> list[str]:
-    """The checks that have something to read, and can find more than a caution."""
-    table, roles = pairing.table, pairing.test.roles
-    features = bool(table.features)
-    applies = {
-        "ids": pairing.both("id") is not None,
-        COPIES_CHECK: features,
-        "near_copies": features,
-        "text": _has_prose(table.features),
-        "embeddings": pairing.options.embeddings is not None,
-        "groups": "group" in roles,
-        "time_order": "time" in roles,
-        "target": features and pairing.both("y_true") is not None,
-        "entities": entities.has_candidates(table),
-        "predictions": pairing.test.predictions is not None,
-    }
-    return [name for name, applicable in applies.items() if applicable]
-
-
-def _unmatched_columns(pairing: Pairing) -> Iterator[Finding]:
+def _unmatched_columns(pair: SetPair) -> Iterator[Finding]:
     """Columns that only one set has, where they could hold what the other set has too."""
-    if not pairing.table.features:
+    if not pair.table.features:
         return
-    sets = (pairing.train, pairing.test)
-    ours, theirs = (_content(d, own) for d, own in zip(sets, pairing.unshared, strict=True))
-    table = pairing.table
+    sets = (pair.train, pair.test)
+    ours, theirs = (_content(d, own) for d, own in zip(sets, pair.unshared, strict=True))
+    table = pair.table
     if all(f.kind != "category" and is_bookkeeping(f, table) for f in table.features):
         # Only row numbers and times were compared.
         kinds = {"numbers", "names"}

@@ -1,5 +1,6 @@
 """The rows to be compared, as encoded features, and which of them are equal."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +8,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import AnyArray, BoolArray, IntArray
+from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.leakage.features import Feature
 
 _CACHED_ROWS = 1 << 14
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 2_000_000
+_NAME = re.compile(
+    "id|idx|index|key|uuid|guid|row|rowid|no|nr|number|unnamed"
+    "|time|timestamp|ts|date|datetime|epoch|created|updated"
+)
+_NEARLY_ALL = 0.9
+_FEWEST_ORDERED = 10
 
 
 @dataclass(frozen=True)
@@ -151,3 +158,40 @@ def first_with_same(keys: AnyArray) -> IntArray:
     first = np.empty(len(distinct), dtype=np.intp)
     first[codes[::-1]] = np.arange(len(keys))[::-1]
     return first[codes]
+
+
+def components(n: int, pairs: Pairs) -> IntArray:
+    """Label `n` rows so that those which a chain of pairs links are together."""
+    if not len(pairs):
+        return np.arange(n)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(pairs)), (pairs.rows, pairs.partners)), (n, n))
+    return connected_components(links, directed=False)[1].astype(np.intp)
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a column's name, in snake, camel or any other case."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def is_bookkeeping(feature: Feature, table: Table) -> bool:
+    """Whether a column looks like a record of where or when a row was stored."""
+    if feature.kind == "time":
+        return True
+    sample = feature.values[table.sample]
+    in_train = table.sample < table.n_references
+    parts = [part for part in (sample[in_train], sample[~in_train]) if len(part)]
+    if feature.kind == "text" or any(len(np.unique(p)) < _NEARLY_ALL * len(p) for p in parts):
+        return False
+    if feature.kind == "category" or any(map(_NAME.fullmatch, name_words(feature.name))):
+        return True
+    return bool(np.isfinite(sample).all()) and all(_counts_rows(part, table.n) for part in parts)
+
+
+def _counts_rows(values: FloatArray, n_rows: int) -> bool:
+    steps = np.diff(values)
+    if len(values) >= _FEWEST_ORDERED and ((steps >= 0).all() or (steps <= 0).all()):
+        return True
+    return bool((values == np.round(values)).all() and np.ptp(values) < 2 * n_rows)

@@ -77,6 +77,8 @@ class Audit(Record):
     notes: tuple[str, ...] = ()
     accepted: tuple[str, ...] = ()
     """The checks whose suspect findings the user has looked into, and named in ``accept=``."""
+    paired: bool = True
+    """False if the flagged rows are those of a ``test=`` that doesn't pair with the predictions."""
 
     def __bool__(self) -> bool:
         return self.status == "none_found" and copies_were_checked(self)
@@ -143,8 +145,7 @@ class Audit(Record):
         return "caution" if finding.caution else finding.status
 
     def _way_out(self, finding: Finding) -> str:
-        # The audit of a resampling plan, which has no one test set, takes no options.
-        if finding.status != "suspect" or self.n_test is None:
+        if finding.status != "suspect":
             return ""
         name = finding.check
         return f" If it proves harmless, pass accept=[{name!r}] (--accept {name})."

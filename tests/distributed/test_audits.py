@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
-from geinfer.distributed.audits import checks, overlap, sets
+from geinfer.distributed import audit, overlap
 from tests.leakage.helpers import finding, pairs, stacked
 from validation.leakage.planted import mixed_rows
 
@@ -30,7 +30,7 @@ def leaky():
 
 @pytest.mark.parametrize("sampled", [20_000, 150], ids=["all rows", "a sample"])
 def test_the_findings_are_those_in_memory(leaky, sampled, monkeypatch):
-    monkeypatch.setattr(sets, "_SAMPLED_ROWS", sampled)
+    monkeypatch.setattr(audit, "_SAMPLED_ROWS", sampled)
     keywords = {"group": "who", "time": "day", "embargo": 2}
     ours = gi.audit(parted(leaky[0]), parted(leaky[1], 2), **keywords)
     expected = gi.audit(*leaky, **keywords)
@@ -41,7 +41,7 @@ def test_the_findings_are_those_in_memory(leaky, sampled, monkeypatch):
 
 
 def test_a_clean_split_and_coincidences(monkeypatch):
-    monkeypatch.setattr(sets, "_SAMPLED_ROWS", 500)
+    monkeypatch.setattr(audit, "_SAMPLED_ROWS", 500)
     rng = np.random.default_rng(0)
     rows = mixed_rows(rng, 2000).assign(id=np.arange(2000) % 1500)
     clean = gi.audit(parted(rows[:1500]), parted(rows[1500:]))
@@ -54,9 +54,8 @@ def test_a_clean_split_and_coincidences(monkeypatch):
 
 
 def test_every_match_is_counted_where_only_some_are_listed(leaky, monkeypatch):
-    for module in (checks, overlap):
-        monkeypatch.setattr(module, "MOST_LISTED", 40)
-    monkeypatch.setattr(sets, "_SAMPLED_ROWS", 10)
+    monkeypatch.setattr(overlap, "MOST_LISTED", 40)
+    monkeypatch.setattr(audit, "_SAMPLED_ROWS", 10)
     train = leaky[0].drop(columns="id")
     result = gi.audit(parted(train), parted(train[:300]), checks="exact_copies")
     assert finding(result, "exact_copies").count == 300

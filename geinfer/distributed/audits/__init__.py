@@ -1,1 +1,1 @@
-"""The checks for leakage that work on partitioned data."""
+# TRANSITIONAL

@@ -4,35 +4,35 @@ from typing import Any
 
 import numpy as np
 
-from geinfer.arrays import AnyArray
-from geinfer.data.columns import find_column
+from geinfer.arrays import AnyArray, IntArray
+from geinfer.data.frames import find_column
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.leakage.checks.base import Check, skipped
-from geinfer.leakage.checks.inexact import inexact_finding
+from geinfer.leakage.checks.base import Check, inexact_finding, skipped
 from geinfer.leakage.datasets import Dataset, is_per_set, names_in
-from geinfer.leakage.pairing import Pairing
 from geinfer.leakage.search.vectors import DEFAULT_COSINE, vector_copies
-from geinfer.records.audit import Finding
+from geinfer.leakage.set_pair import SetPair
+from geinfer.records.audit import COPIES_CHECK, Finding
 
 NAME = "embeddings"
 
 
-def _run(pairing: Pairing) -> Finding:
-    given, min_cosine = pairing.options.embeddings, pairing.options.min_cosine
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    given, min_cosine = pair.options.embeddings, pair.options.min_cosine
     if given is None:
         return skipped(NAME, "No embeddings were given.")
-    train, test = _unit_vectors(pairing.train, given), _unit_vectors(pairing.test, given)
+    train, test = _unit_vectors(pair.train, given), _unit_vectors(pair.test, given)
     if train.shape[1] != test.shape[1]:
         raise InputError(
-            f"The embeddings of {pairing.train.title} have {train.shape[1]} dimensions and those "
-            f"of {pairing.test.title} have {test.shape[1]}. Embed both with one model."
+            f"The embeddings of {pair.train.title} have {train.shape[1]} dimensions and those "
+            f"of {pair.test.title} have {test.shape[1]}. Embed both with one model."
         )
-    found = vector_copies(train, test, min_cosine, pairing.seed)
+    found = vector_copies(train, test, min_cosine, pair.seed)
 
     return inexact_finding(
         NAME,
-        pairing,
+        pair,
+        copied,
         {"close_embeddings": found},
         likeness="have nearly the embedding of",
         evidence={"min_cosine": DEFAULT_COSINE if min_cosine is None else float(min_cosine)},
@@ -62,4 +62,10 @@ def _unit_vectors(dataset: Dataset, given: Any) -> AnyArray:
     return vectors
 
 
-CHECK: Check = Check(NAME, _run)
+CHECK = Check(
+    NAME,
+    _run,
+    "test_set",
+    applies=lambda pair: pair.options.embeddings is not None,
+    defers_to=(COPIES_CHECK, "near_copies", "text"),
+)

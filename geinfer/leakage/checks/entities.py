@@ -9,9 +9,8 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.vectors import listed
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.features import Feature
-from geinfer.leakage.pairing import NO_FEATURES, Pairing
-from geinfer.leakage.search.bookkeeping import is_bookkeeping, name_words
-from geinfer.leakage.table import Table
+from geinfer.leakage.set_pair import SetPair
+from geinfer.leakage.table import Table, is_bookkeeping, name_words
 from geinfer.records.audit import Finding
 
 NAME = "entities"
@@ -31,7 +30,7 @@ _CONSTANT = 0.999
 _SIGNIFICANT = 5
 _MEDIAN_OF_SQUARE = 0.455  # of a standard normal variable
 
-NONE_FOUND = Finding(
+_NONE_FOUND = Finding(
     check=NAME,
     status="none_found",
     count=0,
@@ -48,21 +47,21 @@ class _Candidate:
     sizes: IntArray
 
 
-def _run(pairing: Pairing) -> Finding:
-    table = pairing.table
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    table = pair.table
     if not table.features:
-        return skipped(NAME, NO_FEATURES)
+        return skipped(NAME, pair.no_features)
     named = [feature for feature in table.features if _is_named_as_entity(feature.name)]
     # Once a group is declared, its attributes, such as an age, would pass for entities.
-    unnamed = [] if pairing.both("group") else [f for f in table.features if f not in named]
+    unnamed = [] if pair.both("group") else [f for f in table.features if f not in named]
     repeating = [feature for feature in unnamed if _repeats(feature, table)]
     if not named and not repeating:
-        return NONE_FOUND
+        return _NONE_FOUND
     # Copies would make any column look like an entity, even those with a row number of their own.
     content = table.with_features(f for f in table.features if not _numbers_rows(f, table))
-    rows = np.setdiff1d(content.distinct, table.first_query + np.flatnonzero(pairing.copied), True)
+    rows = np.setdiff1d(content.distinct, table.first_query + copied, True)
     columns = {f: _as_numbers(f) for f in table.features[:_MOST_COLUMNS]} if repeating else {}
-    label = None if pairing.label is None else _as_numbers(pairing.label)
+    label = None if pair.label is None else _as_numbers(pair.label)
     shared = {}
     for feature in named + repeating[:_MOST_COLUMNS]:
         n_shared = _shared_rows(feature, table, rows)
@@ -73,7 +72,7 @@ def _run(pairing: Pairing) -> Finding:
         if _is_entity(candidate, others, label, named=feature in named):
             shared[feature.name] = n_shared
     if not shared:
-        return NONE_FOUND
+        return _NONE_FOUND
     first, *rest = shared
     rows_sharing = of_test(shared[first], table.n_queries)
     message = f"{first!r} behaves like an entity, such as a person or a day: {rows_sharing} "
@@ -89,8 +88,9 @@ def _run(pairing: Pairing) -> Finding:
     )
 
 
-def has_candidates(table: Table) -> bool:
+def _has_candidates(pair: SetPair) -> bool:
     """Whether any column could be an entity, however the rows were divided."""
+    table = pair.table
     return any(_is_named_as_entity(f.name) or _repeats(f, table) for f in table.features)
 
 
@@ -172,4 +172,4 @@ def _resemblance(candidate: _Candidate, values: FloatArray) -> float:
     return float(np.clip(between / total, 0, 0.99))
 
 
-CHECK: Check = Check(NAME, _run)
+CHECK = Check(NAME, _run, applies=_has_candidates)

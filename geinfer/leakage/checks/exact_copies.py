@@ -1,11 +1,18 @@
 """Test rows that equal a training row in every feature, where chance does not explain it."""
 
-from dataclasses import dataclass
 from functools import partial
 
-from geinfer.leakage.checks.base import REMOVE_COPIES, Check, flagging, of_test, skipped
-from geinfer.leakage.pairing import NO_FEATURES, Pairing
-from geinfer.leakage.search.exact import exact_copies
+from geinfer.arrays import IntArray
+from geinfer.leakage.checks.base import (
+    REMOVE_COPIES,
+    Check,
+    Found,
+    flagging,
+    has_features,
+    of_test,
+    skipped,
+)
+from geinfer.leakage.set_pair import EqualRows, SetPair
 from geinfer.records.audit import COPIES_CHECK, Finding
 from geinfer.wording import counted
 
@@ -17,36 +24,29 @@ _COMPARE_IDS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class CopyCounts:
-    """Counts of test rows."""
-
-    n_test: int
-    n_features: int
-    n_matching: int
-    n_copies: int
-    """The matching rows that chance does not explain."""
-    n_excess: int = 0
-    """Matches beyond what a random split gives, where no single row can be called a copy."""
-    identifying_share: float | None = None
-    """The share of test rows that would be unlikely to match by chance, if it was needed."""
-
-
-def finding(counts: CopyCounts) -> Finding:
+def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
     """Word the counts and decide the status."""
-    evidence = {name: value for name, value in vars(counts).items() if value is not None}
+    evidence: dict[str, float] = {
+        "n_test": n_test,
+        "n_features": n_features,
+        "n_matching": counts.n_matching,
+        "n_copies": counts.n_copies,
+        "n_excess": counts.n_excess,
+    }
+    if counts.identifying_share is not None:
+        evidence["identifying_share"] = counts.identifying_share
     found = partial(Finding, check=COPIES_CHECK, evidence=evidence)
-    features = counted(counts.n_features, "feature")
+    features = counted(n_features, "feature")
     others = counts.n_matching - counts.n_copies
     if counts.n_copies:
-        message = f"{of_test(counts.n_copies, counts.n_test)} copy a training row in {features}."
+        message = f"{of_test(counts.n_copies, n_test)} copy a training row in {features}."
         if others:
             message += f" Another {others:,} match, which chance can explain."
         return found(status="leak", count=counts.n_copies, message=message, remedy=REMOVE_COPIES)
     if not others:
         message = f"No test row equals a training row in {features}."
         return found(status="none_found", count=0, message=message)
-    message = f"{of_test(others, counts.n_test)} equal a training row in {features}"
+    message = f"{of_test(others, n_test)} equal a training row in {features}"
     if counts.n_excess:
         message += (
             f", about {counts.n_excess:,} more than a random split gives. The rows are too alike "
@@ -56,33 +56,24 @@ def finding(counts: CopyCounts) -> Finding:
         return found(status="leak", count=counts.n_excess, message=message, remedy=remedy)
     message += ", which chance can explain."
     if (share := counts.identifying_share) is None:
-        message = (
-            f"{of_test(others, counts.n_test)} equal a training row in {features}. Chance can "
-        )
+        message = f"{of_test(others, n_test)} equal a training row in {features}. Chance can "
         message += "explain those that were examined, but there are too many to examine them all."
         return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
-    if others < _MANY_MATCHES * counts.n_test and share >= _FEW_IDENTIFY:
+    if others < _MANY_MATCHES * n_test and share >= _FEW_IDENTIFY:
         return found(status="none_found", count=0, message=message)
-    message += f" Only ids can tell whether they are copies; {share:.0%} of test rows identify."
+    message += (
+        f" Only ids can tell whether they are copies: {share:.0%} of test rows are distinctive "
+        "enough for a match to mean a copy."
+    )
     return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
 
 
-def _run(pairing: Pairing) -> Finding:
-    table = pairing.table
-    if not table.features:
-        return skipped(COPIES_CHECK, NO_FEATURES)
-    found = exact_copies(table)
-    counts = CopyCounts(
-        n_test=table.n_queries,
-        n_features=len(table.features),
-        n_matching=found.n_matching,
-        n_copies=len(found.copies),
-        n_excess=found.n_excess,
-        identifying_share=found.identifying_share,
-    )
-    copies = pairing.in_test(found.copies)
-    pairing.copied[copies.rows] = True
-    return flagging(finding(counts), copies)
+def _run(pair: SetPair, copied: IntArray) -> Found:
+    if not pair.table.features:
+        return skipped(COPIES_CHECK, pair.no_features)
+    equal = pair.equal_rows()
+    finding = _finding(equal, pair.n_test, len(pair.table.features))
+    return flagging(finding, equal.copies), equal.notes
 
 
-CHECK: Check = Check(COPIES_CHECK, _run)
+CHECK = Check(COPIES_CHECK, _run, "counts", applies=has_features, defers_to=())

@@ -2,23 +2,23 @@
 
 from functools import partial
 
-from geinfer.data import keys
-from geinfer.leakage.checks.base import Check, flagging, of_test, role_absent
-from geinfer.leakage.checks.shared_keys import SharedKeys, shared_keys
-from geinfer.leakage.pairing import Pairing
+from geinfer.arrays import IntArray
+from geinfer.leakage.checks.base import Check, Found, flagging, of_test, role_absent
+from geinfer.leakage.search.shared_keys import SharedKeys
+from geinfer.leakage.set_pair import SetPair
 from geinfer.records.audit import Finding
 from geinfer.wording import counted
 
 NAME = "groups"
 
 
-def finding(counts: SharedKeys) -> Finding:
+def _finding(counts: SharedKeys, n_test: int) -> Finding:
     """Word the counts and decide the status."""
-    found = partial(Finding, check=NAME, count=counts.n_rows, evidence=dict(vars(counts)))
+    found = partial(Finding, check=NAME, count=counts.n_rows, evidence=counts.evidence(n_test))
     if counts.n_rows:
         return found(
             status="leak",
-            message=f"{of_test(counts.n_rows, counts.n_test)} belong to "
+            message=f"{of_test(counts.n_rows, n_test)} belong to "
             f"{counted(counts.n_keys, 'group')} seen in training.",
             remedy="Divide the data by group (geinfer.split with group=) and refit. If the sets "
             "only number their groups separately, give the groups distinct names.",
@@ -33,13 +33,11 @@ def finding(counts: SharedKeys) -> Finding:
     return found(status="none_found", message="No group is in both sets.")
 
 
-def _run(pairing: Pairing) -> Finding:
-    if (values := pairing.both("group")) is None:
-        return role_absent(pairing, NAME, "group")
-    encoded = keys.encode(*values, kind="groups")
-    pairing.notes += encoded.notes
-    counts, pairs = shared_keys(encoded)
-    return flagging(finding(counts), pairs)
+def _run(pair: SetPair, copied: IntArray) -> Found:
+    if pair.both("group") is None:
+        return role_absent(pair, NAME, "group")
+    shared = pair.shared_keys("group")
+    return flagging(_finding(shared, pair.n_test), shared.pairs), shared.notes
 
 
-CHECK: Check = Check(NAME, _run)
+CHECK = Check(NAME, _run, "counts", applies=lambda pair: "group" in pair.test.roles)

@@ -1,6 +1,6 @@
 """Ids that are in both sets: shared rows, repeated entities, or two separate numberings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, TypeAlias
 
@@ -10,20 +10,18 @@ from scipy.special import bdtrc
 
 from geinfer.arrays import BoolArray, IntArray
 from geinfer.data import keys
-from geinfer.leakage.checks.base import Check, flagging, of_test, role_absent, skipped
-from geinfer.leakage.checks.shared_keys import SharedKeys, shared_keys
+from geinfer.leakage.checks.base import Check, Found, flagging, of_test, role_absent, skipped
 from geinfer.leakage.features import Feature
-from geinfer.leakage.pairing import Pairing
 from geinfer.leakage.search.close import are_close
+from geinfer.leakage.search.shared_keys import SharedKeys
+from geinfer.leakage.set_pair import SetPair
 from geinfer.leakage.table import Pairs, Table, first_with_same
 from geinfer.records.audit import Finding
 
 NAME = "ids"
-ALL_MISSING = "The ids of one set are all missing."
 
 Reading: TypeAlias = Literal["same_rows", "same_entities", "unrelated"]
 
-_PLAINLY_NUMBERED = 0.95
 _AGREEING_CELLS = 0.8
 _NEARLY_ALL = 0.9
 _LEVEL = 1e-3
@@ -40,7 +38,7 @@ class Agreement:
     reading: Reading
 
 
-def agreement(
+def _agreement(
     n_shared: int, n_agreeing: int, *, chance: float, numbered: bool, related: bool = False
 ) -> Agreement:
     """Read the agreeing rows against the `chance` that rows with different ids agree."""
@@ -51,20 +49,16 @@ def agreement(
     return Agreement(n_agreeing=n_agreeing, reading="same_entities" if related else "unrelated")
 
 
-def is_plainly_numbered(low: float, high: float, n_distinct: int) -> bool:
-    """Whether whole-number ids with these extremes count rows from 0 or 1."""
-    return low in (0, 1) and n_distinct >= _PLAINLY_NUMBERED * (high - low + 1)
-
-
-def finding(counts: SharedKeys, *, numbered: bool, features: Agreement | None) -> Finding:
+def _finding(counts: SharedKeys, n_test: int, features: Agreement | None) -> Finding:
     """Word the counts and decide the status. `features` is None where the sets share none."""
-    evidence = {**vars(counts), "numbered_from_0_or_1": numbered}
+    numbered = counts.numbered
+    evidence = {**counts.evidence(n_test), "numbered_from_0_or_1": numbered}
     if features is not None:
         evidence["n_agreeing"] = features.n_agreeing
     found = partial(Finding, check=NAME, count=counts.n_rows, evidence=evidence)
     if not counts.n_rows:
         return found(status="none_found", message="No id is in both sets.")
-    shared = f"{of_test(counts.n_rows, counts.n_test)} have an id that is in the training data"
+    shared = f"{of_test(counts.n_rows, n_test)} have an id that is in the training data"
     if features is None and numbered:
         return found(
             status="inconclusive",
@@ -89,35 +83,27 @@ def finding(counts: SharedKeys, *, numbered: bool, features: Agreement | None) -
     return found(status="suspect", message=message, remedy=remedy)
 
 
-def _run(pairing: Pairing) -> Finding:
-    if (values := pairing.both("id")) is None:
-        return role_absent(pairing, NAME, "id")
-    encoded = keys.encode(*values)
-    if any((codes < 0).all() for codes in encoded.codes):
-        return skipped(NAME, ALL_MISSING)
-    pairing.notes += encoded.notes
-    counts, pairs = shared_keys(encoded)
-    numbered = bool(len(pairs)) and all(_counts_rows(encoded, codes) for codes in encoded.codes)
-    features = None
-    if len(pairs) and pairing.table.features:
-        features, pairs = compare_features(pairing, encoded, pairs, numbered=numbered)
-    result = finding(counts, numbered=numbered, features=features)
-    return flagging(result, pairs) if result.status == "leak" else result
+def _run(pair: SetPair, copied: IntArray) -> Found:
+    if pair.both("id") is None:
+        return role_absent(pair, NAME, "id")
+    shared = pair.shared_keys("id")
+    if not shared.comparable:
+        return skipped(NAME, "The ids of one set are all missing.")
+    pairs, features = shared.pairs, None
+    if len(pairs) and pair.table.features:
+        excerpt = pair.around(pairs)
+        features, agreeing = _compare_features(
+            excerpt.pair, excerpt.inward(pairs), numbered=shared.numbered
+        )
+        features = replace(features, n_agreeing=shared.counted(features.n_agreeing))
+        pairs = excerpt.outward(agreeing)
+    result = _finding(shared, pair.n_test, features)
+    return flagging(result, pairs) if result.status == "leak" else result, shared.notes
 
 
-def _counts_rows(encoded: keys.Keys, codes: IntArray) -> bool:
-    ids = encoded.values[np.flatnonzero(np.bincount(codes[codes >= 0]))]
-    if not np.isfinite(pd.to_numeric(ids[:1], errors="coerce")).all():
-        return False
-    numbers = np.asarray(pd.to_numeric(ids, errors="coerce"), dtype=np.float64)
-    whole = bool((numbers == np.round(numbers)).all())
-    return whole and is_plainly_numbered(numbers.min(), numbers.max(), len(numbers))
-
-
-def compare_features(
-    pairing: Pairing, encoded: keys.Keys, pairs: Pairs, *, numbered: bool
-) -> tuple[Agreement, Pairs]:
-    table, ids = pairing.table, np.concatenate(encoded.codes).astype(np.int64)
+def _compare_features(pair: SetPair, pairs: Pairs, *, numbered: bool) -> tuple[Agreement, Pairs]:
+    encoded = keys.encode(pair.train.roles["id"], pair.test.roles["id"])
+    table, ids = pair.table, np.concatenate(encoded.codes).astype(np.int64)
     rows = pairs.rows + table.first_query
     # An id may have several training rows; an equal one is the best partner.
     equal = first_with_same(ids * table.n + table.original)[rows]
@@ -129,14 +115,14 @@ def compare_features(
     strangers = strangers.take(ids[strangers.rows] != ids[strangers.partners])
     folded = table.with_features(feature.folded() for feature in table.features)
     agreeing, chance = _agreeing(folded, same_id, strangers)
-    result = agreement(
+    result = _agreement(
         len(rows),
         int(np.count_nonzero(agreeing)),
         chance=chance,
         numbered=numbered,
         related=any(_is_related(f, same_id, rng) for f in folded.features),
     )
-    return result, pairing.in_test(same_id.take(agreeing))
+    return result, pair.across(same_id.take(agreeing))
 
 
 def _agreeing(table: Table, same_id: Pairs, strangers: Pairs) -> tuple[BoolArray, float]:
@@ -165,4 +151,4 @@ def _is_related(feature: Feature, same_id: Pairs, rng: np.random.Generator) -> b
     return bool(gains.sum() > _ENTITY_Z * np.sqrt(np.abs(gains).sum()))
 
 
-CHECK: Check = Check(NAME, _run)
+CHECK = Check(NAME, _run, "counts", applies=lambda pair: pair.both("id") is not None)

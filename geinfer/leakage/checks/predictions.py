@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from geinfer.arrays import FloatArray
+from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.vectors import as_numbers
 from geinfer.leakage.checks.base import Check, skipped
 from geinfer.leakage.datasets import Predictions
 from geinfer.leakage.features import IncomparableError, encode_feature
 from geinfer.leakage.labels import baseline_errors, holds_classes, unexplained
-from geinfer.leakage.pairing import NO_FEATURES, Pairing
+from geinfer.leakage.set_pair import SetPair
 from geinfer.records.audit import Finding
 
 NAME = "predictions"
@@ -19,8 +19,8 @@ _ERRORS_LEFT = 0.005
 _VARIANCE_LEFT = 1e-4
 
 
-def _run(pairing: Pairing) -> Finding:
-    predictions = pairing.test.predictions
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    predictions = pair.test.predictions
     if predictions is None:
         return skipped(NAME, "No predictions were given with labels.")
     try:
@@ -44,8 +44,8 @@ def _run(pairing: Pairing) -> Finding:
             evidence=evidence,
         )
     # Imperfect predictions say nothing of independence, so they must not pass for a clean audit.
-    if not pairing.table.features:
-        return skipped(NAME, NO_FEATURES)
+    if not pair.table.features:
+        return skipped(NAME, pair.no_features)
     message = "The predictions are not implausibly good."
     return Finding(check=NAME, status="none_found", count=0, message=message, evidence=evidence)
 
@@ -86,4 +86,10 @@ def _too_few(truth: FloatArray) -> bool:
     return len(truth) < _FEWEST_ROWS or baseline_errors(truth) < _FEWEST_MINORITY
 
 
-CHECK: Check = Check(NAME, _run, reads_training=False)
+CHECK = Check(
+    NAME,
+    _run,
+    "test_set",
+    applies=lambda pair: pair.test.predictions is not None,
+    reads_training=False,
+)

@@ -1,37 +1,23 @@
-"""Every check, in the order in which they run. A row is reported under the first that flags it."""
+"""Every check. To add one, write a module with a `CHECK` and name the module here."""
 
-from geinfer.leakage.checks import (
-    embeddings,
-    entities,
-    exact_copies,
-    groups,
-    ids,
-    near_copies,
-    predictions,
-    repeats,
-    shift,
-    target,
-    text,
-    time_order,
+from importlib import import_module
+
+from geinfer.leakage.checks.base import Check
+
+# Findings are listed in this order, which decides nothing else.
+_MODULES = (
+    "ids",
+    "exact_copies",
+    "near_copies",
+    "text",
+    "embeddings",
+    "groups",
+    "time_order",
+    "target",
+    "entities",
+    "predictions",
+    "repeats",
+    "shift",
 )
 
-CHECKS = (
-    ids.CHECK,
-    exact_copies.CHECK,
-    near_copies.CHECK,
-    text.CHECK,
-    embeddings.CHECK,
-    groups.CHECK,
-    time_order.CHECK,
-    target.CHECK,
-    entities.CHECK,
-    predictions.CHECK,
-    repeats.CHECK,
-    shift.CHECK,
-)
-
-BEYOND_FILES = {
-    "preprocessing": "Files can't show whether scaling, imputation or resampling used test rows.",
-    "feature_selection": "Files can't show whether features were chosen on all the data.",
-    "test_reuse": "Files can't show whether this test set guided earlier choices.",
-}
+CHECKS: list[Check] = [import_module(f"{__package__}.{name}").CHECK for name in _MODULES]

@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from geinfer.arrays import IntArray
 from geinfer.data import keys
 from geinfer.leakage.checks.base import Check, of_test, skipped
-from geinfer.leakage.copies import components, copy_pairs
 from geinfer.leakage.corpus import reads_as_prose
 from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature
-from geinfer.leakage.pairing import NO_FEATURES, Pairing
+from geinfer.leakage.search.copies import copy_pairs
 from geinfer.leakage.search.exact import repeat_evenly
-from geinfer.leakage.table import Pairs, Table, joined
+from geinfer.leakage.set_pair import NO_FEATURES, SetPair
+from geinfer.leakage.table import Pairs, Table, components, joined
 from geinfer.records.audit import REPEATS_CHECK, Finding
 
 _FEWEST_ITEMS = 10
 
 
-def finding(n_test: int, n_repeats: int, **evidence: float) -> Finding:
+def _finding(n_test: int, n_repeats: int, **evidence: float) -> Finding:
     """Word the number of test rows that repeat another."""
     if not n_repeats:
         message = "No test row copies another."
@@ -33,10 +34,10 @@ def finding(n_test: int, n_repeats: int, **evidence: float) -> Finding:
     )
 
 
-def _run(pairing: Pairing) -> Finding:
-    table = pairing.table
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    table = pair.table
     features = [feature.take(np.arange(table.first_query, table.n)) for feature in table.features]
-    return repeats_within(pairing.test, features, table.seed)
+    return repeats_within(pair.test, features, table.seed)
 
 
 def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding:
@@ -53,7 +54,7 @@ def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding
         (groups,) = keys.encode(test.roles["group"], kind="groups").codes
         pairs = pairs.take(groups[pairs.rows] != groups[pairs.partners])
     sizes = np.bincount(components(n, pairs))
-    return finding(
+    return _finding(
         n, n - len(sizes), design_effect=float(sizes @ sizes) / n, most_copies=int(sizes.max())
     )
 
@@ -76,4 +77,4 @@ def _is_multiplied(table: Table) -> bool:
     )
 
 
-CHECK: Check = Check(REPEATS_CHECK, _run, reads_training=False)
+CHECK = Check(REPEATS_CHECK, _run, "test_set", applies=lambda pair: False, reads_training=False)

@@ -1,10 +1,11 @@
 """Columns whose distribution differs between the sets. That is reported, and is no leak."""
 
+from geinfer.arrays import IntArray
 from geinfer.data.vectors import listed
 from geinfer.leakage.chance.difference import LEVEL, difference
 from geinfer.leakage.checks.base import Check, skipped
-from geinfer.leakage.pairing import NO_FEATURES, Pairing
-from geinfer.leakage.search.bookkeeping import is_bookkeeping
+from geinfer.leakage.set_pair import SetPair
+from geinfer.leakage.table import is_bookkeeping
 from geinfer.records.audit import Finding
 
 NAME = "shift"
@@ -12,16 +13,16 @@ NAME = "shift"
 _LEAST_DISTANCE = 0.1
 
 
-def _run(pairing: Pairing) -> Finding:
-    table = pairing.table
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    table = pair.table
     if not table.features:
-        return skipped(NAME, NO_FEATURES)
+        return skipped(NAME, pair.no_features)
     columns = [
         f if f.kind == "text" else f.folded()
         for f in table.features
         if not is_bookkeeping(f, table)
     ]
-    columns += [] if pairing.label is None else [pairing.label]
+    columns += [] if pair.label is None else [pair.label]
     distances, sets = {}, (slice(table.n_references), slice(table.first_query, None))
     for feature in columns:
         distance, p_value = difference(feature, *sets)
@@ -43,4 +44,4 @@ def _run(pairing: Pairing) -> Finding:
     )
 
 
-CHECK: Check = Check(NAME, _run)
+CHECK = Check(NAME, _run, "test_set", applies=lambda pair: False)

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray
-from geinfer.leakage.checks.base import Check, role_absent, skipped
+from geinfer.leakage.checks.base import Check, has_features, role_absent, skipped
 from geinfer.leakage.features import Feature
 from geinfer.leakage.labels import baseline_errors, holds_classes, unexplained
-from geinfer.leakage.pairing import NO_FEATURES, Pairing
 from geinfer.leakage.search.sums import summands
+from geinfer.leakage.set_pair import SetPair
 from geinfer.records.audit import Finding, Scalar
 
 NAME = "target"
@@ -20,16 +20,20 @@ _ERRORS_LEFT = 0.05
 _VARIANCE_LEFT = 0.02
 
 
-def _run(pairing: Pairing) -> Finding:
-    label, table = pairing.label, pairing.table
-    if label is None:
-        return role_absent(pairing, NAME, "y_true")
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    excerpt = pair.large_split()
+    label, table = excerpt.pair.label, excerpt.pair.table
+    if pair.both("y_true") is None:
+        return role_absent(pair, NAME, "y_true")
     if not table.features:
-        return skipped(NAME, NO_FEATURES)
+        return skipped(NAME, pair.no_features)
+    if label is None:
+        return skipped(NAME, "The labels of the two sets can't be compared.")
     known = np.isfinite(label.values)
     train = np.flatnonzero(known[: table.n_references])
     # On copied rows, any column with many values would seem to know the label.
-    test = table.first_query + np.flatnonzero(known[table.first_query :] & ~pairing.copied)
+    known[table.first_query + excerpt.among(copied)] = False
+    test = table.first_query + np.flatnonzero(known[table.first_query :])
     classes = holds_classes(label)
     if (
         min(len(train), len(test)) < _FEWEST_ROWS
@@ -106,4 +110,6 @@ def _written_sum(terms: dict[str, float]) -> str:
     return written.removeprefix(" +").strip()
 
 
-CHECK: Check = Check(NAME, _run)
+CHECK = Check(
+    NAME, _run, "table", applies=lambda pair: has_features(pair) and bool(pair.both("y_true"))
+)

@@ -24,7 +24,7 @@ class ExactMatches:
     """The rows that equal a reference, and those among them that chance does not explain."""
 
     copies: Pairs
-    n_matching: int
+    matching: Pairs
     n_excess: int = 0
     """Matches beyond what a random split gives, where the rows can't be singled out."""
     identifying_share: float | None = None
@@ -39,7 +39,7 @@ def exact_copies(table: Table, *, by_model_alone: bool = False) -> ExactMatches:
     matches = Pairs(rows, table.original[rows])
     matches = matches.take((matches.partners < table.n_references) & (matches.partners != rows))
     if not len(matches):
-        return ExactMatches(matches, 0)
+        return ExactMatches(matches, matches)
     matched = np.unique(matches.partners)
     among_references = np.bincount(table.original[: table.n_references], minlength=table.n)
     chance = RowChance(table)
@@ -58,7 +58,7 @@ def exact_copies(table: Table, *, by_model_alone: bool = False) -> ExactMatches:
         copied[copied] = chance.judge(Pairs(matched[copied], matched[copied])).copies
     copies = table.with_repeats(Pairs(matched[copied], matched[copied]))
     share = None if len(copies) == len(matches) else chance.identifying_share()
-    return ExactMatches(copies, len(matches), 0 if len(copies) else excess, share)
+    return ExactMatches(copies, matches, 0 if len(copies) else excess, share)
 
 
 def _are_common(counts: IntArray, table: Table, n_matching: int) -> BoolArray:

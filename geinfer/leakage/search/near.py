@@ -6,11 +6,10 @@ import numpy as np
 
 from geinfer.leakage.chance.rows import RowChance
 from geinfer.leakage.chance.verdict import Matches, matches_of, merged
-from geinfer.leakage.search.bookkeeping import is_bookkeeping
 from geinfer.leakage.search.close import close_rows, same_key
 from geinfer.leakage.search.exact import exact_copies
 from geinfer.leakage.search.recoded import correspond, maybe_recoded
-from geinfer.leakage.table import Pairs, Table, cell_hashes, joined
+from geinfer.leakage.table import Pairs, Table, cell_hashes, is_bookkeeping, joined
 
 _FEWEST_COLUMNS = 3
 _MOST_ROWS = 0.5

@@ -1,5 +1,4 @@
-"""`split`: divide one data set so that the audit finds no leak between the parts."""
+# TRANSITIONAL
+from importlib import import_module
 
-from geinfer.leakage.splitting.divide import split
-
-__all__ = ["split"]
+split = import_module("geinfer.api.audits").split

@@ -1,67 +1,83 @@
-"""The audit of an evaluation whose predictions and labels are already aligned."""
+"""The audit of an evaluation whose predictions and labels are already bound."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray, IntArray
 from geinfer.data import keys
-from geinfer.data.aligned import Aligned
-from geinfer.data.roles import Roles
-from geinfer.data.sources import Data, as_frame
+from geinfer.data.binding import Bound
+from geinfer.data.frames import Data
+from geinfer.data.roles import AUDITED_ROLES
 from geinfer.data.vectors import Vector, as_vector, listed, take_or_missing
 from geinfer.errors import InputError
 from geinfer.leakage.checks.repeats import repeats_within
-from geinfer.leakage.datasets import TEST, Dataset, Predictions, training_sets
+from geinfer.leakage.datasets import (
+    TEST,
+    Dataset,
+    Predictions,
+    SetRoles,
+    dataset_of,
+    encoded_features,
+    require_columns,
+)
 from geinfer.leakage.features import encode_feature
 from geinfer.leakage.options import AuditOptions
-from geinfer.leakage.pairing import encoded_features, require_columns
-from geinfer.leakage.running import run_checks
+from geinfer.leakage.runner import run_audit
+from geinfer.leakage.set_pair import OpenPairs, pairs_in_memory
 from geinfer.options import Options
 from geinfer.records.audit import Audit, Finding
 
-AUDITED_ROLES = ("id", "y_true", "group", "time")
-UNPAIRED = "The flagged rows of test= can't be matched with predictions. Give both an id column."
+_UNPAIRED = "The flagged rows of test= can't be matched with predictions. Give both an id column."
 
 
 def audit_evaluation(
-    rows: Aligned,
-    roles: Roles,
+    rows: Bound,
+    roles: Mapping[str, Any],
     train: Data | Mapping[str, Data],
     test: Data | None,
     *,
     options: Options,
     audit_options: AuditOptions,
+    open_pairs: OpenPairs | None,
+    load_test: bool,
 ) -> Audit:
     """Compare `train` with `test`, or else with the joined predictions and labels."""
-    training = training_sets(train)
-    for dataset in training:
-        _assign_roles(dataset, rows, roles)
-    held_out, paired = _held_out(rows, roles, test)
-    held_out.predictions = _predictions(rows)
-    audit = run_checks(
-        training,
-        held_out,
-        audit_options,
-        seed=options.seed,
-        progress=options.progress,
-        expected_roles=named_roles(roles),
-        positions=rows.joined_positions if test is None else None,
-    )
-    return audit if paired else replace(audit, notes=(*audit.notes, UNPAIRED))
+    set_roles = _set_roles(rows, roles)
+    held_out: Data | Dataset
+    if test is None or load_test:
+        held_out, paired = _held_out(rows, set_roles, test)
+    else:
+        held_out, paired = test, False
+    open_pairs = open_pairs or pairs_in_memory
+    with open_pairs(train, held_out, set_roles, audit_options, options) as pairs:
+        audit = run_audit(pairs, progress=options.progress)
+    if test is None:
+        findings = [
+            replace(each, test_rows=tuple(rows.joined_positions[list(each.test_rows)].tolist()))
+            for each in audit.findings
+        ]
+        return replace(audit, findings=tuple(findings))
+    if paired or ("id" in pairs[0].test.roles and "id" in rows.joined_roles):
+        return audit
+    return replace(audit, paired=False, notes=(*audit.notes, _UNPAIRED))
 
 
 def repeats_in_evaluation(
-    rows: Aligned, roles: Roles, test: Data | None, *, seed: int, audit_options: AuditOptions
+    rows: Bound,
+    roles: Mapping[str, Any],
+    test: Data | None,
+    *,
+    seed: int,
+    audit_options: AuditOptions,
 ) -> Finding:
     """The copies within `test`, or else within the evaluated rows. It needs no training data."""
-    if isinstance(audit_options, dict):
-        audit_options = AuditOptions(**audit_options)
-    held_out = _held_out(rows, roles, test)[0]
+    held_out = _held_out(rows, _set_roles(rows, roles), test)[0]
     require_columns([held_out], audit_options)
-    return repeats_within(held_out, list(encoded_features([held_out], audit_options, {})), seed)
+    return repeats_within(held_out, encoded_features([held_out], audit_options)[0], seed)
 
 
 def named_roles(roles: Mapping[str, object]) -> frozenset[str]:
@@ -69,29 +85,11 @@ def named_roles(roles: Mapping[str, object]) -> frozenset[str]:
     return frozenset(role for role in ("id", "group", "time") if roles.get(role) is not None)
 
 
-def _held_out(rows: Aligned, roles: Roles, test: Data | None) -> tuple[Dataset, bool]:
-    """The test set, and whether its rows can be matched with the predictions."""
-    joined = Dataset(TEST, rows.joined())
-    for role, label in rows.joined_roles.items():
-        joined.assign(role, label, required=True)
-    held_out = joined if test is None else Dataset(TEST, as_frame(test, TEST))
-    _assign_roles(held_out, rows, roles)
-    return held_out, test is None or _borrow_roles(held_out, joined, rows)
-
-
-def _assign_roles(dataset: Dataset, rows: Aligned, roles: Roles) -> None:
-    names = role_names(rows, roles)
-    for role in AUDITED_ROLES:
-        if role in names and role not in dataset.roles:
-            dataset.assign(role, names[role], required=False)
-    dataset.reserve([*rows.non_features, *rows.joined_roles.values(), *names.values()])
-
-
-def flagged_among(audit: Audit, rows: Aligned) -> BoolArray:
+def flagged_among(audit: Audit, rows: Bound) -> BoolArray:
     """Which of the kept rows the audit flagged: by position, or by id if `test` was reordered."""
     found = [finding for finding in audit.findings if finding.test_rows]
     positions = np.concatenate([finding.test_rows for finding in found])
-    by_position = np.isin(rows.positions, positions) & (UNPAIRED not in audit.notes)
+    by_position = np.isin(rows.positions, positions) & audit.paired
     ids = rows.role_values("id")
     if ids is None or not found[0].test_ids:
         return by_position
@@ -105,17 +103,38 @@ def flagged_among(audit: Audit, rows: Aligned) -> BoolArray:
     )
 
 
-def role_names(rows: Aligned, roles: Roles) -> dict[str, Hashable]:
+def _set_roles(rows: Bound, roles: Mapping[str, Any]) -> SetRoles:
     """What each role's column would be called in the other frames. A Series brings its name."""
     names: dict[str, Hashable] = {"id": "id", "y_true": "y_true", **rows.joined_roles}
     for role, given in roles.items():
         if role in names and isinstance(given, pd.Series) and given.name is not None:
             names[role] = given.name
-    return names
+    return SetRoles(
+        given={role: names[role] for role in AUDITED_ROLES if role in names},
+        optional=AUDITED_ROLES,
+        named=named_roles(roles),
+        reserved=[*rows.non_features, *rows.joined_roles.values(), *names.values()],
+    )
 
 
-def _borrow_roles(test: Dataset, joined: Dataset, rows: Aligned) -> bool:
-    """Give a separate frame of features the roles that only the labels have, if rows pair up."""
+def _held_out(rows: Bound, roles: SetRoles, test: Data | None) -> tuple[Dataset, bool]:
+    """The test set, and whether its rows can be matched with the predictions."""
+    joined = dataset_of(
+        rows.joined(), TEST, replace(roles, given={**roles.given, **rows.joined_roles})
+    )
+    if test is None:
+        return replace(joined, predictions=_predictions(rows)), True
+    own = replace(dataset_of(test, TEST, roles), predictions=_predictions(rows))
+    if (partner := _partners(own, joined, rows)) is None:
+        return own, False
+    # A separate frame of features borrows the roles that only the labels have.
+    borrowed = {role: take_or_missing(values, partner) for role, values in joined.roles.items()}
+    own = replace(own, roles={**borrowed, **own.roles})
+    return own, "id" in own.roles or np.array_equal(rows.joined_positions, partner)
+
+
+def _partners(test: Dataset, joined: Dataset, rows: Bound) -> IntArray | None:
+    """The evaluated row, or -1, for each row of a separate frame; None if they don't pair up."""
     partner: IntArray
     if "id" in test.roles and "id" in joined.roles:
         ours, theirs = keys.encode(test.roles["id"], joined.roles["id"]).codes
@@ -138,13 +157,11 @@ def _borrow_roles(test: Dataset, joined: Dataset, rows: Aligned) -> bool:
             "can't be audited. Give test= a row for each."
         )
     else:
-        return False
-    for role, values in joined.roles.items():
-        test.roles.setdefault(role, take_or_missing(values, partner))
-    return "id" in test.roles or np.array_equal(rows.joined_positions, partner)
+        return None
+    return partner
 
 
-def _require_same_order(test: Dataset, rows: Aligned) -> None:
+def _require_same_order(test: Dataset, rows: Bound) -> None:
     ours, theirs = test.frame.index, rows.joined_index
     if theirs is not None and not ours.equals(theirs) and set(ours) == set(theirs):
         raise InputError(
@@ -166,7 +183,7 @@ def _require_same_labels(test: Dataset, joined: Dataset) -> None:
             )
 
 
-def _predictions(rows: Aligned) -> Predictions | None:
+def _predictions(rows: Bound) -> Predictions | None:
     seen = rows.observations
     if seen.y_true is None:
         return None

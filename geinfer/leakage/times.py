@@ -1,15 +1,49 @@
-"""The gap that test times must keep after the training times."""
+"""Test rows that come too early, and the gap that they must keep after training."""
 
 import re
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geinfer.data.vectors import shown
+from geinfer.data.keys import encode_times
+from geinfer.data.vectors import Vector, shown
 from geinfer.errors import InputError
 from geinfer.leakage.options import Embargo
+from geinfer.leakage.table import Pairs
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlyRows:
+    """Test rows that don't come after training, each paired with the latest training row."""
+
+    pairs: Pairs
+    n_not_later: int
+    n_in_embargo: int = 0
+    n_missing: int = 0
+    """The rows of either set that have no time."""
+    notes: tuple[str, ...] = ()
+
+
+def early_rows(seen: Vector, sought: Vector, embargo: Embargo | None) -> EarlyRows:
+    """Compare the training times, `seen`, with the test times."""
+    times = encode_times(seen, sought)
+    train, test = times.codes
+    latest = int(train.argmax())
+    last = limit = int(train[latest])
+    if last >= 0 and embargo is not None:
+        end = times.values[last] + embargo_gap(times.values[last], embargo)
+        limit = int(np.count_nonzero(times.values <= end)) - 1
+    rows = np.flatnonzero((test >= 0) & (test <= limit))
+    n_not_later = int(np.count_nonzero(test[rows] <= last))
+    return EarlyRows(
+        pairs=Pairs(rows, np.full(len(rows), latest)),
+        n_not_later=n_not_later,
+        n_in_embargo=len(rows) - n_not_later,
+        n_missing=int(np.count_nonzero(train < 0) + np.count_nonzero(test < 0)),
+    )
 
 
 def embargo_gap(example: Any, embargo: Embargo) -> Any:

@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geinfer.data.keys import encode
-from geinfer.data.variants import Kind
+from geinfer.data.keys import Kind, encode
 from geinfer.data.vectors import Vector, absent, factorize
 from geinfer.distributed.keys import KEY, address_of, are_whole, no_keys, portable
 from geinfer.distributed.parts import ROW, Parts, exchange
-from geinfer.leakage.checks.ids import is_plainly_numbered
-from geinfer.leakage.checks.shared_keys import SharedKeys
+from geinfer.leakage.search.shared_keys import SharedKeys, is_plainly_numbered
 from geinfer.leakage.table import Pairs
 
 MOST_LISTED = 50_000
 """Every shared row is counted, and this many are listed."""
+SOME_LISTED = (
+    f"A finding lists at most {MOST_LISTED:,} rows of partitioned data, and compares the values of "
+    "those. If nearly all prove to be copies, it counts every match; otherwise, those alone."
+)
 _COUNT, _PARTNER = "count", "partner"
 
 
@@ -25,18 +27,6 @@ class Keyed(NamedTuple):
 
     keys: Parts[Vector]
     starts: list[int]
-
-
-class Overlap(NamedTuple):
-    """Exact counts, and some of the test rows, each with the first training row of its key."""
-
-    counts: SharedKeys
-    pairs: Pairs
-    numbered: bool
-    """Whether both sets' keys count from 0 or 1."""
-    comparable: bool
-    """Whether each set has some key."""
-    notes: tuple[str, ...]
 
 
 class _Met(NamedTuple):
@@ -48,7 +38,7 @@ class _Met(NamedTuple):
     notes: tuple[str, ...]
 
 
-def overlap(train: Keyed, test: Keyed, kind: Kind) -> Overlap:
+def overlap(train: Keyed, test: Keyed, kind: Kind) -> SharedKeys:
     """Compare every key. Those rarest in training are listed first, being the likeliest copies."""
     whole = all(all(side.keys.map(are_whole).gather("Reading keys")) for side in (train, test))
     like = _tally(whole, no_keys(whole=whole), 0)
@@ -70,18 +60,16 @@ def overlap(train: Keyed, test: Keyed, kind: Kind) -> Overlap:
         found = test.keys.map_with(finder, test.starts).gather("Listing rows")
     rows = _rarest(pd.concat(found)).sort_values(ROW)
     lows, highs, distinct, keyed = np.array([part.extents for part in met]).transpose(2, 1, 0)
-    counts = SharedKeys(
-        n_test=test.starts[-1],
-        n_rows=sum(part.n_rows for part in met),
+    n_rows = sum(part.n_rows for part in met)
+    numbered = map(is_plainly_numbered, lows.min(axis=1), highs.max(axis=1), distinct.sum(axis=1))
+    return SharedKeys(
+        pairs=Pairs(rows[ROW].to_numpy(), rows[_PARTNER].to_numpy()),
+        n_rows=n_rows,
         n_keys=sum(part.n_keys for part in met),
         n_missing=train.starts[-1] + test.starts[-1] - int(keyed.sum()),
-    )
-    return Overlap(
-        counts,
-        Pairs(rows[ROW].to_numpy(), rows[_PARTNER].to_numpy()),
-        all(map(is_plainly_numbered, lows.min(axis=1), highs.max(axis=1), distinct.sum(axis=1))),
-        bool(keyed.sum(axis=1).all()),
-        max((part.notes for part in met), key=len),
+        numbered=n_rows > 0 and all(numbered),
+        comparable=bool(keyed.sum(axis=1).all()),
+        notes=max((part.notes for part in met), key=len) + (SOME_LISTED,) * (len(rows) < n_rows),
     )
 
 
