@@ -16,7 +16,7 @@ from geinfer.comparison.models import by_name, numbered
 from geinfer.comparison.pairs import PairedDifference, PairOptions
 from geinfer.comparison.ranks import assemble, selection_bias
 from geinfer.errors import FitError, InputError, NotEstimableError
-from geinfer.estimators.binding import sample_of
+from geinfer.estimators.risk import sample_of
 from geinfer.learners.dataset import LearnerData
 from geinfer.learners.learner import Learner, LearnerLike
 from geinfer.learners.methods.base import estimator_class

@@ -24,9 +24,8 @@ from geinfer.learners.scoring import score, split_values
 from geinfer.options import Options, check_number
 from geinfer.records.curve import Extrapolation, LearningCurve
 from geinfer.records.estimate import GEEstimate
-from geinfer.stats.intervals.clt import symmetric_ends
 from geinfer.stats.intervals.inference import Attempts
-from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.method import Ends, Level, symmetric_ends
 from geinfer.stats.metrics.base import UNBOUNDED
 
 _ROUNDING = 1e-12
@@ -62,8 +61,7 @@ class CurveEstimator(CorrectedTEstimator):
         at_n = [each_split @ _weights_at(data.n, sizes, rate) for rate in _RATES]
         rounding = _ROUNDING * float(np.abs(each_split).max())
         summarise = partial(_across_rates, self._test_to_train(by_size[0]), rounding, self)
-        # A curve shows no bootstrap interval, so it needn't explain the lack of one.
-        largest = replace(self, n_resamples=0).score(replace(fits, results=by_size[-1]), metric)
+        largest = estimates[-1]
         return LearningCurve(
             metric=metric.label,
             n=data.n,
@@ -76,7 +74,7 @@ class CurveEstimator(CorrectedTEstimator):
                 f"The value at {data.n:,} rows is an extrapolation, and so is each bias, which is "
                 "the value at that size minus it. They assume that the curve levels off as "
                 "1/size does; their intervals allow for 1/sqrt(size) to 1/size^2.",
-                *largest.notes,
+                *(note for note in largest.notes if note not in largest.secondary_notes),
             ),
         )
 

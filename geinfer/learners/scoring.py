@@ -10,7 +10,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import betainccinv, betaincinv
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray, run_starts
 from geinfer.data.observations import Need, Observations, present
@@ -18,18 +17,13 @@ from geinfer.errors import InputError, NotEstimableError
 from geinfer.learners.results import OutOfFold
 from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError, effective_count
-from geinfer.stats.intervals.clt import symmetric_ends
-from geinfer.stats.intervals.inference import Attempts, Inference
-from geinfer.stats.intervals.method import Ends, Level
-from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.custom import RowMetric, SetMetric, UserFunction
+from geinfer.stats.intervals.inference import Attempts, Inference, NoInterval
+from geinfer.stats.intervals.method import Ends, Level, symmetric_ends
+from geinfer.stats.intervals.recommended import beta_ends
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import Link, gradient
-from geinfer.stats.metrics.scores import AreaUnderCurve, AveragePrecision, RankMetric
-from geinfer.stats.metrics.small_parts import too_small_to_average
 
 _ENOUGH_ROWS = 30
-_ENOUGH_POSITIVES = 10
-_ENOUGH_TO_VARY = 2
 _ROUNDING = 1e-13
 FEW_GROUPS = 30
 
@@ -51,18 +45,17 @@ class Scores:
 
 def scored_by_part(metric: Metric) -> bool:
     """Whether the metric must be computed on each test part alone."""
-    return isinstance(metric, RankMetric | SetMetric)
+    return metric.ranks_rows or metric.opaque
 
 
 def of_known_kind(metric: Metric, labels: Observations) -> Metric:
     """A bare function as a metric of rows or of sets, found by trying it before any fit."""
-    if type(metric) is not UserFunction:
+    if not metric.undecided:
         return metric
     try:
-        settled = metric.settled(_with_mock_predictions(labels, metric.need))
+        return metric.decided(_with_mock_predictions(labels, metric.need))
     except InputError:  # It may yet work on real predictions.
         return metric
-    return replace(settled, seen_binary=None) if isinstance(settled, RowMetric) else settled
 
 
 def _with_mock_predictions(labels: Observations, need: Need) -> Observations:
@@ -79,14 +72,13 @@ def _with_mock_predictions(labels: Observations, need: Need) -> Observations:
 def score(metric: Metric, results: OutOfFold) -> Scores:
     """Score every prediction with a metric that has been `settled`."""
     data = results.data
-    if isinstance(metric, PointwiseMetric):
-        link = type(metric).link
-        return Scores(values=metric.losses(data), bounds=metric.row_bounds(data), link=link)
+    if rows := metric.per_row:
+        return Scores(values=rows.losses(data), bounds=rows.row_bounds(data), link=rows.link)
     if not scored_by_part(metric):
         return _linearised(metric, data)
-    placed = _placements(metric, results) if isinstance(metric, AreaUnderCurve) else None
+    placed = _placements(metric, results) if metric.compares_pairs else None
     scores = placed or _part_by_part(metric, results)
-    grouped = data.group is not None and isinstance(metric, RankMetric)
+    grouped = data.group is not None and metric.ranks_rows
     return _borne_by_groups(scores, results) if grouped else scores
 
 
@@ -164,10 +156,9 @@ def naive_std_error(scores: Scores, results: OutOfFold) -> float:
 
 def least_test_share(metric: Metric, labels: Observations) -> float:
     """The share of the rows that a test part needs for the metric to be computed on it alone."""
-    if isinstance(metric, RankMetric):
-        wanted = _ENOUGH_POSITIVES if isinstance(metric, AveragePrecision) else _ENOUGH_TO_VARY
-        return wanted / rarest_class_count(labels)
-    return _ENOUGH_ROWS / labels.n if isinstance(metric, SetMetric) else 0.0
+    if metric.ranks_rows:
+        return metric.fewest_per_class / rarest_class_count(labels)
+    return _ENOUGH_ROWS / labels.n if metric.opaque else 0.0
 
 
 def rarest_class_count(labels: Observations) -> int:
@@ -205,7 +196,7 @@ def _linearised(metric: Metric, data: Observations) -> Scores:
     )
 
 
-def _placements(metric: AreaUnderCurve, results: OutOfFold) -> Scores | None:
+def _placements(metric: Metric, results: OutOfFold) -> Scores | None:
     """A binary AUC's scores for all parts in one sort; None if the general way is needed."""
     data, part, sizes = results.data, results.part, results.sizes
     if data.y_score is None or metric.averaging(data) != "binary":
@@ -237,15 +228,15 @@ def _placements(metric: AreaUnderCurve, results: OutOfFold) -> Scores | None:
 
 def _small_part_notes(metric: Metric, results: OutOfFold) -> tuple[str, ...]:
     advice = "Use fewer folds or a larger test_size."
-    if isinstance(metric, SetMetric) and (rows := results.sizes.mean()) < _ENOUGH_ROWS:
+    if metric.opaque and (rows := results.sizes.mean()) < _ENOUGH_ROWS:
         return (
             f"Small test parts: {metric.name} was computed on about {rows:.0f} rows at a time, "
             f"which can bias it for its value on a large test set. {advice}",
         )
-    if not isinstance(metric, AveragePrecision):
+    if not metric.ranks_rows:
         return ()
     rows = float(results.sizes.mean())
-    if not (size := too_small_to_average(metric, results.data, rows, max(results.n / rows, 2))):
+    if not (size := metric.too_small_to_average(results.data, rows, max(results.n / rows, 2))):
         return ()
     return (
         f"Small test parts: with {size} in each, average precision is higher than it would be on "
@@ -313,10 +304,11 @@ def inference_from(found: Conclusion, scores: Scores, options: Options) -> Infer
             "range, so the nearest possible value is reported."
         )
     if options.n_resamples:
-        result.notes.append(
-            "No bootstrap interval: the fits share training rows, so resampling their losses as if "
-            "they were independent would mislead."
+        reason = (
+            "the fits share training rows, so resampling their losses as if they were independent "
+            "would mislead"
         )
+        result.notes.append(NoInterval(names=("bootstrap",), reason=reason))
     return result
 
 
@@ -344,7 +336,7 @@ def _within_range(
     floor, ceiling = bounds
     if math.isfinite(floor) and math.isfinite(ceiling):
         span, widening = ceiling - floor, level.quantile(df) / level.quantile()
-        low, high = _beta_ends((mean - floor) / span, widening * error / span, rows, level.tail)
+        low, high = beta_ends((mean - floor) / span, widening * error / span, rows, level.tail)
         return Ends(floor + span * low, floor + span * high, "Beta with a pseudo-row")
     if error == 0:
         raise NoIntervalError("the data shows no variation, so it would have zero width")
@@ -356,20 +348,3 @@ def _within_range(
     reach, room = ends.high - mean, min(mean - floor, ceiling - mean)
     shift = reach**2 / max(room, reach) / 2 * (1 if math.isfinite(floor) else -1)
     return Ends(ends.low + shift, ends.high + shift, f"{ends.method}, shifted as on the log scale")
-
-
-def _beta_ends(mean: float, error: float, rows: float, tail: float) -> tuple[float, float]:
-    """For 0/1 losses this is Clopper and Pearson's interval at the effective sample size."""
-    if error > 0 and 0 < mean < 1:
-        rows = min(rows, mean * (1 - mean) / error**2)
-    variance = min(rows * error**2 or math.inf, mean * (1 - mean))
-
-    def end(extreme: float, quantile: np.ufunc) -> float:
-        padded = (rows * mean + extreme) / (rows + 1)
-        scatter = rows / (rows + 1) * (variance + (mean - extreme) ** 2 / (rows + 1))
-        if not (0 < padded < 1 and scatter > 0):
-            return mean
-        size = max(padded * (1 - padded) * (rows + 2) / scatter - 1, 1e-3)
-        return float(quantile(padded * size, (1 - padded) * size, tail))
-
-    return end(0, betaincinv), end(1, betainccinv)

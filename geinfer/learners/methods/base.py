@@ -21,9 +21,8 @@ from geinfer.data.observations import Observations, present
 from geinfer.data.sources import Column
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.estimators.describe import loss_distribution
 from geinfer.estimators.independence import report_leak
-from geinfer.estimators.risk import positive_class
+from geinfer.estimators.risk import loss_distribution, positive_class
 from geinfer.learners.dataset import LearnerData, dataset_of
 from geinfer.learners.fitting import Folder, before_fitting, out_of_fold
 from geinfer.learners.learner import Learner, LearnerLike
@@ -41,11 +40,9 @@ from geinfer.notes import in_words
 from geinfer.options import Average, Bounds, Options, check_share, checks_keywords
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import DesignName, GEEstimate
-from geinfer.stats.intervals.inference import Inference
-from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.custom import SetMetric
+from geinfer.stats.intervals.inference import Inference, bears_on_recommended
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
-from geinfer.stats.metrics.scores import RankMetric
 from geinfer.wording import counted
 
 LEARNER_AT_SIZE = (
@@ -156,7 +153,7 @@ class LearnerEstimator(Options, ABC):
         else:
             plan = plan_from(splits, data, self.seed)
             self.require_splits(before_fitting(data, plan))
-        if isinstance(self.resolved_metric, RankMetric):
+        if self.resolved_metric.ranks_rows:
             _require_two_classes(self.resolved_metric, before_fitting(data, plan))
         carried = [part for learner in learners for part in learner.carried]
         audit = audit_plan(data, plan, carried, check_copies=self.check_copies, seed=self.seed)
@@ -202,9 +199,9 @@ class LearnerEstimator(Options, ABC):
                 "losses are skewed. More groups will help; more rows from the same groups won't."
             )
         losses = None
-        if isinstance(metric, PointwiseMetric):
+        if per_row := metric.per_row:
             is_score = bool(metric.higher_is_better)
-            losses = loss_distribution(metric.losses(data), data.weight, is_score=is_score)
+            losses = loss_distribution(per_row.losses(data), data.weight, is_score=is_score)
         inferred: dict[str, Any] = vars(inference) | {"notes": in_words(notes)}
         return GEEstimate(
             **inferred,
@@ -216,7 +213,7 @@ class LearnerEstimator(Options, ABC):
             seed=self.seed,
             confidence_level=self.confidence_level,
             alternative=self.alternative,
-            bounds=metric_bounds(metric, data),
+            bounds=metric.range_on(data),
             higher_is_better=metric.higher_is_better,
             method=name,
             design=_design(data),
@@ -227,6 +224,7 @@ class LearnerEstimator(Options, ABC):
             n_train=n_train,
             n_fits=results.n_fits,
             losses=losses,
+            secondary_notes=in_words(note for note in notes if not bears_on_recommended(note)),
             rows=fits.rows,
             columns=fits.columns,
         )
@@ -234,12 +232,12 @@ class LearnerEstimator(Options, ABC):
     def require_suits(self, metric: Metric, *, timed: bool = False) -> None:
         """Refuse a metric or option that this method can't take, or rows in time order."""
         name = self._names[0]
-        if timed and isinstance(metric, SetMetric) and not self.is_test_set:
+        if timed and metric.opaque and not self.is_test_set:
             raise InputError(
                 f"With time=, the set metric {metric.name} needs one test part. Use "
                 "method='holdout', without cv= or folds=."
             )
-        if self.needs_row_scores and isinstance(metric, SetMetric):
+        if self.needs_row_scores and metric.opaque:
             raise InputError(
                 f"{name} needs each row's share of the metric, which the set metric "
                 f"{metric.name} doesn't give. Use method='corrected_t' or 'conservative_z'."
@@ -363,14 +361,6 @@ def refuse_gap_without_time(gap: int | None, data: LearnerData) -> None:
     """A gap is a number of times."""
     if gap and data.labels.time is None:
         raise InputError("gap= leaves out the last times before a test part, so it needs time=.")
-
-
-def metric_bounds(metric: Metric, data: Observations) -> tuple[float, float]:
-    """The metric's range on this data."""
-    if not isinstance(metric, PointwiseMetric):
-        return float(metric.bounds[0]), float(metric.bounds[1])
-    link, (low, high) = type(metric).link or float, metric.row_bounds(data)
-    return float(link(low)), float(link(high))
 
 
 def _design(data: Observations) -> DesignName:

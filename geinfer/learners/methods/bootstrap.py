@@ -30,7 +30,6 @@ from geinfer.learners.scoring import Conclusion, inference_from, score
 from geinfer.options import check_choice, check_count
 from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.custom import UserFunction
 
 Variant: TypeAlias = Literal["oob", ".632", ".632+"]
 
@@ -102,7 +101,7 @@ class BootstrapEstimator(LearnerEstimator):
         ]
 
     def _require_metric(self, metric: Metric) -> None:
-        if type(metric) is not UserFunction:
+        if not metric.undecided:
             _pointwise(metric)
         if self.variant == ".632+" and metric.higher_is_better is None:
             raise InputError(".632+ must know the metric's direction. Give higher_is_better=.")
@@ -204,9 +203,9 @@ def _no_information_rate(metric: PointwiseMetric, fitted: Observations) -> float
 
 
 def _pointwise(metric: Metric) -> PointwiseMetric:
-    if not isinstance(metric, PointwiseMetric):
+    if metric.per_row is None:
         raise InputError(
             f"The bootstrap averages each row's out-of-bag loss, and {metric.name} is a set "
             "metric, which has none. Use method='corrected_t', or 'auto'."
         )
-    return metric
+    return metric.per_row

@@ -25,7 +25,6 @@ from geinfer.learners.methods.nested_cv import NestedCVEstimator
 from geinfer.learners.plans import plan_from, reusable, times_tested
 from geinfer.learners.scoring import least_test_share, of_known_kind
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.custom import SetMetric
 
 METHODS: dict[str, type[LearnerEstimator]] = {
     each.method: each
@@ -87,7 +86,7 @@ def _for_size(metric: Metric, data: LearnerData, max_fits: int | None, cost: int
     """Cost is counted in fits, never timed, so that a seed always gives the same result."""
     budget = max_fits or max(_MODELS_TRAINED // cost, corrected_t.REPEATS)
     limit = f"max_fits is {budget}" if max_fits else f"each fit is a search of {cost:,} models"
-    units, opaque = data.n_units, isinstance(metric, SetMetric)
+    units, opaque = data.n_units, metric.opaque
     size = f"{units:,} {'rows' if data.labels.group is None else 'groups'}"
     folds = {"folds": budget} if budget < min(_FOLDS, units) else {}
     if budget < _FEWEST_FOLDS:
@@ -118,7 +117,7 @@ def _for_size(metric: Metric, data: LearnerData, max_fits: int | None, cost: int
 
 
 def _for_splits(cv: Any, metric: Metric, data: LearnerData) -> Choice:
-    if isinstance(cv, Integral) and isinstance(metric, SetMetric):
+    if isinstance(cv, Integral) and metric.opaque:
         return Choice("corrected_t", f"{metric.name} gives one number for each fold", {"cv": cv})
     if isinstance(cv, Integral | str):
         return Choice("cv", "cv= gives the folds", {"cv": cv})
@@ -127,7 +126,7 @@ def _for_splits(cv: Any, metric: Metric, data: LearnerData) -> Choice:
     tested = times_tested(plan, data.n)
     if len(plan.splits) == 1:
         return Choice("holdout", "cv= gives one split", {"cv": splits})
-    once = tested.min() == tested.max() == 1 and not isinstance(metric, SetMetric)
+    once = tested.min() == tested.max() == 1 and not metric.opaque
     if once or data.labels.time is not None:
         return Choice("cv", "cv= gives one set of folds", {"cv": splits})
     return Choice("corrected_t", "cv= gives repeated splits", {"cv": splits})

@@ -14,7 +14,7 @@ from typing import (
 import numpy as np
 
 from geinfer.errors import InputError
-from geinfer.estimators.binding import sample_of
+from geinfer.estimators.risk import sample_of
 from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import LearnerEstimator, estimator_class, refuse_gap_without_time
 from geinfer.learners.plans import Plan, Splits, forward_folds, k_fold

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from geinfer.errors import InputError
-from geinfer.estimators.binding import bind, sample_of
+from geinfer.estimators.risk import bind, sample_of
 from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import (
     LearnerEstimator,
