@@ -12,12 +12,14 @@ from typing import (
 )
 
 from geinfer.api.aliases import PerClass, Where
-from geinfer.data.roles import ROLE_NAMES
-from geinfer.data.sources import Column, Data
+from geinfer.data.frames import Column, Data
+from geinfer.data.roles import LEARNER_ROLES, ROLE_NAMES
 from geinfer.errors import InputError
+from geinfer.estimators.independence import report_leak
 from geinfer.learners.curve import CurveEstimator
 from geinfer.learners.fitting import Folder
 from geinfer.learners.learner import Learner, LearnerLike
+from geinfer.learners.methods.base import UNSUPPORTED_ROLES
 from geinfer.learners.methods.bootstrap import Variant
 from geinfer.learners.methods.choice import METHODS, choose, named_estimator
 from geinfer.learners.methods.corrected_t import CorrectedTEstimator
@@ -37,6 +39,7 @@ from geinfer.options import (
     checks_keywords,
     deal,
     given,
+    refuses,
 )
 from geinfer.records.comparison import Comparison
 from geinfer.records.curve import LearningCurve
@@ -45,11 +48,10 @@ from geinfer.stats.metrics.registry import MetricLike
 
 LearnerTest: TypeAlias = Literal["auto", "corrected_t", "5x2cv"]
 
-_ROLES = ("y_true", "id", "group", "time", "positive")
 _METHOD_KEYWORDS = ("folds", "repeats", "test_size", "pairs", "gap", "variant", "cv")
 
 
-@checks_keywords
+@refuses(**UNSUPPORTED_ROLES)
 def estimate_learner(
     learner: LearnerLike,
     X: Any,
@@ -129,7 +131,7 @@ def estimate_learner(
     """
     arguments = locals()
     check_choice("method", method, ["auto", *METHODS])
-    own, roles = given(_METHOD_KEYWORDS, arguments), given(_ROLES, arguments)
+    own, roles = given(_METHOD_KEYWORDS, arguments), given(LEARNER_ROLES, arguments)
     if method != "auto":
         if max_fits is not None:
             raise InputError("max_fits= is for method='auto'. Set folds= or repeats= instead.")
@@ -213,16 +215,18 @@ def estimate_resampled(
         3.0
     """
     arguments = locals()
-    from geinfer.learners.table import estimate_from_table
+    from geinfer.learners.table import read_table
 
     if method in METHODS and METHODS[method].table_columns is None:
         raise InputError("The bootstrap needs its training samples too. Use estimate_learner.")
     check_choice("method", method, [k for k, v in METHODS.items() if v.table_columns is not None])
     estimator = named_estimator(method, {}, arguments)
-    return estimate_from_table(estimator, table, given(ROLE_NAMES, arguments), split, n)
+    record = estimator.score(read_table(estimator, table, given(ROLE_NAMES, arguments), split, n))
+    report_leak(record.independence, on_leak)
+    return record
 
 
-@checks_keywords
+@refuses(**UNSUPPORTED_ROLES)
 def learning_curve(
     learner: LearnerLike,
     X: Any,
@@ -285,10 +289,10 @@ def learning_curve(
             "use estimate_learner."
         )
     estimator = deal(CurveEstimator, arguments)
-    return estimator.curve(Learner(learner), estimator.read(X, y, given(_ROLES, arguments)))
+    return estimator.curve(Learner(learner), estimator.read(X, y, given(LEARNER_ROLES, arguments)))
 
 
-@checks_keywords
+@refuses(**UNSUPPORTED_ROLES)
 def compare_learners(
     learners: Mapping[Any, LearnerLike] | Sequence[LearnerLike],
     X: Any,
@@ -362,5 +366,5 @@ def compare_learners(
     estimator, settings = deal(kind, arguments), deal(PairOptions, arguments)
     named = named_learners(learners)
     return compare_on_splits(
-        estimator, named, estimator.read(X, y, given(_ROLES, arguments)), settings
+        estimator, named, estimator.read(X, y, given(LEARNER_ROLES, arguments)), settings
     )

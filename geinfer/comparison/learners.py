@@ -15,9 +15,9 @@ from geinfer.comparison.differences import Scored, settled
 from geinfer.comparison.models import by_name, numbered
 from geinfer.comparison.pairs import PairedDifference, PairOptions
 from geinfer.comparison.ranks import assemble, selection_bias
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import FitError, InputError, NotEstimableError
 from geinfer.estimators.risk import sample_of
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.learner import Learner, LearnerLike
 from geinfer.learners.methods.base import estimator_class
 from geinfer.learners.methods.corrected_t import CorrectedTEstimator, corrected_std_error
@@ -53,7 +53,7 @@ class FiveByTwo(CorrectedTEstimator):
                 "The 5x2cv F test is two-sided. For one side, use method='corrected_t'."
             )
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         if data.n_units < _FEWEST_TO_HALVE:
             raise InputError(
                 f"The 5x2cv test needs {_FEWEST_TO_HALVE} rows or groups, or its halves repeat; "
@@ -68,7 +68,7 @@ class FiveByTwo(CorrectedTEstimator):
 def compare_on_splits(
     estimator: CorrectedTEstimator,
     learners: Mapping[str, Learner],
-    data: LearnerData,
+    data: LabelledData,
     settings: PairOptions,
 ) -> Comparison:
     """Fit every learner to one plan, and test each pair."""

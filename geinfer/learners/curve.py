@@ -8,8 +8,8 @@ from numbers import Integral
 import numpy as np
 
 from geinfer.arrays import FloatArray
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.learner import Learner
 from geinfer.learners.methods.base import estimator_class
 from geinfer.learners.methods.corrected_t import (
@@ -47,7 +47,7 @@ class CurveEstimator(CorrectedTEstimator):
         for size in self.train_sizes:
             check_number("Each of train_sizes", size, above=0)
 
-    def curve(self, learner: Learner, data: LearnerData) -> LearningCurve:
+    def curve(self, learner: Learner, data: LabelledData) -> LearningCurve:
         """Fit every size, and extrapolate to all the rows."""
         fits = self.fit_plan(learner, self.audited_plan([learner], data), data)[0]
         metric, size = self.resolved_metric.settled(fits.results.data), fits.results.tags["size"]
@@ -78,7 +78,7 @@ class CurveEstimator(CorrectedTEstimator):
             ),
         )
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         shuffler = self._shuffler(data)
         share = self.test_size or self._test_share(data, TEST_SHARE)
         tested = units_to_test(share, shuffler.n_units, shuffler.noun)

@@ -16,9 +16,9 @@ from joblib import Parallel, effective_n_jobs, parallel_config, wrap_non_picklab
 from joblib.parallel import get_active_backend
 
 from geinfer.arrays import AnyArray
+from geinfer.data.resampling import LabelledData, take_rows
 from geinfer.errors import FitError, InputError
 from geinfer.io.writing import atomic_path
-from geinfer.learners.dataset import LearnerData, take_rows
 from geinfer.learners.inspection import fingerprint
 from geinfer.learners.learner import Learner
 from geinfer.learners.plans import Plan, Split
@@ -32,7 +32,7 @@ Folder: TypeAlias = str | os.PathLike[str]
 _CACHE_VERSION = 2
 
 
-def before_fitting(data: LearnerData, plan: Plan) -> OutOfFold:
+def before_fitting(data: LabelledData, plan: Plan) -> OutOfFold:
     """The results that a plan will give, less their predictions. Groups keep their codes."""
     rows = np.concatenate([split.test for split in plan.splits])
     tested = np.array([len(split.test) for split in plan.splits])
@@ -57,7 +57,7 @@ def before_fitting(data: LearnerData, plan: Plan) -> OutOfFold:
 
 def out_of_fold(
     learner: Learner,
-    readings: Sequence[LearnerData],
+    readings: Sequence[LabelledData],
     plan: Plan,
     options: Options,
     cache: Folder | None = None,
@@ -67,7 +67,7 @@ def out_of_fold(
     The readings are the same rows, as read for metrics of different kinds, such as classes and
     probabilities. Raises `FitError` at the first split that fails.
     """
-    if any(data.need == "values" for data in readings):
+    if any(not data.outcome.labelled for data in readings):
         raise InputError(
             "metric='mean' averages values computed elsewhere. Name a metric of predictions, such "
             "as mse, or pass those values to estimate_resampled."
@@ -86,7 +86,7 @@ def out_of_fold(
 
 def _answers(
     learner: Learner,
-    readings: Sequence[LearnerData],
+    readings: Sequence[LabelledData],
     plan: Plan,
     options: Options,
     cache: Folder | None,
@@ -140,7 +140,12 @@ def _workers(options: Options) -> AbstractContextManager[Any]:
 
 
 def _fit_and_predict(
-    learner: Learner, readings: Sequence[LearnerData], total: int, split: Split, seed: int, fit: int
+    learner: Learner,
+    readings: Sequence[LabelledData],
+    total: int,
+    split: Split,
+    seed: int,
+    fit: int,
 ) -> list[AnyArray]:
     data = readings[0]
     train, group = split.training_rows(data.n), data.labels.group
@@ -163,7 +168,7 @@ def _fit_and_predict(
         groups = None if group is None else group[train]
         model = learner.fitted(seen, take_rows(data.y, train), groups, seed)
     for each in readings:
-        require_one_kind(model, each.need)
+        require_one_kind(model, each.outcome)
     with stage("predicting"):
         return [predict(model, unseen, train, each) for each in readings]
 
@@ -171,12 +176,12 @@ def _fit_and_predict(
 class _FitCache:
     """A folder for one learner on one data set, with a file for each split. Nothing is pickled."""
 
-    def __init__(self, root: Folder, learner: Learner, data: LearnerData) -> None:
+    def __init__(self, root: Folder, learner: Learner, data: LabelledData) -> None:
         if not isinstance(root, str | os.PathLike):
             raise InputError(f"cache must be the path of a folder; got {root!r}.")
         versions = (_CACHE_VERSION, sys.version_info[:2])
         try:
-            rows = (data.X, data.y, vars(data.labels), data.need)
+            rows = (data.X, data.y, vars(data.labels), data.outcome.name)
             key = fingerprint(versions, learner.template, learner.settings, *rows)
         except Exception as error:
             raise InputError(

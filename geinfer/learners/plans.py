@@ -18,8 +18,8 @@ import numpy as np
 
 from geinfer.arrays import IntArray
 from geinfer.data.observations import Observations, present
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData
 from geinfer.wording import counted
 
 NO_TAG = -1
@@ -278,7 +278,7 @@ def uses_groups(splitter: object) -> bool:
     return any("Group" in kind.__name__ for kind in type(splitter).__mro__)
 
 
-def plan_from(splits: Splits, data: LearnerData, seed: int) -> Plan:
+def plan_from(splits: Splits, data: LabelledData, seed: int) -> Plan:
     """The caller's own splits, none of which may test on a row that it trains on."""
     if type(splits).__name__ == "TimeSeriesSplit" and data.labels.time is None:
         raise InputError(
@@ -303,7 +303,7 @@ def times_tested(plan: Plan, n: int) -> IntArray:
     return np.bincount(np.concatenate([split.test for split in plan.splits]), minlength=n)
 
 
-def _pairs(splits: Any, data: LearnerData, seed: int) -> Iterable[tuple[Any, Any]]:
+def _pairs(splits: Any, data: LabelledData, seed: int) -> Iterable[tuple[Any, Any]]:
     if hasattr(splits, "split"):
         splitter = copy.deepcopy(splits)
         if getattr(splitter, "random_state", 0) is None:

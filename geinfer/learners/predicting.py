@@ -1,25 +1,23 @@
 """Asking a fitted model for what a metric reads, and checking its answer."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray
-from geinfer.data.classes import classes_as_given
-from geinfer.data.observations import FunctionNeed, Need, Observations, present
-from geinfer.data.probabilities import binary_matrix
+from geinfer.data.classes import binary_matrix, classes_as_given
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import ANYTHING, Outcome
+from geinfer.data.resampling import LabelledData, take_rows
 from geinfer.data.rules import off_sum
 from geinfer.data.vectors import as_given, listed, shown
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData, take_rows
-
-_SCORES = ("scores", "y_score")
 
 
-def require_one_kind(model: Any, need: Need) -> None:
+def require_one_kind(model: Any, outcome: Outcome) -> None:
     """Refuse to guess what a function reads, where the model offers a choice."""
-    if need != "anything" or not hasattr(model, "predict"):
+    if outcome != ANYTHING or not hasattr(model, "predict"):
         return
     methods = {"predict_proba": "y_prob", "decision_function": "y_score"}
     if others := [role for method, role in methods.items() if hasattr(model, method)]:
@@ -30,19 +28,18 @@ def require_one_kind(model: Any, need: Need) -> None:
         )
 
 
-def predict(model: Any, X: Any, train: IntArray, data: LearnerData) -> AnyArray:
+def predict(model: Any, X: Any, train: IntArray, data: LabelledData) -> AnyArray:
     """Numbers, text, class codes, scores for one class, or a probability for each class."""
     n, classes = X.shape[0] if hasattr(X, "shape") else len(X), data.labels.classes
-    need = data.need
-    if need in _SCORES and classes is not None and len(classes) == 2:
+    wanted, for_function = data.outcome.roles[0], data.outcome.for_function
+    if wanted == "y_score" and classes is not None and len(classes) == 2:
         return _scores(model, X, n, train, data)
-    if need in (*_SCORES, "probabilities", "y_prob") and classes is not None:
+    if wanted in ("y_score", "y_prob") and classes is not None:
         answer = _ask(model, X, n, "predict_proba")
         return _probabilities(_owner(model), answer, train, data)
     answer = _ask(model, X, n, "predict")
     if answer.ndim != 1:
         raise ValueError(f"it must predict one value a row, but gave shape {answer.shape}")
-    for_function = need in get_args(FunctionNeed)
     if classes is None:
         return answer if for_function and answer.dtype.kind in "biu" else _finite(answer)
     if for_function and all(isinstance(each, str) for each in answer.tolist()):
@@ -50,7 +47,7 @@ def predict(model: Any, X: Any, train: IntArray, data: LearnerData) -> AnyArray:
     return _codes(answer, data)
 
 
-def with_predictions(data: LearnerData, labels: Observations, answers: AnyArray) -> Observations:
+def with_predictions(data: LabelledData, labels: Observations, answers: AnyArray) -> Observations:
     """The labels of the rows that were tested, beside the answers of `predict`."""
     given = answers
     fields: dict[str, Any] = {}
@@ -59,7 +56,7 @@ def with_predictions(data: LearnerData, labels: Observations, answers: AnyArray)
     elif answers.ndim == 2:
         fields["y_prob"] = answers
         given = answers[:, labels.positive] if _ranks_one_class(data) else answers
-    elif data.need in _SCORES:
+    elif data.outcome.roles[0] == "y_score":
         fields |= {"y_score": answers, "positive": _ranked_class(data)}
     elif answers.dtype.kind == "U":
         given = answers.astype(object)
@@ -80,12 +77,12 @@ def _owner(model: Any) -> Any:
     return getattr(model, "__self__", model)
 
 
-def _ranked_class(data: LearnerData) -> int:
+def _ranked_class(data: LabelledData) -> int:
     """Of two classes, the positive one. Where none is, either will do, and the last is usual."""
     return 1 if data.labels.positive is None else data.labels.positive
 
 
-def _ranks_one_class(data: LearnerData) -> bool:
+def _ranks_one_class(data: LabelledData) -> bool:
     return len(present(data.labels.classes)) == 2 and data.labels.positive is not None
 
 
@@ -113,7 +110,7 @@ def _finite(answer: AnyArray) -> FloatArray:
     return numbers
 
 
-def _codes(answer: AnyArray, data: LearnerData) -> IntArray:
+def _codes(answer: AnyArray, data: LabelledData) -> IntArray:
     try:
         return np.fromiter(map(data.code_of.__getitem__, answer.tolist()), np.intp, len(answer))
     except KeyError as unknown:
@@ -123,7 +120,7 @@ def _codes(answer: AnyArray, data: LearnerData) -> IntArray:
         ) from None
 
 
-def _probabilities(model: Any, answer: AnyArray, train: IntArray, data: LearnerData) -> FloatArray:
+def _probabilities(model: Any, answer: AnyArray, train: IntArray, data: LabelledData) -> FloatArray:
     chances, classes = _finite(answer), present(data.labels.classes)
     if chances.min() < 0 or chances.max() > 1 + 1e-6:
         raise ValueError("it gave probabilities outside [0, 1]")
@@ -144,7 +141,7 @@ def _probabilities(model: Any, answer: AnyArray, train: IntArray, data: LearnerD
     return matrix
 
 
-def _column_codes(model: Any, columns: int, train: IntArray, data: LearnerData) -> IntArray:
+def _column_codes(model: Any, columns: int, train: IntArray, data: LabelledData) -> IntArray:
     """The class of each column: as the model says, or else in sorted order."""
     if hasattr(model, "classes_"):
         names = np.asarray(model.classes_)
@@ -157,7 +154,7 @@ def _column_codes(model: Any, columns: int, train: IntArray, data: LearnerData) 
     return _codes(names, data)
 
 
-def _scores(model: Any, X: Any, n: int, train: IntArray, data: LearnerData) -> FloatArray:
+def _scores(model: Any, X: Any, n: int, train: IntArray, data: LabelledData) -> FloatArray:
     owner, ranked = _owner(model), _ranked_class(data)
     # A classifier's hard predictions don't rank; a regressor's do.
     classifies = hasattr(owner, "classes_")

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray, run_starts
-from geinfer.data.observations import Need, Observations, present
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import outcome_named
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.learners.results import OutOfFold
 from geinfer.options import Options
@@ -53,19 +54,19 @@ def of_known_kind(metric: Metric, labels: Observations) -> Metric:
     if not metric.undecided:
         return metric
     try:
-        return metric.decided(_with_mock_predictions(labels, metric.need))
+        return metric.decided(_with_mock_predictions(labels, outcome_named(metric.need).roles[0]))
     except InputError:  # It may yet work on real predictions.
         return metric
 
 
-def _with_mock_predictions(labels: Observations, need: Need) -> Observations:
+def _with_mock_predictions(labels: Observations, role: str) -> Observations:
     others = np.roll(present(labels.y_true), 1)
-    if labels.classes is None or need not in ("y_prob", "y_score"):
+    if labels.classes is None or role not in ("y_prob", "y_score"):
         given = None if labels.given_true is None else np.roll(labels.given_true, 1)
         return replace(labels, y_pred=others, given_pred=given)
     k = len(labels.classes)
     chances = (1 + np.equal.outer(others, np.arange(k))) / (k + 1)
-    one_column = k == 2 and (labels.positive is not None or need == "y_score")
+    one_column = k == 2 and (labels.positive is not None or role == "y_score")
     return replace(labels, y_prob=chances, given_pred=chances[:, 1] if one_column else chances)
 
 

@@ -17,13 +17,13 @@ from typing import (
 
 import numpy as np
 
+from geinfer.data.frames import Column
 from geinfer.data.observations import Observations, present
-from geinfer.data.sources import Column
+from geinfer.data.resampling import LabelledData, bind_features
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
 from geinfer.estimators.independence import report_leak
 from geinfer.estimators.risk import loss_distribution, positive_class
-from geinfer.learners.dataset import LearnerData, dataset_of
 from geinfer.learners.fitting import Folder, before_fitting, out_of_fold
 from geinfer.learners.learner import Learner, LearnerLike
 from geinfer.learners.plans import Plan, Shuffler, Splits, plan_from, reusable
@@ -37,7 +37,7 @@ from geinfer.learners.scoring import (
 )
 from geinfer.learners.straddling import audit_plan
 from geinfer.notes import in_words
-from geinfer.options import Average, Bounds, Options, check_share, checks_keywords
+from geinfer.options import Average, Bounds, Options, check_share, checks_keywords, refuses
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import DesignName, GEEstimate
 from geinfer.stats.intervals.inference import Inference, bears_on_recommended
@@ -50,6 +50,12 @@ LEARNER_AT_SIZE = (
     "{n_train:,} rows"
 )
 FINAL_MODEL = "the risk of the model fitted to all {n_train:,} rows: its {metric} on new data"
+UNSUPPORTED_ROLES = {
+    "weight": "Resampling doesn't support weight=. Fit the model yourself, and pass its "
+    "predictions to estimate() with weight=.",
+    "strata": "Resampling doesn't support strata=. To keep the classes' shares in every split, "
+    "use stratify=True.",
+}
 _TEST_SET_OPTIONS = ("interval_method", "bootstrap_method", "average_over")
 _RARE_CLASS = 10
 _LARGEST_TEST_SHARE = 1 / 3
@@ -118,7 +124,7 @@ class LearnerEstimator(Options, ABC):
         ]
         return f"{type(self).__name__}({', '.join([repr(self.resolved_metric.label), *given])})"
 
-    @checks_keywords
+    @refuses(**UNSUPPORTED_ROLES)
     def estimate(
         self,
         learner: LearnerLike,
@@ -135,15 +141,15 @@ class LearnerEstimator(Options, ABC):
         roles = {"y_true": y_true, "id": id, "group": group, "time": time, "positive": positive}
         return self.resample(Learner(learner), self.read(X, y, roles))
 
-    def resample(self, learner: Learner, data: LearnerData) -> GEEstimate:
+    def resample(self, learner: Learner, data: LabelledData) -> GEEstimate:
         """Plan, fit and score, on data that has been read."""
         return self.score(self.fit_plan(learner, self.audited_plan([learner], data), data)[0])
 
-    def read(self, X: Any, y: Column | None, roles: Mapping[str, Any]) -> LearnerData:
+    def read(self, X: Any, y: Column | None, roles: Mapping[str, Any]) -> LabelledData:
         """The data, checked for this metric."""
-        return dataset_of(X, y, roles, need=self.resolved_metric.need, missing=self.missing)
+        return bind_features(X, y, roles, self.resolved_metric.need, self.missing)
 
-    def audited_plan(self, learners: Sequence[Learner], data: LearnerData) -> AuditedPlan:
+    def audited_plan(self, learners: Sequence[Learner], data: LabelledData) -> AuditedPlan:
         """Split the data. Whatever can be refused is refused here, before the first fit."""
         timed = data.labels.time is not None
         self.require_suits(of_known_kind(self.resolved_metric, data.labels), timed=timed)
@@ -166,7 +172,7 @@ class LearnerEstimator(Options, ABC):
         return AuditedPlan(plan, audit, (*_unseen_classes(data, plan), *data.notes, *uncached))
 
     def fit_plan(
-        self, learner: Learner, planned: AuditedPlan, *readings: LearnerData
+        self, learner: Learner, planned: AuditedPlan, *readings: LabelledData
     ) -> list[Fits]:
         """Fit each split once. The readings are the data as `read` for each kind of metric."""
         results = out_of_fold(learner, readings, planned.plan, self, self.cache)
@@ -259,7 +265,7 @@ class LearnerEstimator(Options, ABC):
         raise InputError(f"{self.method} makes its own splits.")
 
     @abstractmethod
-    def _plan(self, data: LearnerData) -> Plan: ...
+    def _plan(self, data: LabelledData) -> Plan: ...
 
     @abstractmethod
     def _infer(self, metric: Metric, fits: Fits) -> Inference: ...
@@ -298,7 +304,7 @@ class LearnerEstimator(Options, ABC):
                 f"{idle[0]}= has no effect on splits of your own; give one or the other."
             )
 
-    def _shuffler(self, data: LearnerData, *, stratify: bool = False) -> Shuffler:
+    def _shuffler(self, data: LabelledData, *, stratify: bool = False) -> Shuffler:
         """Stratifying hides the variation due to the classes' shares, so it needs a reason."""
         if self.stratify is not None:
             stratify = self.stratify
@@ -309,7 +315,7 @@ class LearnerEstimator(Options, ABC):
             stratify = stratify or rare or scored_by_part(self.resolved_metric)
         return Shuffler(data.labels, self.seed, stratify=stratify)
 
-    def _test_share(self, data: LearnerData, usual: float) -> float:
+    def _test_share(self, data: LabelledData, usual: float) -> float:
         """The usual share, or more where the metric needs larger test parts."""
         least = least_test_share(of_known_kind(self.resolved_metric, data.labels), data.labels)
         return min(max(usual, least), _LARGEST_TEST_SHARE)
@@ -327,7 +333,7 @@ def _require_two_classes(metric: Metric, results: OutOfFold) -> None:
         )
 
 
-def _unseen_classes(data: LearnerData, plan: Plan) -> Iterator[str]:
+def _unseen_classes(data: LabelledData, plan: Plan) -> Iterator[str]:
     """Say so where a fit is tested on a class that it could not have learnt."""
     codes, names = present(data.labels.y_true), data.labels.classes
     if names is None:
@@ -357,7 +363,7 @@ def check_test_size(test_size: object) -> None:
         check_share("test_size, unless it is a whole number of rows,", test_size)
 
 
-def refuse_gap_without_time(gap: int | None, data: LearnerData) -> None:
+def refuse_gap_without_time(gap: int | None, data: LabelledData) -> None:
     """A gap is a number of times."""
     if gap and data.labels.time is None:
         raise InputError("gap= leaves out the last times before a test part, so it needs time=.")

@@ -14,8 +14,8 @@ import numpy as np
 
 from geinfer.arrays import FloatArray, dot
 from geinfer.data.observations import Observations, present
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.fitting import out_of_fold
 from geinfer.learners.learner import Learner
 from geinfer.learners.methods.base import (
@@ -83,7 +83,7 @@ class BootstrapEstimator(LearnerEstimator):
             raise InputError("The bootstrap's samples are not stratified. Leave out stratify=.")
 
     def fit_plan(
-        self, learner: Learner, planned: AuditedPlan, *readings: LearnerData
+        self, learner: Learner, planned: AuditedPlan, *readings: LabelledData
     ) -> list[Fits]:
         """Fit each sample, and for the blends all the rows too."""
         if learner.cost > 1:
@@ -110,7 +110,7 @@ class BootstrapEstimator(LearnerEstimator):
     def _names(self) -> tuple[str, str]:
         return self.variant, _OUT_OF_BAG if self.variant == "oob" else self.estimand
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         return bootstrap_samples(Shuffler(data.labels, self.seed), self.repeats)
 
     def _infer(self, metric: Metric, fits: Fits) -> Inference:

@@ -11,8 +11,8 @@ from typing import (
     get_args,
 )
 
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.learner import Learner
 from geinfer.learners.methods import corrected_t, nested_cv
 from geinfer.learners.methods.base import LearnerEstimator
@@ -71,7 +71,7 @@ def named_estimator(
 
 
 def choose(
-    metric: Metric, learner: Learner, data: LearnerData, max_fits: int | None, cv: Folds | None
+    metric: Metric, learner: Learner, data: LabelledData, max_fits: int | None, cv: Folds | None
 ) -> Choice:
     """The method that suits the caller's splits, or else the data's size and the budget."""
     metric = of_known_kind(metric, data.labels)
@@ -82,7 +82,7 @@ def choose(
     return _for_splits(cv, metric, data)
 
 
-def _for_size(metric: Metric, data: LearnerData, max_fits: int | None, cost: int) -> Choice:
+def _for_size(metric: Metric, data: LabelledData, max_fits: int | None, cost: int) -> Choice:
     """Cost is counted in fits, never timed, so that a seed always gives the same result."""
     budget = max_fits or max(_MODELS_TRAINED // cost, corrected_t.REPEATS)
     limit = f"max_fits is {budget}" if max_fits else f"each fit is a search of {cost:,} models"
@@ -116,7 +116,7 @@ def _for_size(metric: Metric, data: LearnerData, max_fits: int | None, cost: int
     return Choice("corrected_t", reason, subsamples)
 
 
-def _for_splits(cv: Any, metric: Metric, data: LearnerData) -> Choice:
+def _for_splits(cv: Any, metric: Metric, data: LabelledData) -> Choice:
     if isinstance(cv, Integral) and metric.opaque:
         return Choice("corrected_t", f"{metric.name} gives one number for each fold", {"cv": cv})
     if isinstance(cv, Integral | str):

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import (
     LEARNER_AT_SIZE,
     LearnerEstimator,
@@ -87,7 +87,7 @@ class ConservativeZEstimator(LearnerEstimator):
                     "conservative_z needs the two halves of a pair to have no id in common."
                 )
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         # The test parts of a half are as large as those of the whole, so they must stay small.
         test_size = self.test_size or min(self._test_share(data, TEST_SHARE), 2 * TEST_SHARE)
         return paired_halves(self._shuffler(data), test_size, self.repeats, self.pairs)

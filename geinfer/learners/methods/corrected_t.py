@@ -9,8 +9,8 @@ from numbers import Integral
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import (
     LEARNER_AT_SIZE,
     LearnerEstimator,
@@ -83,7 +83,7 @@ class CorrectedTEstimator(LearnerEstimator):
     def _given_splits(self) -> Splits | None:
         return None if isinstance(self.cv, Integral | int) else self.cv
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         if isinstance(self.cv, Integral | int):
             return k_fold(self._shuffler(data), int(self.cv))
         test_size = self.test_size or self._test_share(data, TEST_SHARE)

@@ -13,9 +13,9 @@ from typing import (
 
 import numpy as np
 
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
 from geinfer.estimators.risk import sample_of
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import LearnerEstimator, estimator_class, refuse_gap_without_time
 from geinfer.learners.plans import Plan, Splits, forward_folds, k_fold
 from geinfer.learners.results import Fits, OutOfFold
@@ -104,7 +104,7 @@ class CVEstimator(LearnerEstimator):
     def _given_splits(self) -> Splits | None:
         return None if isinstance(self._folds, Integral | float | str) else self._folds
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         refuse_gap_without_time(self.gap, data)
         usual, repeats = int(1 / self._test_share(data, 1 / _FOLDS) + 1e-9), self.repeats or 1
         if data.labels.time is None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
 from geinfer.estimators.risk import bind, sample_of
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import (
     LearnerEstimator,
     check_test_size,
@@ -71,7 +71,7 @@ class HoldoutEstimator(LearnerEstimator):
     def _given_splits(self) -> Splits | None:
         return self.cv
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         refuse_gap_without_time(self.gap, data)
         test_size = self.test_size or self._test_share(data, _TEST_SHARE)
         if data.labels.time is not None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray
+from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.dataset import LearnerData
 from geinfer.learners.methods.base import FINAL_MODEL, LearnerEstimator, estimator_class
 from geinfer.learners.plans import NO_TAG, Plan, nested_folds
 from geinfer.learners.results import Fits, OutOfFold
@@ -94,7 +94,7 @@ class NestedCVEstimator(LearnerEstimator):
                         "test every row outside it once and none inside it."
                     )
 
-    def _plan(self, data: LearnerData) -> Plan:
+    def _plan(self, data: LabelledData) -> Plan:
         return nested_folds(self._shuffler(data), self.folds, self.repeats)
 
     def _main_parts(self, results: OutOfFold) -> OutOfFold:
