@@ -19,7 +19,7 @@ from geinfer.data.outcomes import CLASSES, NUMBERS, PROBABILITIES, VALUES, Outco
 from geinfer.data.roles import FOLD_ROLES, FOLD_TAGS, PREDICTION_ROLES
 from geinfer.data.rules import UNIQUE
 from geinfer.data.validation import by_class, frame_schema
-from geinfer.records.tidy import tidy_schema
+from geinfer.records.summary import tidy_schema
 
 __all__ = [
     "binary",

@@ -65,7 +65,7 @@ from geinfer.data.vectors import (
 )
 from geinfer.errors import InputError
 from geinfer.options import Missing
-from geinfer.records.rows import RowCounts
+from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
 
 _FEW_CLASSES = 10

@@ -36,7 +36,7 @@ from geinfer.data.vectors import (
 from geinfer.errors import InputError
 from geinfer.notes import Note
 from geinfer.options import Missing
-from geinfer.records.rows import RowCounts
+from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
 
 _HEAD = 1000

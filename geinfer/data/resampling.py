@@ -61,14 +61,9 @@ from geinfer.data.vectors import (
 )
 from geinfer.errors import InputError
 from geinfer.io.context import require_settled
-from geinfer.options import Missing, check_choice
-from geinfer.records.rows import RowCounts
+from geinfer.options import Missing
+from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
-
-_UNSUPPORTED_ROLES = {
-    "weight": "Fit the model yourself, and pass its predictions to estimate() with weight=.",
-    "strata": "To keep the classes' shares in every split, use stratify=True.",
-}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -183,10 +178,6 @@ def take_rows(data: Any, rows: IntArray) -> Any:
 
 
 def _check_keywords(y: Column | None, roles: Mapping[str, Any], missing: Missing) -> None:
-    for name in (name for name, value in roles.items() if value is not None):
-        if name in _UNSUPPORTED_ROLES:
-            raise InputError(f"Resampling doesn't support {name}=. {_UNSUPPORTED_ROLES[name]}")
-        check_choice("role", name, LEARNER_ROLES)
     if missing == "worst":
         raise InputError(
             "missing='worst' is for rows that a model failed to score, and here a failed fit is "

@@ -126,8 +126,9 @@ def _column_name(role: str) -> str:
     return ROLES[role].default_name or role
 
 
-def _rules(outcome: Outcome, role: str, waived: tuple[Rule, ...]) -> list[Rule]:
-    return [rule for rule in outcome.rules(role) if rule not in waived]
+@cache
+def _rules(outcome: Outcome, role: str, waived: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    return tuple(rule for rule in outcome.rules(role) if rule not in waived)
 
 
 def _check(rule: Rule, holds: Callable[[Any], Any]) -> pa.Check:

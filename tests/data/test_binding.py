@@ -12,7 +12,7 @@ from geinfer.data import frames, joining
 from geinfer.data.binding import Intake, bind_set
 from geinfer.data.outcomes import CLASSES, SCORES
 from geinfer.errors import InputError
-from geinfer.records.rows import RowCounts
+from geinfer.records.estimate import RowCounts
 from tests.data.helpers import aligned, notes, pairs, refusal
 
 FAULTS = [
