@@ -41,6 +41,12 @@ def intervals(
 
     For a summary, the metrics that share a scale, beside their baselines. For an estimate, its
     recommended, CLT and bootstrap intervals. For a mapping, each estimate under its name.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> result = gi.estimate(value=range(30), metric="mean")
+    >>> gi.plots.intervals(result, Figure().subplots()).get_xlabel()
+    'mean'
     """
     if isinstance(record, GEEstimate):
         return with_fonts(figures.draw_methods(record, ax))
@@ -59,6 +65,11 @@ def loss_distribution(
     """A histogram of per-row losses with their mean and sd, from a summary or the losses.
 
     An estimate keeps only a few quantiles, so those are drawn.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> gi.plots.loss_distribution(range(30), Figure().subplots()).get_xlabel()
+    'loss of one row'
     """
     lacking = "None of its metrics has a value for each row."
     if isinstance(record, RiskSummary):
@@ -71,7 +82,13 @@ def loss_distribution(
 
 
 def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "Axes":
-    """The estimate and its interval as the test set grows, from a summary or per-row losses."""
+    """The estimate and its interval as the test set grows, from a summary or per-row losses.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> gi.plots.convergence(range(30), Figure().subplots()).get_ylabel()
+    'mean loss'
+    """
     label = None
     if not isinstance(record, RiskSummary):
         from geinfer.api.summaries import summarize
@@ -82,19 +99,40 @@ def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "A
 
 
 def calibration(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
-    """Observed rates against predicted probabilities: bins, and a smooth curve with its band."""
+    """Observed rates against predicted probabilities: bins, and a smooth curve with its band.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+    >>> gi.plots.calibration(summary, Figure().subplots()).get_ylabel()
+    'observed rate'
+    """
     found = _held(_summary(summary).calibration, "Calibration needs probabilities (y_prob).")
     return with_fonts(figures.draw_calibration(found, ax))
 
 
 def net_benefit(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
-    """The decision curve, against acting on every row and on none."""
+    """The decision curve, against acting on every row and on none.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+    >>> gi.plots.net_benefit(summary, Figure().subplots()).get_xlabel()
+    'threshold probability'
+    """
     lacking = "Net benefit needs probabilities (y_prob) and a positive class."
     return with_fonts(figures.draw_net_benefit(_held(_summary(summary).net_benefit, lacking), ax))
 
 
 def slices(summary: RiskSummary, ax: "Axes | None" = None, *, metric: str | None = None) -> "Axes":
-    """One metric, the headline by default, on each slice; of over 25 slices, the worst 25."""
+    """One metric, the headline by default, on each slice; of over 25 slices, the worst 25.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> summary = gi.summarize(value=range(30), by=["east", "west"] * 15)
+    >>> gi.plots.slices(summary, Figure().subplots()).get_xlabel()
+    'mean'
+    """
     parts = _held(_summary(summary).slices, "It has no slices; give summarize by=.")
     metric = metric or next(iter(parts[0].estimates))
     check_choice("sliced metric", metric, parts[0].estimates)
@@ -102,7 +140,17 @@ def slices(summary: RiskSummary, ax: "Axes | None" = None, *, metric: str | None
 
 
 def leak_effect(record: RiskSummary | GEEstimate | LeakEffect, ax: "Axes | None" = None) -> "Axes":
-    """The estimate on all rows, on those that the audit flagged, and on the rest."""
+    """The estimate on all rows, on those that the audit flagged, and on the rest.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> test = {"id": range(40), "value": [0, 1] * 20}
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
+    ...     result = gi.estimate(test, metric="mean", train={"id": [0, 2, 4, 99]})
+    >>> gi.plots.leak_effect(result, Figure().subplots()).get_xlabel()
+    'mean'
+    """
     if isinstance(record, LeakEffect):
         return with_fonts(figures.draw_leak_effect(record, None, ax))
     estimate = record if isinstance(record, GEEstimate) else _summary(record)._headline

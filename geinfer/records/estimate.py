@@ -61,6 +61,11 @@ class GEEstimate(Record):
 
     Report `point` with `interval`. An interval that can't honestly be given is None, and `notes`
     says why.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[0, 1] * 50, y_pred=[0, 1] * 50, metric="error")
+    >>> f"{result.point} {result.interval:.3f}"
+    '0.0 [0.000, 0.036]'
     """
 
     kind: ClassVar[str] = "estimate"
@@ -209,6 +214,14 @@ class LeakEffect(Record):
 
     `optimism` is how much better all rows look than the unflagged ones. A part is None where it
     has no rows or the metric is undefined on it.
+
+    >>> import geinfer as gi
+    >>> test = {"id": range(40), "value": [0, 1] * 20}
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
+    ...     result = gi.estimate(test, metric="mean", train={"id": [0, 2, 4, 99]})
+    >>> result.leak_effect.flagged.n, result.leak_effect.unflagged.n
+    (3, 37)
     """
 
     kind: ClassVar[str] = "leak_effect"

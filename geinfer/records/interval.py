@@ -34,6 +34,10 @@ class Interval(Record):
     """A confidence interval. The open end of a one-sided one is the end of the metric's range.
 
     It unpacks as ``low, high``, and a format such as ``f"{interval:.1%}"`` applies to both ends.
+
+    >>> interval = Interval(low=0.1, high=0.3, confidence_level=0.95, method="Wald")
+    >>> 0.2 in interval, f"{interval:.0%}"
+    (True, '[10%, 30%]')
     """
 
     kind: ClassVar[str] = "interval"

@@ -78,7 +78,14 @@ class Discrepancy(Frozen):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Verification(Record):
-    """Whether a summary follows from its inputs, and if not, what differs."""
+    """Whether a summary follows from its inputs, and if not, what differs.
+
+    >>> import geinfer as gi
+    >>> summary = gi.summarize(value=[1, 2, 3, 4])
+    >>> result = gi.verify(summary, inputs={"value": [1, 2, 3, 5]})
+    >>> result.verified, result.inputs[0].status
+    (False, 'changed')
+    """
 
     kind: ClassVar[str] = "verification"
 
