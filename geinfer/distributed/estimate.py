@@ -1,37 +1,36 @@
 """A fixed model's risk, from predictions that stay in their partitions."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from geinfer.data.observations import Observations
 from geinfer.data.roles import Roles
 from geinfer.data.sources import Data
+from geinfer.distributed.auc import area_sample
 from geinfer.distributed.audits.entry import audit_plan
+from geinfer.distributed.groups import with_equal_groups
+from geinfer.distributed.means import means_sample
 from geinfer.distributed.parts import workspace_for
 from geinfer.distributed.routing import unsupported
 from geinfer.distributed.rows.align import Rows, align
 from geinfer.distributed.rows.plan import Plan, plan_for
 from geinfer.distributed.sources import source_of
-from geinfer.distributed.statistics.area import area_sample
-from geinfer.distributed.statistics.binding import binding_of, settled
-from geinfer.distributed.statistics.groups import with_equal_groups
-from geinfer.distributed.statistics.means import means_sample
-from geinfer.distributed.statistics.pooled import PooledMean
-from geinfer.distributed.statistics.sample import PooledSample
 from geinfer.errors import InputError
 from geinfer.estimators.independence import report_leak, unaudited
 from geinfer.estimators.risk import record_of
 from geinfer.leakage.options import AuditOptions
+from geinfer.notes import Note, facts_of
 from geinfer.options import Options
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.rows import LossDistribution
+from geinfer.records.rows import QUANTILE_LEVELS, LossDistribution
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.inference import infer
 from geinfer.stats.intervals.recommended import ON_REQUEST
-from geinfer.stats.metrics.base import Metric, PointwiseMetric
-from geinfer.stats.metrics.scores import LogLoss, RankMetric
+from geinfer.stats.merged import MergedMeans, MergedSample
+from geinfer.stats.metrics.base import Metric, RowTally
 
 _NO_LEAK_EFFECT = "The effect of the leak is not measured on partitioned data."
 
@@ -58,7 +57,7 @@ def estimate_in_parts(
         else:
             audit = audit_plan(plan, train, test, workspace, audit_options)
             report_leak(audit, options.on_leak)
-        record = _estimate(settled(metric, rows), rows, options, audit)
+        record = _estimate(_settled(metric, rows), rows, options, audit)
     return replace(record, rows=rows.counts, columns=plan.assignment.columns)
 
 
@@ -73,40 +72,64 @@ def _require_supported(plan: Plan, options: Options) -> None:
         raise InputError(f"average_over={options.average_over!r} needs {role}=.")
 
 
+def _settled(metric: Metric, rows: Rows) -> Metric:
+    """One reading of a metric for all partitions: values are binary only if they all are."""
+    if not metric.built_in and not metric.opaque:
+        readings = rows.frames.map(rows.observer).map(metric.settled).gather("Reading values")
+        metric = min(readings, key=lambda each: each.range_on(rows.stand_ins) == (0, 1))
+    if metric.opaque:
+        raise unsupported("A set metric of your own is not supported", "Give a loss for each row.")
+    if rows.counts.counted_as_worst:
+        metric.require_a_worst_value(rows.stand_ins)
+    return metric
+
+
 def _estimate(metric: Metric, rows: Rows, options: Options, audit: Audit) -> GEEstimate:
     if options.average_over == "groups":
         rows = with_equal_groups(rows)
-    sample: PooledSample
-    if isinstance(metric, RankMetric):
-        sample, stand_ins = area_sample(metric, rows, options.seed), rows.stand_ins
+    sample: MergedSample
+    notes: Sequence[Note]
+    stand_ins, losses = rows.stand_ins, None
+    if metric.ranks_rows:
+        sample, notes = area_sample(metric, rows, options.seed)
     else:
-        binding = binding_of(metric, rows)
-        sample, stand_ins = means_sample(metric, binding, rows, options.seed), binding.stand_ins
-    inference = infer(sample, options, lambda _, options: sample.replicates(options))
+        sample, stand_ins, notes = means_sample(metric, rows, options.seed)
+        losses = _losses(metric, sample.statistic.unlinked()) if metric.per_row else None
+    inference = infer(sample, options)
     inference.notes = [
         *rows.notes,
         *_metric_notes(metric, rows, stand_ins, sample.point),
         *inference.notes,
-        *sample.notes,
+        *notes,
         *[_NO_LEAK_EFFECT] * (audit.status == "leak"),
     ]
-    return record_of(metric, stand_ins, sample, inference, options, audit, _losses(metric, sample))
+    return record_of(metric, stand_ins, sample, inference, options, audit, losses)
 
 
-def _metric_notes(
-    metric: Metric, rows: Rows, stand_ins: Observations, point: float
-) -> Iterator[str]:
-    if not isinstance(metric, LogLoss) or metric.clip is None:
-        return metric.notes(stand_ins, point)
-    clipped = rows.frames.map(rows.observer).map(metric.n_clipped).gather("Counting clipped rows")
-    return metric.clipping_notes(sum(clipped))
+def _metric_notes(metric: Metric, rows: Rows, stand_ins: Observations, point: float) -> list[Note]:
+    """The stand-ins give the notes. Those that count rows are then counted on all of them."""
+    notes = list(metric.notes(stand_ins, point))
+    if not facts_of(RowTally, notes):
+        return notes
+    parts = rows.frames.map(rows.observer).map(partial(_tallies, metric, point)).gather("Counting")
+    counts = map(sum, zip(*parts, strict=True))
+    return [replace(it, count=next(counts)) if isinstance(it, RowTally) else it for it in notes]
 
 
-def _losses(metric: Metric, sample: PooledSample) -> LossDistribution | None:
-    if not (isinstance(metric, PointwiseMetric) and isinstance(sample.statistic, PooledMean)):
+def _tallies(metric: Metric, point: float, data: Observations) -> list[int]:
+    return [tally.count for tally in facts_of(RowTally, metric.notes(data, point))]
+
+
+def _losses(metric: Metric, mean: MergedMeans) -> LossDistribution | None:
+    if (sketch := mean.whole.sketch) is None:
         return None
-    mean = sample.statistic.unlinked()
     total, rows = mean.weight_totals.total, mean.weight_totals.effective
     variance = mean.scatter() * total * rows / (rows - 1) if rows > 1 else math.inf
-    sd = math.sqrt(variance) if math.isfinite(variance) else None
-    return mean.sketch.distribution(mean.value(), sd, is_score=bool(metric.higher_is_better))
+    quantiles = [sketch.least, *sketch.quantiles(QUANTILE_LEVELS[1:-1]).tolist(), sketch.most]
+    return LossDistribution(
+        mean=mean.value(),
+        sd=math.sqrt(variance) if math.isfinite(variance) else None,
+        quantiles={f"{q:g}": x for q, x in zip(QUANTILE_LEVELS, quantiles, strict=True)},
+        worst_1_percent_share=None if metric.higher_is_better else sketch.worst_share(),
+        binary=sketch.binary,
+    )

@@ -16,10 +16,11 @@ from geinfer.records.estimate import GEEstimate
 from geinfer.records.rows import QUANTILE_LEVELS, LossDistribution
 from geinfer.stats.designs.base import effective_count
 from geinfer.stats.intervals.inference import Inference, infer, order_caution
-from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.intervals.sample import BaseSample, Sample
 from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary, worst_share
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
+from geinfer.stats.totals import InMemory
 
 
 def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows") -> Statistic:
@@ -83,7 +84,7 @@ def estimate_risk(
     notes = [*metric.notes(data, sample.point), *inference.notes]
     independent = sample.design.name == "iid" and data.strata is None
     if independent and statistic.has_influence and inference.std_error:
-        notes += order_caution(statistic.influence())
+        notes += order_caution(InMemory(statistic.influence()))
     if options.average_over == "strata":
         notes += _small_strata(metric, data)
     losses = None
@@ -108,7 +109,7 @@ def _small_strata(metric: Metric, data: Observations) -> Iterator[str]:
 def record_of(
     metric: Metric,
     data: Observations,
-    sample: Sample,
+    sample: BaseSample,
     inference: Inference,
     options: Options,
     audit: Audit,

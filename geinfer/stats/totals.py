@@ -1,11 +1,42 @@
-"""What is known of a set of weights, in a form that merges across parts of the data."""
+"""Totals that merge across parts of the data. Data in memory is the case of one part.
 
-from collections.abc import Iterable
-from typing import NamedTuple
+A total has `of`, which looks at one part, and `merged`. Code that needs one maps `of` over
+something `Partitioned`, and so serves an array and a cluster alike.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from geinfer.arrays import FloatArray, dot
+
+_T = TypeVar("_T")
+_R = TypeVar("_R")
+
+
+class Partitioned(Protocol[_T]):
+    """One value for each part of the data. `distributed.parts.Parts` is the other kind."""
+
+    def map(self, function: Callable[[_T], _R]) -> "Partitioned[_R]":
+        """Apply a function to each part."""
+
+    def gather(self, label: str) -> list[_T]:
+        """Bring every part, which must be small, here. `label` is for a progress bar."""
+
+
+@dataclass(frozen=True)
+class InMemory(Generic[_T]):
+    """Data that is all in one part."""
+
+    whole: _T
+
+    def map(self, function: Callable[[_T], _R]) -> "InMemory[_R]":
+        return InMemory(function(self.whole))
+
+    def gather(self, label: str) -> list[_T]:
+        return [self.whole]
 
 
 class WeightTotals(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
@@ -34,6 +34,16 @@ class Spread:
     """The estimate's skewness over three: Hall's coefficient, and twice BCa's acceleration."""
     sure_units: float
     """How many independent units there are even if dependence within them is total."""
+
+
+class Units(Protocol):
+    """What interval methods know of a design."""
+
+    @property
+    def name(self) -> "DesignName": ...
+
+    @property
+    def n_units(self) -> int: ...
 
 
 class Design(ABC):

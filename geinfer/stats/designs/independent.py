@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -12,11 +13,15 @@ from geinfer.errors import InputError
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread
 from geinfer.stats.designs.draws import Draws, UnitDraws
 from geinfer.stats.metrics.statistic import Statistic
-from geinfer.stats.totals import WeightTotals
+from geinfer.stats.totals import InMemory, Partitioned, WeightTotals
 from geinfer.wording import counted
 
 if TYPE_CHECKING:
     from geinfer.records.estimate import DesignName
+
+
+ByStratum: TypeAlias = Sequence[tuple[FloatArray, FloatArray]]
+"""For each stratum: the influences and the leverages of its units in one part of the data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +65,8 @@ class Independent(Design):
 
     def spread(self, influence: FloatArray, leverage: FloatArray) -> Spread:
         edges = np.cumsum(self.sizes)[:-1]
-        strata = [
-            Moments.of(influences - influences.mean(), shares)
-            for influences, shares in zip(
-                np.split(influence, edges), np.split(leverage, edges), strict=True
-            )
-            if shares.any()
-        ]
+        split = list(zip(np.split(influence, edges), np.split(leverage, edges), strict=True))
+        strata = stratum_moments(InMemory[ByStratum](split))
         return spread_of(strata, clustered=self.unit is not None, stratified=self.stratified)
 
     def draws(self, statistic: Statistic, seed: int) -> Draws:
@@ -101,14 +101,13 @@ class Moments(NamedTuple):
     """The sum of that term's products over distinct pairs of units."""
 
     @classmethod
-    def of(cls, centred: FloatArray, leverage: FloatArray, total: float | None = None) -> "Moments":
+    def of(cls, centred: FloatArray, leverage: FloatArray, total: float) -> "Moments":
         """From deviations from the stratum's mean influence. `total` is the stratum's leverage."""
         n, totals, squares = len(centred), WeightTotals.of(leverage), dot(centred, centred)
         skewness = 0.0
         if 0 < squares < np.inf:
             scaled = centred / math.sqrt(squares)
             skewness = float(np.einsum("i,i,i->", scaled, scaled, scaled))
-        total = totals.total if total is None else total
         if totals.equal and totals.used == n:
             share = totals.most / total
             rest = max(1 - share, float(np.finfo(float).eps))
@@ -126,6 +125,8 @@ class Moments(NamedTuple):
     @classmethod
     def merged(cls, parts: Sequence["Moments"]) -> "Moments":
         """The moments of all the parts together."""
+        if len(parts) == 1:
+            return parts[0]
         inflated = np.array([part.inflated for part in parts])
         return cls(
             sum(part.n for part in parts),
@@ -136,6 +137,25 @@ class Moments(NamedTuple):
             float(inflated.sum()),
             sum(part.inflated_pairs for part in parts) + _pairs(inflated),
         )
+
+
+def stratum_moments(parts: Partitioned[ByStratum]) -> list[Moments]:
+    """The moments of each stratum that has any leverage: one pass to centre, and one to measure."""
+    sums = np.sum(parts.map(_stratum_sums).gather("Variance"), axis=0)
+    moments = parts.map(partial(_about_the_mean, sums.tolist())).gather("Variance")
+    return [Moments.merged(stratum) for stratum in zip(*moments, strict=True)]
+
+
+def _stratum_sums(strata: ByStratum) -> FloatArray:
+    return np.array([(len(each), each.sum(), leverage.sum()) for each, leverage in strata])
+
+
+def _about_the_mean(sums: list[list[float]], strata: ByStratum) -> list[Moments]:
+    return [
+        Moments.of(influence - total / n, leverage, whole)
+        for (influence, leverage), (n, total, whole) in zip(strata, sums, strict=True)
+        if whole > 0
+    ]
 
 
 def spread_of(strata: Sequence[Moments], *, clustered: bool, stratified: bool) -> Spread:

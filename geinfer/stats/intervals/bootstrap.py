@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -11,24 +12,25 @@ from scipy.special import ndtr, ndtri
 from geinfer.arrays import FloatArray, IntArray, run_starts
 from geinfer.options import BootstrapMethod, Options
 from geinfer.progress import progress_bar
-from geinfer.stats.designs.base import Design, NoIntervalError
+from geinfer.stats.designs.base import Design, NoIntervalError, Spread
 from geinfer.stats.designs.draws import Draws, KindDraws, batch_size
 from geinfer.stats.intervals.method import Ends, Level
-from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.means import FunctionOfMeans
 from geinfer.stats.metrics.statistic import Statistic
 
 # One binomial draw costs about as much as drawing this many rows.
 _ROWS_PER_KIND = 60
 _ALWAYS_FEW_KINDS = 8
 _DRAWS_WORTH_THREADS = 5_000_000
+_TIE = 1e-9
+_SCHEME_NAMES = {"iid": "", "clustered": " over groups", "serial": " over circular blocks"}
+_S = TypeVar("_S", bound=Statistic)
 
 
 @dataclass(frozen=True, eq=False)
-class Scheme:
+class Scheme(Generic[_S]):
     """A statistic with the draws that resample it."""
 
-    statistic: Statistic
+    statistic: _S
     draws: Draws
     row_counts: Callable[[IntArray], IntArray]
     """Turns the counts that are drawn into counts of the statistic's rows."""
@@ -38,11 +40,11 @@ class Scheme:
     """The counts that give the data itself."""
 
     @classmethod
-    def of(cls, sample: Sample) -> "Scheme":  # TRANSITIONAL
+    def of(cls, sample: Any) -> "Scheme[Any]":  # TRANSITIONAL
         return cls.for_design(sample.statistic, sample.design, sample.seed)
 
     @classmethod
-    def for_design(cls, statistic: Statistic, design: Design, seed: int) -> "Scheme":
+    def for_design(cls, statistic: _S, design: Design, seed: int) -> "Scheme[_S]":
         """The fastest exact scheme."""
         if (sizes := design.row_strata) is not None and statistic.has_influence:
             starts = run_starts(statistic.keys())
@@ -59,16 +61,15 @@ class Scheme:
     def values(self, options: Options) -> FloatArray:
         """The statistic in each replicate; NaN where it is undefined."""
         statistic = self.statistic
-        if isinstance(statistic, FunctionOfMeans) and isinstance(statistic.columns, np.ndarray):
-            return statistic.from_sums(self.sums(options))
+        if (sums := self.sums(options)) is not None:
+            return statistic.from_sums(sums)
         return self.map(lambda counts: statistic.values(self.row_counts(counts)), options)
 
-    def sums(self, options: Options) -> FloatArray:
-        """For a function of means, the sums of its summands in each replicate."""
-        statistic, draws = self.statistic, self.draws
-        assert isinstance(statistic, FunctionOfMeans)
-        if (rows := statistic.summands()) is None:
-            return self.map(lambda counts: statistic.counted_sums(self.row_counts(counts)), options)
+    def sums(self, options: Options) -> FloatArray | None:
+        """The sums of the statistic's summands in each replicate, if it has them."""
+        if (rows := self.statistic.summands()) is None:
+            return None
+        draws = self.draws
         units = np.asfortranarray(self.totals(rows))
         return self._batches(partial(draws.sums, units), draws.replicates_per_sum(), options)
 
@@ -108,10 +109,6 @@ def _in_order(
         pool.shutdown(cancel_futures=True)  # So that Ctrl-C waits for one batch at most.
 
 
-_TIE = 1e-9
-_SCHEME_NAMES = {"iid": "", "clustered": " over groups", "serial": " over circular blocks"}
-
-
 @dataclass(frozen=True, eq=False)
 class Replicates:
     """The replicates in which a statistic was defined."""
@@ -124,13 +121,14 @@ class Replicates:
     """For studentizing: each replicate's standard error over the data's own."""
 
     @classmethod
-    def drawn(cls, sample: Sample, options: Options) -> "Replicates":
-        """Bootstrap a sample."""
-        skew, scheme = sample.spread.skew, Scheme.of(sample)
+    def drawn(
+        cls, scheme: Scheme[Any], point: float, spread: Spread, options: Options
+    ) -> "Replicates":
+        """Bootstrap a statistic that has this point and spread."""
         if options.bootstrap_method != "studentized":
-            return cls.of(sample.point, scheme.values(options), skew)
-        values, std_errors = _with_std_errors(sample, scheme, options).T
-        return cls.of(sample.point, values, skew, std_errors)
+            return cls.of(point, scheme.values(options), spread.skew)
+        values, std_errors = _with_std_errors(scheme, spread, options).T
+        return cls.of(point, values, spread.skew, std_errors)
 
     @classmethod
     def of(
@@ -197,7 +195,7 @@ _METHODS: dict[BootstrapMethod, Callable[[Replicates, FloatArray], FloatArray]] 
 }
 
 
-def _with_std_errors(sample: Sample, scheme: Scheme, options: Options) -> FloatArray:
+def _with_std_errors(scheme: Scheme[Any], spread: Spread, options: Options) -> FloatArray:
     def std_error(counts: IntArray) -> float:
         with np.errstate(all="ignore"):
             influence = scheme.totals(scheme.statistic.influence(scheme.row_counts(counts)))
@@ -205,7 +203,7 @@ def _with_std_errors(sample: Sample, scheme: Scheme, options: Options) -> FloatA
         return float(np.sqrt((influence**2 / np.maximum(counts, 1)).sum()))
 
     own = std_error(scheme.as_given)
-    if own == 0 or sample.std_error == 0:
+    if own == 0 or spread.variance == 0:
         raise NoIntervalError("the data shows no variation, so it would have zero width")
 
     def both(batch: IntArray) -> FloatArray:

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from geinfer.arrays import FloatArray
-from geinfer.stats.intervals.method import Ends, IntervalMethod, Level, crossing
-from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.intervals.method import Ends, Level, crossing
+from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 
 # A bet never risks more than this share of the wealth.
 _LARGEST_STAKE = 0.9
@@ -59,27 +59,12 @@ def _confidence_sequence(values: FloatArray, tail: float) -> float:
     return crossing(excess, float(values.mean()), 0.0)
 
 
-def _unit_means(sample: Sample) -> FloatArray | None:
-    """The values of the independent, equally weighted units, if that is what the sample has."""
-    statistic, design = sample.statistic, sample.design
-    if (rows := statistic.row_values()) is None or not statistic.can_pad:
-        return None
-    if not (sample.simple or (design.name == "clustered" and not design.stratified)):
-        return None
-    weights = design.totals(statistic.weights)
-    used = weights > 0
-    if not np.allclose(weights[used], weights.max(), rtol=1e-9, atol=0):
-        return None
-    means: FloatArray = design.totals(statistic.weights * rows)[used] / weights[used]
-    return means
-
-
 def _ends(
-    lower_bound: Callable[[FloatArray, float], float], name: str, sample: Sample, level: Level
+    lower_bound: Callable[[FloatArray, float], float], name: str, sample: BaseSample, level: Level
 ) -> Ends:
     floor, ceiling = sample.statistic.bounds
     span = ceiling - floor
-    scaled = np.clip((np.asarray(_unit_means(sample)) - floor) / span, 0, 1)
+    scaled = np.clip((np.asarray(sample.unit_means()) - floor) / span, 0, 1)
     # Betting is valid only in an order that doesn't depend on the values.
     scaled = np.random.default_rng(sample.seed).permutation(scaled)
     low, from_top = lower_bound(scaled, level.tail), lower_bound(1 - scaled, level.tail)
@@ -91,7 +76,7 @@ GUARANTEES: tuple[IntervalMethod, ...] = tuple(
         name.lower().replace(" ", "_"),
         "the mean of a bounded loss (give bounds= for your own values) over independent rows, or "
         "over groups with average_over='groups', and no weights, strata or time",
-        lambda sample: _unit_means(sample) is not None,
+        lambda sample: sample.unit_means() is not None,
         partial(_ends, lower_bound, name),
     )
     for name, lower_bound in (

@@ -14,10 +14,10 @@ from geinfer.records.interval import Interval
 from geinfer.stats.designs.base import NoIntervalError, Spread
 from geinfer.stats.designs.serial import autocorrelation
 from geinfer.stats.intervals.bootstrap import Replicates, described
-from geinfer.stats.intervals.method import CLT, Ends, Level, interval_from, symmetric_ends
+from geinfer.stats.intervals.method import Ends, Level, interval_from, symmetric_ends
 from geinfer.stats.intervals.recommended import recommended_ends
-from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.totals import WeightTotals
+from geinfer.stats.intervals.sample import BaseSample, Influences
+from geinfer.stats.totals import Partitioned, WeightTotals
 from geinfer.wording import counted
 
 _REPLICATES_PER_TAIL = 10
@@ -134,11 +134,7 @@ class Attempts:
         return [NoInterval(names=tuple(names), reason=why) for why, names in self._failed.items()]
 
 
-def infer(
-    sample: Sample,
-    options: Options,
-    draw: Callable[[Sample, Options], Replicates] = Replicates.drawn,
-) -> Inference:
+def infer(sample: BaseSample, options: Options) -> Inference:
     """Compute the intervals that the options ask for, and say why any is missing."""
     result = Inference(point=sample.point)
     attempts = Attempts(sample.statistic.bounds, options)
@@ -152,7 +148,7 @@ def infer(
 
     def bootstrap(level: Level) -> Ends:
         nonlocal rough
-        replicates = draw(sample, options)
+        replicates = sample.replicates(options)
         result.n_resamples = options.n_resamples
         result.n_resamples_undefined = replicates.n_undefined
         result.notes += bootstrap_notes(replicates, options)
@@ -172,7 +168,7 @@ def infer(
 
     def clt(level: Level) -> Ends:
         if rough is None:
-            return CLT.ends(sample, level)
+            return symmetric_ends(sample.point, sample.std_error, sample.spread.df, level)
         return symmetric_ends(sample.point, rough, None, level)
 
     if options.n_resamples:
@@ -210,12 +206,12 @@ def bootstrap_notes(replicates: Replicates, options: Options) -> list[str]:
     return notes
 
 
-def _rough_std_error(sample: Sample, replicates: Replicates) -> float | None:
+def _rough_std_error(sample: BaseSample, replicates: Replicates) -> float | None:
     own = float(np.std(replicates.values, ddof=1))
     return None if own / SMOOTH_WITHIN < sample.std_error < own * SMOOTH_WITHIN else own
 
 
-def effective_n(sample: Sample, spread: Spread | None) -> float | None:
+def effective_n(sample: BaseSample, spread: Spread | None) -> float | None:
     """Kish's count for independent rows; otherwise that count over the design effect."""
     kish = sample.statistic.weight_totals.effective
     if sample.design.name == "iid":
@@ -225,7 +221,7 @@ def effective_n(sample: Sample, spread: Spread | None) -> float | None:
     return min(kish, kish * sample.row_squares / spread.variance)
 
 
-def cautions(sample: Sample, spread: Spread | None) -> Iterator[Note]:
+def cautions(sample: BaseSample, spread: Spread | None) -> Iterator[Note]:
     """Every caution that applies. `spread` is None where the sample has none."""
     yield from _few_events(sample)
     if spread is None:
@@ -240,13 +236,9 @@ def cautions(sample: Sample, spread: Spread | None) -> Iterator[Note]:
         yield from _heavy_tail(sample, spread)
 
 
-def order_caution(influence: FloatArray) -> Iterator[Note]:
+def order_caution(influences: Partitioned[FloatArray]) -> Iterator[Note]:
     """A caution for rows taken as independent whose losses, in the order given, are not."""
-    return neighbour_caution(autocorrelation(influence), len(influence))
-
-
-def neighbour_caution(correlation: float, n: int) -> Iterator[Note]:
-    """`order_caution`, from the correlation between neighbours among `n` rows."""
+    correlation, n = _lag_correlation(influences)
     if n >= _FEW_ROWS and correlation > max(0.1, 4 / math.sqrt(n)):
         yield (
             f"Neighbouring rows have correlated losses (lag-1 correlation {correlation:.2f}). If "
@@ -255,7 +247,22 @@ def neighbour_caution(correlation: float, n: int) -> Iterator[Note]:
         )
 
 
-def _few_events(sample: Sample) -> Iterator[Note]:
+def _lag_correlation(centred: Partitioned[FloatArray]) -> tuple[float, int]:
+    """The correlation between neighbours within the parts, and how many values there are."""
+    parts = centred.map(_correlation_and_size).gather("Variance")
+    n = sum(size for _, size in parts)
+    return sum(correlation * (size / n) for correlation, size in parts), n
+
+
+def _correlation_and_size(centred: FloatArray) -> tuple[float, int]:
+    return autocorrelation(centred), len(centred)
+
+
+def _centred(units: Influences) -> FloatArray:
+    return np.asarray(units.influence - units.influence.mean())
+
+
+def _few_events(sample: BaseSample) -> Iterator[Note]:
     statistic = sample.statistic
     used = statistic.weight_totals.used
     if classes := statistic.class_totals():
@@ -273,7 +280,7 @@ def _few_events(sample: Sample) -> Iterator[Note]:
             )
 
 
-def _few_groups(sample: Sample, spread: Spread) -> Iterator[Note]:
+def _few_groups(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     groups = sample.design.n_units
     if groups <= _FEW_GROUPS or spread.robust_df < _FEW_GROUPS / 2:
         yield (
@@ -283,10 +290,10 @@ def _few_groups(sample: Sample, spread: Spread) -> Iterator[Note]:
         )
 
 
-def _short_series(sample: Sample, spread: Spread) -> Iterator[Note]:
+def _short_series(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     if not sample.statistic.has_influence:
         return
-    correlation = autocorrelation(sample.influence - sample.influence.mean())
+    correlation, _ = _lag_correlation(sample.unit_influences().map(_centred))
     stretches = sample.design.n_units * (1 - correlation) / (1 + abs(correlation))
     if correlation > _PERSISTENT or stretches < _FEW_STRETCHES * 2:
         yield (
@@ -305,7 +312,7 @@ def _uneven_weights(weights: WeightTotals) -> Iterator[Note]:
         )
 
 
-def _heavy_tail(sample: Sample, spread: Spread) -> Iterator[Note]:
+def _heavy_tail(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     statistic = sample.statistic
     share, upper = statistic.worst_share(), spread.skew > 0
     if share is not None and share > _LARGE_TAIL_SHARE and statistic.n >= _FEW_ROWS:

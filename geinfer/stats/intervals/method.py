@@ -1,7 +1,6 @@
-"""What an interval method is, the textbook one, and how two ends become an `Interval`."""
+"""The ends of an interval: their level, the textbook ones, and how they become an `Interval`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from scipy.special import ndtri, stdtrit
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.stats.designs.base import NoIntervalError
-from geinfer.stats.intervals.sample import Sample
 
 
 class Ends(NamedTuple):
@@ -36,17 +34,6 @@ class Level(NamedTuple):
         return -float(ndtri(self.tail) if df is None else stdtrit(df, self.tail))
 
 
-@dataclass(frozen=True)
-class IntervalMethod:
-    """A way to bound an estimate. `ends` may raise `NoIntervalError`."""
-
-    name: str
-    needs: str
-    """What `suits` asks for, in words that complete "It needs ..."."""
-    suits: Callable[[Sample], bool]
-    ends: Callable[[Sample, Level], Ends]
-
-
 def interval_from(ends: Ends, bounds: tuple[float, float], options: Options) -> Interval:
     """Clip the ends to the metric's range, and open the one that a one-sided interval lacks."""
     low, high = (float(min(max(end, bounds[0]), bounds[1])) for end in ends[:2])
@@ -68,13 +55,6 @@ def symmetric_ends(point: float, std_error: float, df: float | None, level: Leve
     """Normal ends, or Student's where there are degrees of freedom."""
     reach = level.quantile(df) * std_error
     return Ends(point - reach, point + reach, "normal" if df is None else f"t ({df:,.6g} df)")
-
-
-def _clt_ends(sample: Sample, level: Level) -> Ends:
-    return symmetric_ends(sample.point, sample.std_error, sample.spread.df, level)
-
-
-CLT: IntervalMethod = IntervalMethod("clt", "a standard error", lambda sample: True, _clt_ends)
 
 
 def crossing(excess: Callable[[float], float], inside: float, outside: float) -> float:

@@ -18,11 +18,16 @@ from geinfer.errors import InputError
 from geinfer.options import check_choice
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.guarantees import GUARANTEES
-from geinfer.stats.intervals.method import Ends, IntervalMethod, Level, crossing
-from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.intervals.method import Ends, Level, crossing
+from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 from geinfer.stats.metrics.statistic import Padded
 
+BETA_METHOD = "Beta with a pseudo-row"
+BINOMIAL_METHODS = ("Clopper-Pearson", "Korn-Graubard")
+"""What the Beta is called for 0/1 values: in a simple sample, and under another design."""
 _BEYOND_THE_EXTREME = 1.15
+# How many misranked rows it takes to trust an AUC's observed variance as much as the modelled one.
+_MODEL_WORTH = 10
 
 
 def hall_reach(quantile: float, skew: float) -> float:
@@ -32,7 +37,7 @@ def hall_reach(quantile: float, skew: float) -> float:
     return max(quantile, -3 * shifted / (root**2 + root + 1))
 
 
-def _hall_ends(sample: Sample, level: Level) -> Ends:
+def _hall_ends(sample: BaseSample, level: Level) -> Ends:
     spread, point = sample.spread, sample.point
     std_error, quantile = math.sqrt(spread.robust_variance), level.quantile(spread.robust_df)
     low = point - std_error * hall_reach(quantile, -spread.skew)
@@ -43,7 +48,7 @@ def _hall_ends(sample: Sample, level: Level) -> Ends:
 HALL: IntervalMethod = IntervalMethod("hall", "a standard error", lambda sample: True, _hall_ends)
 
 
-def _cautious_ends(sample: Sample, level: Level) -> Ends:
+def _cautious_ends(sample: BaseSample, level: Level) -> Ends:
     """Each end as it would be had one more unit been seen, beyond the most extreme so far."""
     spread, usual = sample.spread, _hall_ends(sample, level)
     quantile = level.quantile(spread.robust_df)
@@ -70,7 +75,7 @@ CAUTIOUS: IntervalMethod = IntervalMethod(
 )
 
 
-def weight_of_independent_row(sample: Sample, level: Level) -> float:
+def weight_of_independent_row(sample: BaseSample, level: Level) -> float:
     """The weight in the data that is as informative as one independent row."""
     total = sample.statistic.weight_totals.total
     kish = sample.statistic.weight_totals.squares / total
@@ -114,7 +119,7 @@ def beta_ends(mean: float, std_error: float, rows: float, tail: float) -> tuple[
     return end(0, betaincinv), end(1, betainccinv)
 
 
-def _pseudo_row_ends(sample: Sample, level: Level) -> Ends:
+def _pseudo_row_ends(sample: BaseSample, level: Level) -> Ends:
     statistic = sample.statistic
     weight = weight_of_independent_row(sample, level)
     rows = statistic.weight_totals.total / weight
@@ -127,9 +132,7 @@ def _pseudo_row_ends(sample: Sample, level: Level) -> Ends:
         found = _beta_end((padded.value - floor) / span, variance, quantile, level.tail)
         return padded.value if found is None else floor + span * found
 
-    name = "Beta with a pseudo-row"
-    if statistic.binary:
-        name = "Clopper-Pearson" if sample.simple else "Korn-Graubard"
+    name = BINOMIAL_METHODS[not sample.simple] if statistic.binary else BETA_METHOD
     low, high = end(lowest, betaincinv), end(highest, betainccinv)
     if sample.design.name != "iid":
         # A few bad groups or spells skew the estimate more than the Beta's shape allows for.
@@ -145,10 +148,6 @@ PSEUDO_ROW: IntervalMethod = IntervalMethod(
     lambda sample: sample.statistic.can_pad,
     _pseudo_row_ends,
 )
-
-
-# How many misranked rows it takes to trust the observed variance as much as the modelled one.
-_MODEL_WORTH = 10
 
 
 def _modelled_variance(true: float, sizes: FloatArray) -> float:
@@ -168,7 +167,7 @@ def _newcombe(area: float, sizes: FloatArray, quantile: float) -> tuple[float, f
     return crossing(too_far, area, 0.0), crossing(too_far, area, 1.0)
 
 
-def _auc_ends(sample: Sample, level: Level) -> Ends:
+def _auc_ends(sample: BaseSample, level: Level) -> Ends:
     statistic, area = sample.statistic, sample.point
     sizes = np.array([totals.effective for totals in statistic.class_totals()])
     try:
@@ -200,7 +199,7 @@ AUC: IntervalMethod = IntervalMethod(
 )
 
 
-def _r2_ends(sample: Sample, level: Level) -> Ends:
+def _r2_ends(sample: BaseSample, level: Level) -> Ends:
     if sample.point == 1:
         raise NoIntervalError("every prediction is exact, so it would have zero width")
     unexplained = math.log1p(-sample.point)
@@ -224,7 +223,7 @@ RECOMMENDED = (AUC, R2, PSEUDO_ROW, HALL)
 ON_REQUEST = {method.name: method for method in (CAUTIOUS, *GUARANTEES)}
 
 
-def recommended_ends(sample: Sample, level: Level, name: str = "auto") -> Ends:
+def recommended_ends(sample: BaseSample, level: Level, name: str = "auto") -> Ends:
     """The ends of the interval to report. They always have the point between them."""
     statistic = sample.statistic
     if statistic.link is not None:

@@ -1,36 +1,153 @@
 """A statistic under a design: all that an interval method sees."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray, dot, sort_order
-from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count
+from geinfer.options import Options
+from geinfer.stats.designs.base import Design, NoIntervalError, Spread, Units
 from geinfer.stats.designs.draws import batch_size
-from geinfer.stats.designs.independent import Independent
+from geinfer.stats.designs.independent import ByStratum, Independent, spread_of, stratum_moments
 from geinfer.stats.designs.serial import Serial
-from geinfer.stats.metrics.means import FunctionOfMeans, Mean
-from geinfer.stats.metrics.ranks import Ranking
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.intervals.bootstrap import Replicates, Scheme
+from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.metrics.statistic import Aggregate, Statistic
+from geinfer.stats.totals import InMemory, Partitioned, WeightTotals
 
 _MOST_JACKKNIFE_UNITS = 1000
 _ROUNDING = 4 * np.finfo(float).eps
 _CANCELLED = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """A statistic, the design of its rows, and what follows from the two.
+class Influences(NamedTuple):
+    """Of each unit in one part of the data."""
 
-    Interval methods ask for totals here rather than read rows, so that they serve partitioned data.
+    influence: FloatArray
+    leverage: FloatArray
+    """Its share of the estimate."""
+
+
+@dataclass(frozen=True, eq=False)
+class BaseSample(ABC):
+    """What interval methods may ask. Each answer is merged from the parts of the data.
+
+    `Sample` has its rows in memory, as one part; `stats.merged` has them in partitions.
     """
+
+    statistic: Aggregate
+    design: Units
+    seed: int = 0
+
+    @property
+    @abstractmethod
+    def simple(self) -> bool:
+        """Whether the rows that count are independent, equally weighted and from one stratum."""
+
+    @abstractmethod
+    def row_influences(self) -> Partitioned[FloatArray]:
+        """Each row's influence."""
+
+    @abstractmethod
+    def unit_influences(self) -> Partitioned[Influences]:
+        """Each unit's influence and leverage."""
+
+    @abstractmethod
+    def replicates(self, options: Options) -> Replicates:
+        """The bootstrap."""
+
+    @cached_property
+    def point(self) -> float:
+        """The estimate."""
+        return float(np.clip(self.statistic.value(), *self.statistic.bounds))
+
+    @cached_property
+    def spread(self) -> Spread:
+        """The estimate's variance and degrees of freedom. Raises `NoIntervalError` without one."""
+        spread, row_squares = self._raw_spread()
+        if not np.isfinite(spread.robust_variance):
+            raise NoIntervalError("the losses are too large for their variance to be computed")
+        if spread.variance > max((_ROUNDING * self.point) ** 2, _CANCELLED**2 * row_squares):
+            return spread
+        return replace(spread, variance=0.0, robust_variance=0.0, skew=0.0)
+
+    @property
+    def std_error(self) -> float:
+        """The textbook standard error."""
+        return float(np.sqrt(self.spread.variance))
+
+    @cached_property
+    def row_squares(self) -> float:
+        """The sum of the rows' squared influences: the variance, were the rows independent."""
+        return sum(self.row_influences().map(_squares).gather("Variance"))
+
+    def unlinked(self) -> Self:
+        """The sample of the plain mean that the statistic is a function of."""
+        return replace(self, statistic=self.statistic.unlinked())
+
+    def extreme_influences(self) -> tuple[float, float]:
+        """The least and the greatest influence of a unit."""
+        least, most = zip(*self.unit_influences().map(_extremes).gather("Variance"), strict=True)
+        return min(least), max(most)
+
+    def class_units(self) -> list[float]:
+        """For a ranking, the effective number of units with positive rows, then negative ones."""
+        parts = self._class_weights().map(_weight_totals).gather("Variance")
+        return [WeightTotals.merged(side).effective for side in zip(*parts, strict=True)]
+
+    def unit_means(self) -> FloatArray | None:
+        """For a bounded mean of independent, equally weighted units at hand, their values."""
+        return None
+
+    def jackknife_of(self, transform: Callable[[FloatArray], FloatArray]) -> Spread:
+        """The spread of a transformed function of means, from leaving out each unit in turn."""
+        units, from_sums = self._unit_sums()
+        sums = np.sum(units.map(partial(np.sum, axis=0)).gather("Jackknife"), axis=0)
+        whole = float(transform(np.array(self.point)))
+        return self._jackknife(units.map(partial(_left_out, from_sums, transform, sums, whole)))
+
+    def _raw_spread(self) -> tuple[Spread, float]:
+        """The spread, and the size of the squares whose rounding error it may hold."""
+        if not self.simple or (classes := self._by_class()) is None:
+            return self._spread_of(self.unit_influences()), self.row_squares
+        # Centring within each of the samples compared gives DeLong's variance for AUC.
+        moments = stratum_moments(classes)
+        if min(each.n for each in moments) < 2:
+            raise NoIntervalError("one of the classes has a single row")
+        return spread_of(moments, clustered=False, stratified=True), self.row_squares
+
+    def _jackknife(self, units: Partitioned[Influences]) -> Spread:
+        if not all(units.map(_are_finite).gather("Jackknife")):
+            raise NoIntervalError("the metric is undefined when a single row or group is left out")
+        return self._spread_of(units)
+
+    @abstractmethod
+    def _spread_of(self, units: Partitioned[Influences]) -> Spread:
+        """What the design concludes from these influences."""
+
+    def _by_class(self) -> Partitioned[ByStratum] | None:
+        """For a statistic that compares classes of rows, the influences within each."""
+        return None
+
+    def _class_weights(self) -> Partitioned[list[FloatArray]]:
+        """For a ranking, each unit's weight of positive rows, then of negative ones."""
+        raise TypeError("The statistic is not a ranking.")
+
+    def _unit_sums(self) -> tuple[Partitioned[FloatArray], Callable[[FloatArray], FloatArray]]:
+        """Each unit's summands, and the statistic as a function of their sums."""
+        raise TypeError("The statistic is not a function of sums.")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(BaseSample):
+    """A statistic whose rows are in memory, under any design."""
 
     statistic: Statistic
     design: Design
-    seed: int = 0
 
     @classmethod
     def of(
@@ -53,17 +170,11 @@ class Sample:
         return cls(statistic.take(sort_order(keys)), Independent(sizes), seed)
 
     @cached_property
-    def point(self) -> float:
-        """The estimate."""
-        return float(np.clip(self.statistic.value(), *self.statistic.bounds))
-
-    @cached_property
     def simple(self) -> bool:
-        """Whether the rows that count are independent, equally weighted and from one stratum."""
-        if not isinstance(self.design, Independent) or self.design.unit is not None:
+        if (sizes := self.design.row_strata) is None:
             return False
         if self.design.stratified:
-            starts = np.cumsum(self.design.sizes) - self.design.sizes
+            starts = np.cumsum(sizes) - sizes
             if np.count_nonzero(np.add.reduceat(self.statistic.weights, starts)) != 1:
                 return False
         return self.statistic.weight_totals.equal
@@ -80,67 +191,32 @@ class Sample:
         shares: FloatArray = leverage / leverage.sum()
         return shares
 
-    @cached_property
-    def spread(self) -> Spread:
-        """The estimate's variance and degrees of freedom. Raises `NoIntervalError` without one."""
-        if not self.statistic.has_influence:
-            return self._jackknife_spread()
-        parts = self.statistic.parts()
-        if parts is not None and self.simple:
-            # Centring within each of the samples compared gives DeLong's variance for AUC.
-            order = np.argsort(parts, kind="stable")
-            sizes = np.bincount(parts)
-            self._require_two_of_each(sizes)
-            spread = Independent(sizes).spread(self.influence[order], self.leverage[order])
-        else:
-            spread = self.design.spread(self.influence, self.leverage)
-        return self._without_rounding_error(spread, self.row_squares)
+    def row_influences(self) -> Partitioned[FloatArray]:
+        return InMemory(self.influence if self.design.unit is None else self.statistic.influence())
 
-    @cached_property
-    def row_squares(self) -> float:
-        """The sum of the rows' squared influences: the variance, were the rows independent."""
-        rows = self.influence if self.design.unit is None else self.statistic.influence()
-        return dot(rows, rows)
+    def unit_influences(self) -> Partitioned[Influences]:
+        return InMemory(Influences(self.influence, self.leverage))
 
-    @property
-    def std_error(self) -> float:
-        """The textbook standard error."""
-        return float(np.sqrt(self.spread.variance))
+    def replicates(self, options: Options) -> Replicates:
+        spread, scheme = self.spread, Scheme.for_design(self.statistic, self.design, self.seed)
+        return Replicates.drawn(scheme, self.point, spread, options)
 
-    def unlinked(self) -> Self:
-        """The sample of the plain mean that the statistic is a function of."""
-        assert isinstance(self.statistic, Mean)
-        return replace(self, statistic=self.statistic.unlinked())
+    def unit_means(self) -> FloatArray | None:
+        statistic, design = self.statistic, self.design
+        if (rows := statistic.row_values()) is None or not statistic.can_pad:
+            return None
+        if not (self.simple or (design.name == "clustered" and not design.stratified)):
+            return None
+        weights = design.totals(statistic.weights)
+        used = weights > 0
+        if not np.allclose(weights[used], weights.max(), rtol=1e-9, atol=0):
+            return None
+        means: FloatArray = design.totals(statistic.weights * rows)[used] / weights[used]
+        return means
 
-    def extreme_influences(self) -> tuple[float, float]:
-        """The least and the greatest influence of a unit."""
-        return float(self.influence.min()), float(self.influence.max())
-
-    def class_units(self) -> list[float]:
-        """For a ranking, the effective number of units with positive rows, then negative ones."""
-        assert isinstance(self.statistic, Ranking)
-        return [effective_count(self.design.totals(w)) for w in self.statistic.class_weights()]
-
-    def jackknife_of(self, transform: Callable[[FloatArray], FloatArray]) -> Spread:
-        """The spread of a transformed function of means, from leaving out each unit in turn."""
-        assert isinstance(self.statistic, FunctionOfMeans)
-        units = self.design.totals(np.asarray(self.statistic.summands()))
-        with np.errstate(all="ignore"):
-            left_out = transform(self.statistic.from_sums(units.sum(axis=0) - units))
-        return self.spread_from_left_out(float(transform(np.array(self.point))), left_out)
-
-    def spread_from_left_out(self, whole: float, left_out: FloatArray) -> Spread:
-        """The jackknife: the spread of a quantity, from its value without each unit in turn."""
-        return self.design.spread(
-            jackknife_influence(whole, left_out, self.leverage), self.leverage
-        )
-
-    @staticmethod
-    def _require_two_of_each(class_sizes: IntArray) -> None:
-        if class_sizes.min() < 2:
-            raise NoIntervalError("one of the classes has a single row")
-
-    def _jackknife_spread(self) -> Spread:
+    def _raw_spread(self) -> tuple[Spread, float]:
+        if self.statistic.has_influence:
+            return super()._raw_spread()
         coarse = self
         if self.design.n_units > _MOST_JACKKNIFE_UNITS:
             coarse = replace(self, design=self.design.coarsened(_MOST_JACKKNIFE_UNITS, self.seed))
@@ -150,22 +226,67 @@ class Sample:
             self.statistic.values(coarse.design.row_counts((batch[:, None] != units).astype(int)))
             for batch in batches
         ]
-        spread = coarse.spread_from_left_out(self.point, np.concatenate(left_out))
-        if self.design.name == "iid":
-            spread = replace(spread, df=None)
-        return self._without_rounding_error(spread, 0)
+        influences = _from_left_out(self.point, np.concatenate(left_out), coarse.leverage)
+        spread = coarse._jackknife(InMemory(influences))
+        return replace(spread, df=None) if self.design.name == "iid" else spread, 0.0
 
-    def _without_rounding_error(self, spread: Spread, row_squares: float) -> Spread:
-        noise = max((_ROUNDING * self.point) ** 2, _CANCELLED**2 * row_squares)
-        if not np.isfinite(spread.robust_variance):
-            raise NoIntervalError("the losses are too large for their variance to be computed")
-        if spread.variance > noise:
-            return spread
-        return replace(spread, variance=0.0, robust_variance=0.0, skew=0.0)
+    def _spread_of(self, units: Partitioned[Influences]) -> Spread:
+        (whole,) = units.gather("Variance")
+        return self.design.spread(*whole)
+
+    def _by_class(self) -> Partitioned[ByStratum] | None:
+        if (parts := self.statistic.parts()) is None:
+            return None
+        classes = (parts == code for code in range(parts.max() + 1))
+        return InMemory[ByStratum]([(self.influence[own], self.leverage[own]) for own in classes])
+
+    def _class_weights(self) -> Partitioned[list[FloatArray]]:
+        return InMemory([self.design.totals(each) for each in self.statistic.class_weights()])
+
+    def _unit_sums(self) -> tuple[Partitioned[FloatArray], Callable[[FloatArray], FloatArray]]:
+        units = self.design.totals(np.asarray(self.statistic.summands()))
+        return InMemory(units), self.statistic.from_sums
 
 
-def jackknife_influence(whole: float, left_out: FloatArray, shares: FloatArray) -> FloatArray:
+@dataclass(frozen=True)
+class IntervalMethod:
+    """A way to bound an estimate. `ends` may raise `NoIntervalError`."""
+
+    name: str
+    needs: str
+    """What `suits` asks for, in words that complete "It needs ..."."""
+    suits: Callable[[BaseSample], bool]
+    ends: Callable[[BaseSample, Level], Ends]
+
+
+def _squares(values: FloatArray) -> float:
+    return dot(values, values)
+
+
+def _extremes(units: Influences) -> tuple[float, float]:
+    return float(units.influence.min()), float(units.influence.max())
+
+
+def _are_finite(units: Influences) -> bool:
+    return bool(np.isfinite(units.influence).all())
+
+
+def _weight_totals(weights: list[FloatArray]) -> list[WeightTotals]:
+    return [WeightTotals.of(each) for each in weights]
+
+
+def _left_out(
+    from_sums: Callable[[FloatArray], FloatArray],
+    transform: Callable[[FloatArray], FloatArray],
+    sums: FloatArray,
+    whole: float,
+    units: FloatArray,
+) -> Influences:
+    with np.errstate(all="ignore"):
+        return _from_left_out(whole, transform(from_sums(sums - units)), units[:, 0] / sums[0])
+
+
+def _from_left_out(whole: float, left_out: FloatArray, shares: FloatArray) -> Influences:
     """Each unit's influence, from a quantity's value without it."""
-    if not np.isfinite(left_out).all():
-        raise NoIntervalError("the metric is undefined when a single row or group is left out")
-    return (whole - left_out) * (1 - shares)
+    with np.errstate(all="ignore"):
+        return Influences((whole - left_out) * (1 - shares), shares)

@@ -1,21 +1,22 @@
 """What every metric is: a name, a direction, a range, and a way to bind to data."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self, get_args
+from typing import ClassVar, Self, TypeAlias, get_args
 
 import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Need, Observations, present
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.notes import Note
+from geinfer.notes import Fact, Note
 from geinfer.options import Average, check_choice
-from geinfer.stats.metrics.means import Mean
+from geinfer.stats.metrics.means import FunctionOfMeans, Mean
 from geinfer.stats.metrics.statistic import Link, Statistic
 from geinfer.wording import counted
+
+Binder: TypeAlias = Callable[[Observations], FunctionOfMeans]
 
 UNBOUNDED = (-np.inf, np.inf)
 NON_NEGATIVE = (0.0, np.inf)
@@ -72,6 +73,13 @@ class Metric(ABC):
         if not np.isfinite(statistic.value()):
             raise NotEstimableError(self.undefined_on(data))
         return statistic
+
+    def binder(self, first: Observations) -> Binder | None:
+        """How to bind each part of some data so that the sums merge, given its first part.
+
+        None where a part can't be bound without seeing the others.
+        """
+        return None
 
     def require_a_worst_value(self, data: Observations) -> None:
         """Refuse ``missing="worst"`` unless a row's worst value is known."""
@@ -184,8 +192,11 @@ class PointwiseMetric(Metric):
             losses = np.where(data.unscored, low if self.higher_is_better else high, losses)
         if not (finite := np.isfinite(losses)).all():
             raise NotEstimableError(
-                f"{self.label} is infinite or undefined on {which_rows(~finite)}: "
-                f"{self._why_undefined(data)}."
+                RowFault.of(
+                    f"{self.label} is infinite or undefined",
+                    ~finite,
+                    f": {self._why_undefined(data)}.",
+                )
             )
         return losses
 
@@ -196,7 +207,13 @@ class PointwiseMetric(Metric):
     @abstractmethod
     def _losses(self, data: Observations) -> FloatArray: ...
 
+    def binder(self, first: Observations) -> Binder:
+        return self._mean_loss
+
     def _statistic(self, data: Observations) -> Statistic:
+        return self._mean_loss(data)
+
+    def _mean_loss(self, data: Observations) -> Mean:
         return Mean.of(self.losses(data), weights_of(data), self.row_bounds(data), self.link)
 
     def _can_count_worst(self, data: Observations) -> bool:
@@ -239,20 +256,43 @@ def weights_of(data: Observations) -> FloatArray:
     return np.ones(data.n) if data.weight is None else data.weight
 
 
-def which_rows(mask: BoolArray) -> str:
-    """A count of rows with the first few positions, for an error message."""
-    rows = np.flatnonzero(mask)
-    examples = ", ".join(map(str, rows[:_EXAMPLE_ROWS])) + (", ..." * (len(rows) > _EXAMPLE_ROWS))
-    return f"{counted(len(rows), 'row')} (at {examples}, counting the scored rows from 0)"
+@dataclass(frozen=True)
+class RowFault(Fact):
+    """What is wrong with some rows, for an error."""
+
+    fault: str
+    count: int
+    examples: tuple[int, ...]
+    ending: str
+    of_one_part: bool = False
+
+    @classmethod
+    def of(cls, fault: str, marked: BoolArray, ending: str) -> Self:
+        """The sentence is `fault`, "on" the marked rows, and `ending`."""
+        rows = np.flatnonzero(marked)
+        return cls(fault, len(rows), tuple(rows[:_EXAMPLE_ROWS].tolist()), ending)
+
+    def within(self, positions: IntArray) -> Self:
+        """The fault in the whole data, where it was found in the part at these positions."""
+        examples = tuple(positions[list(self.examples)].tolist())
+        return replace(self, examples=examples, of_one_part=True)
+
+    def __str__(self) -> str:
+        rows, examples = counted(self.count, "row"), ", ".join(map(str, self.examples))
+        if self.of_one_part:
+            where = f"at least {rows} (such as {examples}, counting from 0)"
+        else:
+            more = ", ..." * (self.count > len(self.examples))
+            where = f"{rows} (at {examples}{more}, counting the scored rows from 0)"
+        return f"{self.fault} on {where}{self.ending}"
 
 
-def relocated(message: str, positions: IntArray) -> str:
-    """A message with `which_rows` of one part of the data, as it applies to the whole."""
+@dataclass(frozen=True)
+class RowTally(Fact):
+    """A note that ends with a number of rows. Those of the parts of some data add up."""
 
-    def moved(match: re.Match[str]) -> str:
-        rows = ", ".join(str(positions[int(row)]) for row in re.findall(r"\d+", match[2]))
-        return f"at least {match[1]} (such as {rows}, counting from 0)"
+    opening: str
+    count: int
 
-    return re.sub(
-        r"([\d,]+ rows?) \(at ([\d, .]+), counting the scored rows from 0\)", moved, message
-    )
+    def __str__(self) -> str:
+        return f"{self.opening} {counted(self.count, 'row')}."

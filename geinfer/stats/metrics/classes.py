@@ -12,7 +12,7 @@ from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError
 from geinfer.options import check_number
 from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, Metric, PointwiseMetric, weights_of
-from geinfer.stats.metrics.means import FunctionOfMeans, Mean
+from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
 from geinfer.stats.metrics.statistic import Link, Statistic
 from geinfer.wording import counted
 
@@ -185,9 +185,8 @@ def confusion_statistic(
     if emphasis is not None and dependent:
         stress = np.concatenate(emphasis(observed))
         stress = stress / (stress @ np.concatenate(observed) or 1)
-    return FunctionOfMeans(
-        columns, function, weights, bounds, (cells,), _pseudo_rows(observed), stress
-    )
+    formula = Formula(function, bounds, _pseudo_rows(observed), stress)
+    return FunctionOfMeans(formula, columns, weights, (cells,))
 
 
 def equal_classes(*margins: str) -> Callable[[Margins], Margins]:

@@ -19,8 +19,8 @@ from geinfer.stats.metrics.base import (
     UNIT_RANGE,
     Metric,
     PointwiseMetric,
+    RowFault,
     weights_of,
-    which_rows,
 )
 from geinfer.stats.metrics.conventions import (
     Convention,
@@ -89,8 +89,11 @@ class _UndescribedRows(Undescribed, PointwiseMetric):
         low, high = self.bounds
         if (outside := (losses < low) | (losses > high)).any():
             raise InputError(
-                f"The values lie outside bounds=({low:g}, {high:g}) on {which_rows(outside)}. "
-                "Correct them, or widen the bounds."
+                RowFault.of(
+                    f"The values lie outside bounds=({low:g}, {high:g})",
+                    outside,
+                    ". Correct them, or widen the bounds.",
+                )
             )
         return losses
 

@@ -1,15 +1,17 @@
 """Statistics that are smooth functions of column means."""
 
 import math
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self, TypeAlias
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
-from geinfer.stats.metrics.statistic import Link, Padded, Statistic
+from geinfer.stats.metrics.statistic import Aggregate, Link, Padded, Statistic
+from geinfer.stats.totals import InMemory, Partitioned
 
 MeansFunction: TypeAlias = Callable[[AnyArray], AnyArray]
 """Maps means along the last axis to a value. It must accept complex input (see `gradient`)."""
@@ -32,29 +34,167 @@ def gradient(function: MeansFunction, means: FloatArray) -> FloatArray:
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionOfMeans(Statistic):
-    """A function of the weighted means of some columns. Its sums merge across parts of the data."""
+class Formula:
+    """How a statistic follows from the means of its columns. It holds no rows."""
 
-    columns: Any
-    """Rows by columns: an array, or a SciPy sparse array where most entries are zero."""
     function: MeansFunction
-    weights: FloatArray
     bounds: tuple[float, float]
-    row_keys: tuple[AnyArray, ...]
-    """Columns that determine `columns`."""
     pseudo_rows: FloatArray | None = None
     """Possible rows, among which are those that would move the statistic most."""
     emphasis: FloatArray | None = None
     """Where rows count unequally whatever their weight: how much each column makes a row count."""
+    own_interval: str | None = None
+    row_bounds: tuple[float, float] | None = None
+    """For the mean of one column, and only for that, the range of a row's value."""
+    link: Link | None = None
+
+    @classmethod
+    def of_mean(cls, bounds: tuple[float, float], link: Link | None = None) -> Self:
+        """The mean of one column that lies within `bounds`, or `link` of that mean."""
+        return cls(
+            function=_first if link is None else lambda means: link(means[..., 0]),
+            bounds=bounds if link is None else (float(link(bounds[0])), float(link(bounds[1]))),
+            pseudo_rows=np.array(bounds, float)[:, None] if np.isfinite(bounds).all() else None,
+            row_bounds=bounds,
+            link=link,
+        )
+
+    def from_sums(self, sums: FloatArray, offset: FloatArray | float = 0.0) -> FloatArray:
+        """The statistic for each row of summed summands, whose columns were less `offset`."""
+        with np.errstate(all="ignore"):
+            return self.function(sums[:, 1:] / sums[:, :1] + offset)
+
+
+class ColumnTotals(NamedTuple):
+    """The weighted sum of each column. The other fields are for the mean of one column."""
+
+    sums: FloatArray
+    least: float = -np.inf
+    most: float = np.inf
+    ones: int | None = None
+    """How many rows that count are 1; None unless the values can only be told to be 0 or 1."""
+
+    @classmethod
+    def of(cls, part: "FunctionOfMeans") -> "ColumnTotals":
+        """The totals of one part."""
+        sums, rows = part.sums(part.weights), part.row_values()
+        if rows is None:
+            return cls(sums)
+        binary = part.formula.row_bounds == (0, 1) and is_binary(rows)
+        ones = int(np.count_nonzero((part.weights > 0) & (rows > 0))) if binary else None
+        return cls(sums, float(rows.min()), float(rows.max()), ones)
+
+    @classmethod
+    def merged(cls, parts: Sequence["ColumnTotals"]) -> "ColumnTotals":
+        """The totals of all the parts together."""
+        sums, least, most, ones = zip(*parts, strict=True)
+        return cls(np.sum(sums, axis=0), min(least), max(most), None if None in ones else sum(ones))
+
+    def means(self, sums: FloatArray, weight: float) -> FloatArray:
+        """Rounding must not take the mean of equal values away from that value."""
+        with np.errstate(all="ignore"):
+            return np.clip(sums / weight, self.least, self.most)
+
+
+@dataclass(frozen=True, eq=False)
+class Means(Aggregate):
+    """A formula of the weighted means of some columns, whose rows lie in one part or in many."""
+
+    formula: Formula
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bounds", self.formula.bounds)
+
+    @property
+    @abstractmethod
+    def shards(self) -> Partitioned["FunctionOfMeans"]:
+        """The rows of each part."""
+
+    @property
+    @abstractmethod
+    def totals(self) -> ColumnTotals:
+        """The totals of all the parts."""
 
     @cached_property
     def means(self) -> FloatArray:
         """The weighted mean of each column."""
-        return self._means(self.weights)
+        return self.totals.means(self.totals.sums, self.weight_totals.total)
+
+    @cached_property
+    def slopes(self) -> FloatArray:
+        """The statistic's derivative in each mean."""
+        return gradient(self.formula.function, self.means)
 
     def value(self) -> float:
         with np.errstate(all="ignore"):
-            return float(self.function(self.means))
+            return float(self.formula.function(self.means))
+
+    @property
+    def own_interval(self) -> str | None:
+        return self.formula.own_interval
+
+    @property
+    def link(self) -> Link | None:
+        return self.formula.link
+
+    def unlinked(self) -> Self:
+        bounds = self.formula.row_bounds
+        return self if bounds is None else replace(self, formula=Formula.of_mean(bounds))
+
+    @property
+    def binary(self) -> bool:
+        return self.totals.ones is not None
+
+    def n_ones(self) -> int:
+        return self.totals.ones or 0
+
+    @property
+    def can_pad(self) -> bool:
+        return self.formula.pseudo_rows is not None
+
+    def padded(self, weight: float) -> tuple[Padded, Padded]:
+        rows, function = np.asarray(self.formula.pseudo_rows), self.formula.function
+        total = self.weight_totals.total + weight
+        means = self.means + (rows - self.means) * (weight / total)
+        values = function(means)
+
+        def with_row(index: np.intp) -> Padded:
+            slopes = gradient(function, means[index])
+            own = dot(rows[index] - means[index], slopes)
+            spread = self._weighted_squares(means[index], slopes) + weight * own**2
+            return Padded(float(values[index]), spread / total**2)
+
+        return with_row(np.nanargmin(values)), with_row(np.nanargmax(values))
+
+    def scatter(self) -> float:
+        return self._weighted_squares(self.means, self.slopes) / self.weight_totals.total**2
+
+    def _weighted_squares(self, means: FloatArray, slopes: FloatArray) -> float:
+        return sum(self.shards.map(partial(_weighted_squares, means, slopes)).gather("Variance"))
+
+
+def _weighted_squares(means: FloatArray, slopes: FloatArray, part: "FunctionOfMeans") -> float:
+    deviations = part.deviations(means, slopes)
+    return dot(deviations * part.weights, deviations)
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionOfMeans(Means, Statistic):
+    """The rows of one part, which in memory are all the rows."""
+
+    columns: Any
+    """Rows by columns: an array, or a SciPy sparse array where most entries are zero."""
+    weights: FloatArray
+    row_keys: tuple[AnyArray, ...] = ()
+    """Columns that determine `columns`."""
+
+    @property
+    def shards(self) -> Partitioned["FunctionOfMeans"]:
+        return InMemory[FunctionOfMeans](self)
+
+    @cached_property
+    def totals(self) -> ColumnTotals:
+        return ColumnTotals.of(self)
 
     def values(self, counts: IntArray) -> FloatArray:
         return self.from_sums(self.counted_sums(counts))
@@ -69,7 +209,6 @@ class FunctionOfMeans(Statistic):
         return np.column_stack([weights.sum(axis=1), sums])
 
     def summands(self) -> FloatArray | None:
-        """The weight and the weighted columns, by row; None where they are too wide to hold."""
         if not isinstance(self.columns, np.ndarray):
             return None
         summands = np.empty((self.n, 1 + self.columns.shape[1]), order="F")
@@ -78,16 +217,21 @@ class FunctionOfMeans(Statistic):
         return summands
 
     def from_sums(self, sums: FloatArray) -> FloatArray:
-        """The statistic for each row of summed `summands`."""
-        with np.errstate(all="ignore"):
-            return self.function(sums[:, 1:] / sums[:, :1])
+        return self.formula.from_sums(sums)
 
     def influence(self, counts: IntArray | None = None) -> FloatArray:
-        weights = self._weights_under(counts)
-        means = self.means if counts is None else self._means(weights)
-        influence = self.deviations(means, gradient(self.function, means))
-        influence *= weights
-        influence /= weights.sum()
+        if counts is None:
+            return self.influence_within(self.means, self.slopes, self.weight_totals.total)
+        weights = self.weights * counts
+        means = self.totals.means(self.sums(weights), weights.sum())
+        slopes = gradient(self.formula.function, means)
+        return replace(self, weights=weights).influence_within(means, slopes, weights.sum())
+
+    def influence_within(self, means: FloatArray, slopes: FloatArray, weight: float) -> FloatArray:
+        """These rows' influence on a whole that has these means, slopes and total weight."""
+        influence = self.deviations(means, slopes)
+        influence *= self.weights
+        influence /= weight
         return influence
 
     def take(self, rows: IntArray) -> Self:
@@ -98,43 +242,15 @@ class FunctionOfMeans(Statistic):
         return [*self.row_keys, self.weights]
 
     def leverage(self) -> FloatArray:
-        if self.emphasis is None:
+        if self.formula.emphasis is None:
             return self.weights
-        return np.asarray(self.weights * (self.columns @ self.emphasis))
-
-    @property
-    def can_pad(self) -> bool:
-        return self.pseudo_rows is not None
-
-    def padded(self, weight: float) -> tuple[Padded, Padded]:
-        rows = np.asarray(self.pseudo_rows)
-        total = self.weight_totals.total + weight
-        means = self.means + (rows - self.means) * (weight / total)
-        values = self.function(means)
-
-        def with_row(index: np.intp) -> Padded:
-            slopes = gradient(self.function, means[index])
-            own = dot(rows[index] - means[index], slopes)
-            spread = self.weighted_squares(means[index], slopes) + weight * own**2
-            return Padded(float(values[index]), spread / total**2)
-
-        return with_row(np.nanargmin(values)), with_row(np.nanargmax(values))
-
-    def weighted_squares(self, means: FloatArray, slopes: FloatArray) -> float:
-        """The weighted sum of the squared `deviations`."""
-        deviations = self.deviations(means, slopes)
-        return dot(deviations * self.weights, deviations)
+        return np.asarray(self.weights * (self.columns @ self.formula.emphasis))
 
     def sums(self, weights: FloatArray) -> FloatArray:
         """The sum of each column under these weights."""
         if isinstance(self.columns, np.ndarray):
             return np.array([(column * weights).sum() for column in self.columns.T])
         return np.asarray(weights @ self.columns)
-
-    def _means(self, weights: FloatArray) -> FloatArray:
-        with np.errstate(all="ignore"):
-            means: FloatArray = self.sums(weights) / weights.sum()
-        return means
 
     def deviations(self, means: FloatArray, slopes: FloatArray) -> FloatArray:
         """How far each row lies from `means`, along `slopes`."""
@@ -146,15 +262,11 @@ class FunctionOfMeans(Statistic):
         return deviations
 
 
-@dataclass(frozen=True, eq=False)
 class Mean(FunctionOfMeans):
     """The mean of one column, or an increasing function of it, as RMSE is of the squared error.
 
     A rate such as precision is a mean too: the rows outside its denominator have no weight.
     """
-
-    link: Link | None = None
-    row_bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def of(
@@ -165,16 +277,7 @@ class Mean(FunctionOfMeans):
         link: Link | None = None,
     ) -> Self:
         """The mean of `rows`, which lie within `bounds`."""
-        return cls(
-            columns=rows[:, None],
-            function=_first if link is None else lambda means: link(means[..., 0]),
-            weights=weights,
-            bounds=bounds if link is None else (float(link(bounds[0])), float(link(bounds[1]))),
-            row_keys=(),
-            pseudo_rows=np.array(bounds, float)[:, None] if np.isfinite(bounds).all() else None,
-            link=link,
-            row_bounds=bounds,
-        )
+        return cls(Formula.of_mean(bounds, link), rows[:, None], weights)
 
     @property
     def rows(self) -> FloatArray:
@@ -182,32 +285,14 @@ class Mean(FunctionOfMeans):
         rows: FloatArray = self.columns[:, 0]
         return rows
 
-    @cached_property
-    def binary(self) -> bool:
-        """Whether the values can only be told to be 0 or 1."""
-        return self.row_bounds == (0, 1) and is_binary(self.rows)
-
-    def n_ones(self) -> int:
-        """Of binary values, how many that count are 1."""
-        return int(np.count_nonzero((self.weights > 0) & (self.rows > 0)))
-
-    def worst_share(self) -> float | None:
-        """The share of the total in the largest 1% of rows."""
-        return worst_share(self.rows, self.weights)
-
     def row_values(self) -> FloatArray:
         return self.rows
 
-    def unlinked(self) -> Self:
-        """The plain mean that this statistic is a function of."""
-        return self.of(self.rows, self.weights, self.row_bounds)
+    def worst_share(self) -> float | None:
+        return worst_share(self.rows, self.weights)
 
     def keys(self) -> list[AnyArray]:
         return [self.rows, self.weights]
-
-    def _means(self, weights: FloatArray) -> FloatArray:
-        # Rounding must not take the mean of equal values away from that value.
-        return np.clip(super()._means(weights), self.rows.min(), self.rows.max())
 
 
 def worst_share(losses: FloatArray, weights: FloatArray) -> float | None:

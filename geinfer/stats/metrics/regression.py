@@ -1,6 +1,7 @@
 """Metrics for numeric predictions."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,8 +10,14 @@ from geinfer.arrays import AnyArray, FloatArray
 from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError
 from geinfer.options import check_number, check_share
-from geinfer.stats.metrics.base import Metric, PointwiseMetric, weights_of, which_rows
-from geinfer.stats.metrics.means import FunctionOfMeans
+from geinfer.stats.metrics.base import (
+    Binder,
+    Metric,
+    PointwiseMetric,
+    RowFault,
+    weights_of,
+)
+from geinfer.stats.metrics.means import Formula, FunctionOfMeans
 from geinfer.stats.metrics.statistic import Link
 
 # Below this share of the mean square, a variance found by subtraction is rounding error.
@@ -133,8 +140,11 @@ class PoissonDeviance(PointwiseMetric):
 
         observed, expected = present(data.y_true), present(data.y_pred)
         problems = [
-            f"poisson_deviance needs counts or rates, but {role} is negative on "
-            f"{which_rows(column < 0)}. Correct them, or use mse or mae."
+            RowFault.of(
+                f"poisson_deviance needs counts or rates, but {role} is negative",
+                column < 0,
+                ". Correct them, or use mse or mae.",
+            )
             for role, column in (("y_true", observed), ("y_pred", expected))
             if (column < 0).any()
         ]
@@ -147,16 +157,8 @@ class PoissonDeviance(PointwiseMetric):
         return "the prediction is 0 where the label is not"
 
 
-class ExplainedShare(FunctionOfMeans):
+def _explained_share(means: AnyArray) -> AnyArray:
     """R2, from the means of the squared residual, the centred label and its square."""
-
-    @property
-    def own_interval(self) -> str:
-        return "r2"
-
-
-def explained_share(means: AnyArray) -> AnyArray:
-    """R2 from the means that `ExplainedShare` holds."""
     residual, label, square = means[..., 0], means[..., 1], means[..., 2]
     variance = square - label**2
     varies = variance.real > _VANISHING_VARIANCE * square.real
@@ -171,17 +173,18 @@ class RSquared(Metric):
     higher_is_better = True
     bounds = (-np.inf, 1.0)
 
-    def _statistic(self, data: Observations) -> ExplainedShare:
+    def binder(self, first: Observations) -> Binder:
         # The median centres as well as the mean does, and doesn't depend on the order of the rows.
-        return self.centred_at(float(np.median(present(data.y_true))), data)
+        return partial(self._centred_at, float(np.median(present(first.y_true))))
 
-    def centred_at(self, centre: float, data: Observations) -> ExplainedShare:
-        """The statistic, whose sums merge with those of other rows that have the same centre."""
+    def _statistic(self, data: Observations) -> FunctionOfMeans:
+        return self.binder(data)(data)
+
+    def _centred_at(self, centre: float, data: Observations) -> FunctionOfMeans:
         centred, squared = present(data.y_true) - centre, np.square(_residuals(data))
         columns = np.column_stack([squared, centred, centred**2])
-        return ExplainedShare(
-            columns, explained_share, weights_of(data), self.bounds, (squared, centred)
-        )
+        formula = Formula(_explained_share, self.bounds, own_interval="r2")
+        return FunctionOfMeans(formula, columns, weights_of(data), (squared, centred))
 
     def _why_undefined(self, data: Observations) -> str:
         return "the labels don't vary. Use mse or mae instead"

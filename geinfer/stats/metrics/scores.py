@@ -11,11 +11,16 @@ from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.options import Average, check_share
 from geinfer.stats.metrics import ranks
-from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, PointwiseMetric, weights_of
+from geinfer.stats.metrics.base import (
+    UNIT_RANGE,
+    ClassMetric,
+    PointwiseMetric,
+    RowTally,
+    weights_of,
+)
 from geinfer.stats.metrics.classes import rare_class_notes
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
-from geinfer.wording import counted
 
 
 def _probability_of_label(data: Observations) -> FloatArray:
@@ -43,20 +48,10 @@ class LogLoss(PointwiseMetric):
     def label(self) -> str:
         return self.name if self.clip is None else f"log_loss(clip={float(self.clip)!r})"
 
-    def notes(self, data: Observations, point: float) -> Iterator[str]:
-        return self.clipping_notes(self.n_clipped(data))
-
-    def n_clipped(self, data: Observations) -> int:
-        """The rows whose loss `clip` changes."""
-        return 0 if self.clip is None else int((_probability_of_label(data) < self.clip).sum())
-
-    def clipping_notes(self, n_clipped: int) -> Iterator[str]:
-        """The note that there is a floor, if there is one."""
+    def notes(self, data: Observations, point: float) -> Iterator[RowTally]:
         if self.clip is not None:
-            yield (
-                f"Probabilities were clipped at {self.clip:g}, which changed "
-                f"{counted(n_clipped, 'row')}."
-            )
+            changed = int((_probability_of_label(data) < self.clip).sum())
+            yield RowTally(f"Probabilities were clipped at {self.clip:g}, which changed", changed)
 
     def _losses(self, data: Observations) -> FloatArray:
         return np.abs(np.log(np.maximum(_probability_of_label(data), self.clip or 0)))
@@ -87,6 +82,17 @@ class Brier(PointwiseMetric):
 
 
 _LOOKS_REVERSED = 0.4
+
+
+def score_of(data: Observations, code: int, metric: str) -> FloatArray:
+    """Each row's score for one class."""
+    if data.y_score is None:
+        return present(data.y_prob)[:, code]
+    if code == data.positive:
+        return data.y_score
+    if len(present(data.classes)) == 2:
+        return -data.y_score
+    raise InputError(f"An averaged {metric} needs a y_prob column for every class.")
 
 
 class RankMetric(ClassMetric):
@@ -134,17 +140,7 @@ class RankMetric(ClassMetric):
                 f"{self.name} is undefined here: it needs rows of both classes, and {quantity} "
                 f"row is labelled {name!r}."
             )
-        return self.ranking(positive, self.score_of(data, code), weights)
-
-    def score_of(self, data: Observations, code: int) -> FloatArray:
-        """Each row's score for one class."""
-        if data.y_score is None:
-            return present(data.y_prob)[:, code]
-        if code == data.positive:
-            return data.y_score
-        if len(present(data.classes)) == 2:
-            return -data.y_score
-        raise InputError(f"An averaged {self.name} needs a y_prob column for every class.")
+        return self.ranking(positive, score_of(data, code, self.name), weights)
 
 
 class AreaUnderCurve(RankMetric):

@@ -160,9 +160,6 @@ class Statistic(Aggregate):
         )
         return dot(influence, per_weight)
 
-    def _weights_under(self, counts: IntArray | None) -> FloatArray:
-        return self.weights if counts is None else self.weights * counts
-
 
 # A pseudo-row matters most in the terms with least data; trying every term would be quadratic.
 _TERMS_TO_PAD = 5

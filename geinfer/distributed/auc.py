@@ -4,37 +4,33 @@ Band 2i + 1 holds the scores equal to the i-th cut, and band 2i those between it
 A common score becomes a cut, and its rows are shared among several blocks.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import FloatArray, IntArray, dot
+from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.observations import present
+from geinfer.distributed.groups import group_totals
 from geinfer.distributed.parts import ROW, Parts, exchange
 from geinfer.distributed.routing import unsupported
 from geinfer.distributed.rows.align import Rows
 from geinfer.distributed.rows.observing import Observer
 from geinfer.distributed.rows.plan import GROUP, WEIGHT
-from geinfer.distributed.statistics.groups import group_totals
-from geinfer.distributed.statistics.sample import (
-    Allotment,
-    Influences,
-    PooledSample,
-    allotments,
-    design_of,
-)
-from geinfer.distributed.statistics.sketch import Sketch
 from geinfer.errors import NotEstimableError
 from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError
+from geinfer.stats.designs.independent import ByStratum
 from geinfer.stats.intervals.bootstrap import Replicates
-from geinfer.stats.metrics.base import weights_of
+from geinfer.stats.intervals.sample import Influences
+from geinfer.stats.merged import Allotment, MergedSample, MergedUnits, Sketch, allotments
+from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.ranks import RankedArea
-from geinfer.stats.metrics.scores import RankMetric
+from geinfer.stats.metrics.scores import score_of
+from geinfer.stats.metrics.statistic import Aggregate
 from geinfer.stats.totals import WeightTotals
 
 # Addresses are hashed to partitions, so several for each even out their sizes.
@@ -51,12 +47,23 @@ class _Block(NamedTuple):
     class_totals: list[WeightTotals]
 
 
-class _PooledArea(RankedArea):
+@dataclass(frozen=True, eq=False)
+class _BandedArea(Aggregate):
     blocks: Sequence[_Block]
+    bounds = (0.0, 1.0)
 
-    def __init__(self, blocks: Sequence[_Block]) -> None:
-        totals = WeightTotals.merged(each for block in blocks for each in block.class_totals)
-        vars(self).update(blocks=blocks, weight_totals=totals)
+    @property
+    def own_interval(self) -> str:
+        return "auc"
+
+    @property
+    def can_pad(self) -> bool:
+        """It is bounded, which the cautions ask. Its own interval pads nothing."""
+        return True
+
+    @cached_property
+    def weight_totals(self) -> WeightTotals:
+        return WeightTotals.merged(self.class_totals())
 
     @property
     def n(self) -> int:
@@ -92,16 +99,23 @@ def _outscored(weights: FloatArray) -> FloatArray:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class AreaSample(PooledSample):
+class AreaSample(MergedSample):
     """Each part of `units` has the columns of `_row_columns`, by row or summed by group."""
 
-    statistic: _PooledArea
+    statistic: _BandedArea
     frames: Parts[pd.DataFrame]
     blocks_in_part: Sequence[int]
     row_columns: Parts[FloatArray]
+    units: Parts[FloatArray]
+
+    def row_influences(self) -> Parts[FloatArray]:
+        return self.row_columns.map(_influence)
+
+    def unit_influences(self) -> Parts[Influences]:
+        return self.units.map(_with_leverage)
 
     def replicates(self, options: Options) -> Replicates:
-        if self.grouped:
+        if self.design.name == "clustered":
             raise NoIntervalError("AUC is not resampled by group on partitioned data")
         skew = self.spread.skew
         each = iter(allotments([block.n for block in self.statistic.blocks], options))
@@ -110,22 +124,18 @@ class AreaSample(PooledSample):
         contests = np.array([block for part in parts for block in part])
         return Replicates.of(self.point, self.statistic.areas(contests), skew)
 
-    def class_units(self) -> list[float]:
-        parts = self.units.map(_class_totals).gather("Variance")
-        return [WeightTotals.merged(side).effective for side in zip(*parts, strict=True)]
+    def _by_class(self) -> Parts[ByStratum]:
+        return self.units.map(_by_class)
 
-    def _influences(self) -> Callable[[FloatArray], Influences]:
-        return partial(_influences, self.simple)
-
-    def _grouped_row_squares(self) -> float:
-        return sum(self.row_columns.map(_squares).gather("Variance"))
+    def _class_weights(self) -> Parts[list[FloatArray]]:
+        return self.units.map(_class_shares)
 
 
-def area_sample(metric: RankMetric, rows: Rows, seed: int) -> AreaSample:
-    """Deal the rows into bands, and total each."""
-    if metric.ranking is not RankedArea or metric.averaging(rows.stand_ins) != "binary":
+def area_sample(metric: Metric, rows: Rows, seed: int) -> tuple[AreaSample, tuple[str, ...]]:
+    """Deal the rows into bands, and total each. The notes are on the groups' labels."""
+    if not metric.compares_pairs or metric.averaging(rows.stand_ins) != "binary":
         raise unsupported("Of the rank metrics, only the AUC of one class is supported")
-    scored = rows.frames.map(partial(_scored, metric, rows.observer))
+    scored = rows.frames.map(partial(_scored, rows.observer))
     n_parts = len(scored)
     sketch = Sketch.merged(scored.map(_sketch).gather("Finding bands"))
     cuts = sketch.quantiles(np.linspace(0, 1, _CUTS_PER_PART * n_parts + 1)[1:-1])
@@ -133,7 +143,7 @@ def area_sample(metric: RankMetric, rows: Rows, seed: int) -> AreaSample:
     frames = exchange(scored, like, partial(_address, cuts), n_parts)
     frames = frames.map(partial(_in_bands, np.unique(cuts))).kept("Sorting")
     blocks = frames.map(_blocks).gather("Sorting")
-    statistic = _PooledArea([block for part in blocks for block in part])
+    statistic = _BandedArea([block for part in blocks for block in part])
     if not all(side.used for side in statistic.class_totals()):
         raise NotEstimableError("auc is undefined here: it needs rows of both classes.")
     totals = statistic.by_band(np.array([block.contests for block in statistic.blocks]))[1:, :, 0]
@@ -143,16 +153,16 @@ def area_sample(metric: RankMetric, rows: Rows, seed: int) -> AreaSample:
     if rows.grouped:
         units, sizes, notes = group_totals(frames.zip(_paired, row_columns), rows.like, 4)
         n_units = sum(sizes)
-    return AreaSample(
+    sample = AreaSample(
         statistic=statistic,
-        design=design_of(n_units, grouped=rows.grouped),
+        design=MergedUnits("clustered" if rows.grouped else "iid", n_units),
         seed=seed,
         units=units,
-        notes=notes,
         frames=frames,
         blocks_in_part=[len(part) for part in blocks if part],
         row_columns=row_columns,
     )
+    return sample, notes
 
 
 def _with_scores(frame: pd.DataFrame, *columns: object) -> pd.DataFrame:
@@ -162,11 +172,11 @@ def _with_scores(frame: pd.DataFrame, *columns: object) -> pd.DataFrame:
     )
 
 
-def _scored(metric: RankMetric, observer: Observer, frame: pd.DataFrame) -> pd.DataFrame:
+def _scored(observer: Observer, frame: pd.DataFrame) -> pd.DataFrame:
     data = observer(frame)
     code = 1 if data.positive is None else data.positive
     positive = present(data.y_true) == code
-    return _with_scores(frame, positive, metric.score_of(data, code), weights_of(data))
+    return _with_scores(frame, positive, score_of(data, code, "auc"), weights_of(data))
 
 
 def _sketch(frame: pd.DataFrame) -> Sketch:
@@ -207,7 +217,6 @@ def _drawn_contests(frame: pd.DataFrame, shares: Sequence[Allotment]) -> list[Fl
     results = []
     for ranking, allotment in zip(_rankings(frame).values(), shares, strict=True):
         scheme = allotment.scheme(ranking)
-        assert isinstance(scheme.statistic, RankedArea)
         results.append(scheme.map(scheme.statistic.contests, allotment.options))
     return results
 
@@ -225,20 +234,20 @@ def _row_columns(area: float, totals: FloatArray, frame: pd.DataFrame) -> FloatA
     return np.column_stack([influence, share * positive, share * ~positive, positive])
 
 
-def _influences(by_class: bool, units: FloatArray) -> Influences:
-    influence, shares = units[:, 0], units[:, 1] + units[:, 2]
-    if not by_class:
-        return [(influence, shares / 2)]
-    # Centring within each class gives DeLong's variance.
-    return [(influence[rows], shares[rows]) for rows in (units[:, 3] == 0, units[:, 3] == 1)]
+def _influence(rows: FloatArray) -> FloatArray:
+    return rows[:, 0]
 
 
-def _class_totals(units: FloatArray) -> list[WeightTotals]:
-    return [WeightTotals.of(units[:, column]) for column in (1, 2)]
+def _with_leverage(units: FloatArray) -> Influences:
+    return Influences(units[:, 0], (units[:, 1] + units[:, 2]) / 2)
 
 
-def _squares(rows: FloatArray) -> float:
-    return dot(rows[:, 0], rows[:, 0])
+def _by_class(rows: FloatArray) -> ByStratum:
+    return [_with_leverage(rows[rows[:, 3] == side]) for side in (0, 1)]
+
+
+def _class_shares(units: FloatArray) -> list[FloatArray]:
+    return [units[:, 1], units[:, 2]]
 
 
 def _paired(frame: pd.DataFrame, columns: FloatArray) -> tuple[pd.DataFrame, FloatArray]:

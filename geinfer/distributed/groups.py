@@ -20,7 +20,7 @@ from geinfer.distributed.rows.plan import GROUP, WEIGHT
 _MOST_CELLS = 50_000_000
 
 
-class Groups(NamedTuple):
+class GroupTotals(NamedTuple):
     """A row of totals for each group."""
 
     totals: Parts[FloatArray]
@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     notes: tuple[str, ...]
 
 
-def group_totals(parts: Parts[tuple[pd.DataFrame, Any]], like: pd.DataFrame, k: int) -> Groups:
+def group_totals(parts: Parts[tuple[pd.DataFrame, Any]], like: pd.DataFrame, k: int) -> GroupTotals:
     """Sum `k` columns by group. Each part has its rows, typed as `like`, and those columns.
 
     Each part is summed first, so a large group never has to be in one place.
@@ -40,7 +40,7 @@ def group_totals(parts: Parts[tuple[pd.DataFrame, Any]], like: pd.DataFrame, k: 
     merged = merged.kept("Summing groups")
     sizes, notes = zip(*merged.map(_described).gather("Summing groups"), strict=True)
     totals = merged.map(_totals).where([size > 0 for size in sizes])
-    return Groups(totals, list(filter(None, sizes)), max(notes, key=len))
+    return GroupTotals(totals, list(filter(None, sizes)), max(notes, key=len))
 
 
 def with_equal_groups(rows: Rows) -> Rows:

@@ -1,1 +1,0 @@
-"""Statistics whose rows stay in their partitions, and answer with totals."""
