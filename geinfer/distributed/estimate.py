@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from geinfer.data.frames import Data
 from geinfer.data.observations import Observations
 from geinfer.data.roles import Roles
-from geinfer.data.sources import Data
 from geinfer.distributed.auc import area_sample
 from geinfer.distributed.audits.entry import audit_plan
 from geinfer.distributed.groups import with_equal_groups
@@ -24,8 +24,7 @@ from geinfer.leakage.options import AuditOptions
 from geinfer.notes import Note, facts_of
 from geinfer.options import Options
 from geinfer.records.audit import Audit
-from geinfer.records.estimate import GEEstimate
-from geinfer.records.rows import QUANTILE_LEVELS, LossDistribution
+from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.inference import infer
 from geinfer.stats.intervals.recommended import ON_REQUEST

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array, diags_array, hstack, issparse
 
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import CLASSES
 from geinfer.distributed.groups import group_totals
 from geinfer.distributed.parts import ROW, Parts
 from geinfer.distributed.routing import unsupported
@@ -115,7 +116,7 @@ def _binder(metric: Metric, rows: Rows) -> tuple[Binder, Observations]:
     (bind,) = first.map(rows.observer).map(metric.binder).gather("Scoring")
     if bind is not None:
         return bind, rows.stand_ins
-    if metric.need != "classes":
+    if metric.need != CLASSES:
         raise unsupported(f"{metric.name} is not supported")
     return _by_cell(metric, rows)
 

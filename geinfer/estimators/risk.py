@@ -1,26 +1,31 @@
 """A fixed model's risk, from rows that are already validated and aligned."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
-from geinfer.arrays import FloatArray, dot
+from geinfer.arrays import FloatArray, IntArray, dot
 from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import (
+    VALUES,
+)
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.notes import Note, in_words
+from geinfer.notes import in_words
 from geinfer.options import AverageOver, Options
 from geinfer.records.audit import Audit, not_checked
-from geinfer.records.estimate import GEEstimate
-from geinfer.records.rows import QUANTILE_LEVELS, LossDistribution
+from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution
 from geinfer.stats.designs.base import effective_count
-from geinfer.stats.intervals.inference import Inference, infer, order_caution
+from geinfer.stats.intervals.inference import Inference, bears_on_recommended, infer, order_caution
 from geinfer.stats.intervals.sample import BaseSample, Sample
 from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary, worst_share
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
 from geinfer.stats.totals import InMemory
+
+_NO_TRAINING_DATA = "No training data was given."
 
 
 def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows") -> Statistic:
@@ -29,7 +34,9 @@ def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows")
     if data.weight is not None and not data.weight.any():
         raise NotEstimableError("Every row has a weight of zero.")
     if average_over == "groups":
-        return metric.bind(_with_equal_groups(data))
+        if data.group is None:
+            raise InputError("average_over='groups' needs group=, to say what the groups are.")
+        return metric.bind(equally_weighted(data, data.group))
     if average_over == "strata":
         return _mean_over_strata(metric, data)
     return metric.bind(data)
@@ -40,11 +47,10 @@ def sample_of(statistic: Statistic, data: Observations, seed: int) -> Sample:
     return Sample.of(statistic, group=data.group, time=data.time, strata=data.strata, seed=seed)
 
 
-def _with_equal_groups(data: Observations) -> Observations:
-    if data.group is None:
-        raise InputError("average_over='groups' needs group=, to say what the groups are.")
+def equally_weighted(data: Observations, units: IntArray) -> Observations:
+    """The rows, weighted so that each of these groups or strata counts equally."""
     weights = weights_of(data)
-    totals = np.bincount(data.group, weights)[data.group]
+    totals = np.bincount(units, weights)[units]
     return replace(data, weight=np.divide(weights, totals, out=np.zeros(data.n), where=totals > 0))
 
 
@@ -65,16 +71,11 @@ def _mean_over_strata(metric: Metric, data: Observations) -> Combination:
     return Combination(terms, weights_of(data), terms[0].statistic.bounds)
 
 
-_NO_TRAINING_DATA = "No training data was given."
-
-
 def estimate_risk(
     metric: Metric,
     data: Observations,
     options: Options,
     independence: Audit | None = None,
-    *,
-    keep_note: Callable[[Note], bool] = bool,
 ) -> GEEstimate:
     """Estimate one metric. Summaries, slices and comparisons all come through here."""
     metric = metric.settled(data)
@@ -93,7 +94,7 @@ def estimate_risk(
         rows = per_row.losses(data) if rows is None else rows
         losses = loss_distribution(rows, data.weight, is_score=bool(metric.higher_is_better))
     audit = not_checked(_NO_TRAINING_DATA) if independence is None else independence
-    inference.notes = list(filter(keep_note, notes))
+    inference.notes = notes
     return record_of(metric, data, sample, inference, options, audit, losses)
 
 
@@ -120,6 +121,7 @@ def record_of(
     fields: dict[str, Any] = vars(inference) | {"notes": in_words(inference.notes)}
     return GEEstimate(
         **fields,
+        secondary_notes=in_words(filterfalse(bears_on_recommended, inference.notes)),
         metric=metric.label,
         estimand=estimand(metric, options),
         n=statistic.n,
@@ -146,7 +148,7 @@ def estimand(metric: Metric, options: Options) -> str:
         "groups": ", each group counting equally",
         "strata": ", macro-averaged over the strata",
     }[options.average_over]
-    name = "mean value" if metric.need == "values" else metric.name
+    name = "mean value" if metric.need == VALUES else metric.name
     return f"the risk of this fixed model: its {name} on new data{counting}"
 
 

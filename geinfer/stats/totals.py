@@ -6,7 +6,7 @@ something `Partitioned`, and so serves an array and a cluster alike.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _R = TypeVar("_R")
 class Partitioned(Protocol[_T]):
     """One value for each part of the data. `distributed.parts.Parts` is the other kind."""
 
-    def map(self, function: Callable[[_T], _R]) -> "Partitioned[_R]":
+    def map(self, function: Callable[[_T], _R]) -> "Partitioned[Any]":
         """Apply a function to each part."""
 
     def gather(self, label: str) -> list[_T]:

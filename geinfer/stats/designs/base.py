@@ -108,3 +108,9 @@ def skew_of(centred: FloatArray) -> float:
 def effective_count(weights: FloatArray) -> float:
     """Kish's effective number of units."""
     return float(weights.sum()) ** 2 / dot(weights, weights)
+
+
+def autocorrelation(centred: FloatArray) -> float:
+    """The lag-1 autocorrelation of a series with mean zero; 0 for a constant one."""
+    squares = dot(centred, centred)
+    return dot(centred[1:], centred[:-1]) / squares if squares > 0 else 0.0

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray, dot
-from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count, skew_of
+from geinfer.stats.designs.base import (
+    Design,
+    NoIntervalError,
+    Spread,
+    autocorrelation,
+    effective_count,
+    skew_of,
+)
 from geinfer.stats.designs.draws import CircularBlockDraws, Draws
 from geinfer.stats.metrics.statistic import Statistic
 
@@ -118,12 +125,6 @@ def _span(leverage: FloatArray) -> float:
     n, neighbours = len(leverage), dot(leverage[1:], leverage[:-1])
     spells = leverage.sum() ** 2 / neighbours if neighbours else n
     return float(min(spells, n, 4 * effective_count(leverage)))
-
-
-def autocorrelation(centred: FloatArray) -> float:
-    """The lag-1 autocorrelation of a series with mean zero; 0 for a constant one."""
-    squares = dot(centred, centred)
-    return dot(centred[1:], centred[:-1]) / squares if squares > 0 else 0.0
 
 
 def block_length(series: FloatArray) -> int:

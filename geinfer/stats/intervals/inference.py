@@ -11,8 +11,7 @@ from geinfer.arrays import FloatArray
 from geinfer.notes import Fact, Note
 from geinfer.options import Options
 from geinfer.records.interval import Interval
-from geinfer.stats.designs.base import NoIntervalError, Spread
-from geinfer.stats.designs.serial import autocorrelation
+from geinfer.stats.designs.base import NoIntervalError, Spread, autocorrelation
 from geinfer.stats.intervals.bootstrap import Replicates, described
 from geinfer.stats.intervals.method import Ends, Level, interval_from, symmetric_ends
 from geinfer.stats.intervals.recommended import recommended_ends

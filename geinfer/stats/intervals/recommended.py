@@ -22,9 +22,11 @@ from geinfer.stats.intervals.method import Ends, Level, crossing
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 from geinfer.stats.metrics.statistic import Padded
 
+# Saved records hold these names, and planning from a pilot reads them back.
 BETA_METHOD = "Beta with a pseudo-row"
-BINOMIAL_METHODS = ("Clopper-Pearson", "Korn-Graubard")
-"""What the Beta is called for 0/1 values: in a simple sample, and under another design."""
+CLOPPER_PEARSON = "Clopper-Pearson"
+KORN_GRAUBARD = "Korn-Graubard"
+BINOMIAL_METHODS = (CLOPPER_PEARSON, KORN_GRAUBARD)
 _BEYOND_THE_EXTREME = 1.15
 # How many misranked rows it takes to trust an AUC's observed variance as much as the modelled one.
 _MODEL_WORTH = 10
@@ -132,7 +134,9 @@ def _pseudo_row_ends(sample: BaseSample, level: Level) -> Ends:
         found = _beta_end((padded.value - floor) / span, variance, quantile, level.tail)
         return padded.value if found is None else floor + span * found
 
-    name = BINOMIAL_METHODS[not sample.simple] if statistic.binary else BETA_METHOD
+    name = BETA_METHOD
+    if statistic.binary:
+        name = CLOPPER_PEARSON if sample.simple else KORN_GRAUBARD
     low, high = end(lowest, betaincinv), end(highest, betainccinv)
     if sample.design.name != "iid":
         # A few bad groups or spells skew the estimate more than the Beta's shape allows for.

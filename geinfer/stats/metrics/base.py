@@ -8,7 +8,8 @@ from typing import ClassVar, Self, TypeAlias, get_args
 import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray
-from geinfer.data.observations import Need, Observations, present
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import Outcome
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.notes import Fact, Note
 from geinfer.options import Average, check_choice
@@ -33,11 +34,11 @@ class Metric(ABC):
     """
 
     name: str
-    need: ClassVar[Need]
+    need: ClassVar[Outcome]
     higher_is_better: bool | None = False
     bounds: tuple[float, float] = NON_NEGATIVE
     average: Average | None = None
-    link: ClassVar[Link | None] = None
+    link: Link | None = None
     """An increasing function applied to a mean, as the square root is for RMSE."""
     built_in: ClassVar[bool] = True
     """False for the user's own values and functions."""

@@ -1,4 +1,7 @@
-"""Metrics of predicted classes: losses for each row, and functions of the confusion table."""
+"""Metrics of predicted classes: losses for each row, and functions of the confusion table.
+
+TP, FP, TN and FN count the true and false positives and negatives.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -9,19 +12,28 @@ import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import CLASSES
 from geinfer.errors import InputError
 from geinfer.options import check_number
 from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, Metric, PointwiseMetric, weights_of
 from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
-from geinfer.stats.metrics.statistic import Link, Statistic
+from geinfer.stats.metrics.statistic import Statistic
 from geinfer.wording import counted
 
 
 class ZeroOneLoss(PointwiseMetric):
-    """1 where the predicted class is wrong."""
+    """The share of rows whose predicted class is wrong.
+
+    From 0 to 1. Lower is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="error")
+    >>> round(result.point, 3)
+    0.6
+    """
 
     name = "error"
-    need = "classes"
+    need = CLASSES
     bounds = UNIT_RANGE
 
     def _losses(self, data: Observations) -> FloatArray:
@@ -29,7 +41,15 @@ class ZeroOneLoss(PointwiseMetric):
 
 
 class Accuracy(ZeroOneLoss):
-    """1 where the predicted class is right."""
+    """The share of rows whose predicted class is right.
+
+    From 0 to 1. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="accuracy")
+    >>> round(result.point, 3)
+    0.4
+    """
 
     name = "accuracy"
     higher_is_better = True
@@ -40,20 +60,24 @@ class Accuracy(ZeroOneLoss):
 
 @dataclass(frozen=True)
 class Cost(PointwiseMetric):
-    """The mean cost of the decisions. Lower is better.
+    """The mean cost of the decisions.
 
-    For two classes, give `false_positive` and `false_negative`. Otherwise give `matrix`, keyed
-    ``matrix[label][predicted]`` or ``matrix[label, predicted]``. It must price every kind of
-    error; right answers cost 0 unless it says otherwise.
+    From the least cost to the greatest. Lower is better. For two classes, give `false_positive` and
+    `false_negative`. Otherwise give `matrix`, keyed ``matrix[label][predicted]`` or ``matrix[label,
+    predicted]``. It must price every kind of error; right answers cost 0 unless it says otherwise.
 
-    Example: ``estimate(frame, metric=Cost(false_positive=1, false_negative=5))``.
+    >>> import geinfer as gi
+    >>> metric = gi.Cost(false_positive=1, false_negative=5)
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric=metric)
+    >>> round(result.point, 3)
+    2.2
     """
 
     matrix: Mapping[Any, Any] | None = None
     false_positive: float | None = None
     false_negative: float | None = None
     name = "cost"
-    need = "classes"
+    need = CLASSES
 
     def __post_init__(self) -> None:
         given = (self.false_positive is not None, self.false_negative is not None)
@@ -259,7 +283,7 @@ def _ratio(successes: AnyArray, trials: AnyArray) -> AnyArray:
 class Rate(ClassMetric):
     """Successes over trials, for one class against the rest."""
 
-    need = "classes"
+    need = CLASSES
     no_trials: ClassVar[str]
     denominators: ClassVar[tuple[str, ...]] = ()
 
@@ -309,6 +333,16 @@ class Rate(ClassMetric):
 
 
 class Precision(Rate):
+    """TP / (TP + FP): of the rows predicted positive, the share that are.
+
+    From 0 to 1. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="precision")
+    >>> round(result.point, 3)
+    0.5
+    """
+
     name = "precision"
     unbiased = True
     no_trials = "no row is predicted positive"
@@ -319,6 +353,16 @@ class Precision(Rate):
 
 
 class Recall(Rate):
+    """TP / (TP + FN): of the positive rows, the share predicted so.
+
+    From 0 to 1. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="recall")
+    >>> round(result.point, 3)
+    0.333
+    """
+
     name = "recall"
     unbiased = True
     no_trials = "no row is labelled positive"
@@ -329,6 +373,16 @@ class Recall(Rate):
 
 
 class Specificity(Rate):
+    """TN / (TN + FP): of the negative rows, the share predicted so.
+
+    From 0 to 1. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="specificity")
+    >>> round(result.point, 3)
+    0.5
+    """
+
     name = "specificity"
     unbiased = True
     no_trials = "no row is labelled negative"
@@ -338,6 +392,16 @@ class Specificity(Rate):
 
 
 class NegativePredictiveValue(Rate):
+    """TN / (TN + FN): of the rows predicted negative, the share that are.
+
+    From 0 to 1. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="npv")
+    >>> round(result.point, 3)
+    0.333
+    """
+
     name = "npv"
     no_trials = "no row is predicted negative"
 
@@ -350,10 +414,19 @@ def _f1_from_jaccard(jaccard: Any) -> Any:
 
 
 class F1(Rate):
-    """2J / (1 + J), where J = TP / (TP + FP + FN) is a plain rate with an exact interval."""
+    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
+
+    From 0 to 1. Higher is better. It is computed as 2J / (1 + J), since J = TP / (TP + FP + FN) is
+    a plain rate with an exact interval.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="f1")
+    >>> round(result.point, 3)
+    0.4
+    """
 
     name = "f1"
-    link: ClassVar[Link | None] = staticmethod(_f1_from_jaccard)
+    link = staticmethod(_f1_from_jaccard)
     no_trials = "no row is labelled or predicted positive"
     denominators = ("labelled", "predicted")
 
@@ -362,11 +435,21 @@ class F1(Rate):
 
 
 class BalancedAccuracy(Metric):
-    """The mean recall of the classes that occur among the labels."""
+    """The mean recall of the classes that occur among the labels.
+
+    From 0 to 1. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(
+    ...     y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="balanced_accuracy"
+    ... )
+    >>> round(result.point, 3)
+    0.417
+    """
 
     name = "balanced_accuracy"
     unbiased = True
-    need = "classes"
+    need = CLASSES
     higher_is_better = True
     bounds = UNIT_RANGE
 
@@ -403,10 +486,19 @@ def _share_of_other_classes(observed: Margins) -> Margins:
 
 
 class MatthewsCorrelation(Metric):
-    """The correlation between labelled and predicted classes, for any number of classes."""
+    """The correlation between labelled and predicted classes, for any number of classes.
+
+    For two it is (TP TN - FP FN) / sqrt((TP + FP) (TP + FN) (TN + FP) (TN + FN)). From -1 to 1.
+    Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="mcc")
+    >>> round(result.point, 3)
+    -0.167
+    """
 
     name = "mcc"
-    need = "classes"
+    need = CLASSES
     higher_is_better = True
     bounds = (-1.0, 1.0)
 

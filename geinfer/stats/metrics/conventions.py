@@ -13,11 +13,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from geinfer.arrays import AnyArray
-from geinfer.data.observations import Need
+from geinfer.data.outcomes import NUMBERS, AsGiven, Outcome
 
 Needs: TypeAlias = Literal["y_pred", "y_prob", "y_score"]
 
-_NEED_OF_PARAMETER: Mapping[str, Need] = {
+_NEED_OF_PARAMETER: Mapping[str, Needs] = {
     "y_pred": "y_pred",
     "labels_pred": "y_pred",
     "y2": "y_pred",
@@ -33,7 +33,7 @@ _NEEDS_OF_METHOD: Mapping[str, Needs] = {"predict": "y_pred", "predict_proba": "
 class Convention:
     """How scikit-learn reads the predictions. Its classes are always in sorted order."""
 
-    need: Need
+    need: Outcome
     pos_label: Hashable | None = None
     """The class that one column is about; None for the last."""
 
@@ -92,13 +92,15 @@ def _metric_call(frame: FrameType) -> Convention | None:
     if not module.startswith("sklearn.metrics") or code.co_name[0] == "_" or code.co_argcount < 2:
         return None
     if module == "sklearn.metrics._regression":
-        return Convention("numbers")
+        return Convention(NUMBERS)
     # Older releases call the log loss's probabilities y_pred.
-    need = "y_prob" if "log_loss" in code.co_name else _NEED_OF_PARAMETER.get(code.co_varnames[1])
+    need: Needs | None = (
+        "y_prob" if "log_loss" in code.co_name else _NEED_OF_PARAMETER.get(code.co_varnames[1])
+    )
     if need is None:
         return None
     averaged = need == "y_pred" and frame.f_locals.get("average") != "binary"
-    return Convention(need, None if averaged else frame.f_locals.get("pos_label"))
+    return Convention(AsGiven(need), None if averaged else frame.f_locals.get("pos_label"))
 
 
 def _refers_to_scikit_learn(thing: object, seen: set[int]) -> bool:

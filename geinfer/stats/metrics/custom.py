@@ -11,7 +11,8 @@ import numpy as np
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.data.classes import positive_code
 from geinfer.data.keys import find_key
-from geinfer.data.observations import Need, Observations, present
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import ANYTHING, VALUES, AsGiven, Outcome
 from geinfer.errors import InputError
 from geinfer.options import Average, check_choice
 from geinfer.stats.metrics.base import (
@@ -115,10 +116,18 @@ class _UndescribedRows(Undescribed, PointwiseMetric):
 
 @dataclass(frozen=True, kw_only=True)
 class MeanValue(_UndescribedRows):
-    """The mean of a per-row loss or score computed elsewhere."""
+    """The mean of a loss or score that was computed elsewhere for each row.
+
+    Its range and direction are unknown unless `bounds` and `higher_is_better` give them.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(value=[0.2, 0.5, 0.8], metric="mean")
+    >>> round(result.point, 3)
+    0.5
+    """
 
     name = "mean"
-    need = "values"
+    need = VALUES
 
     def _losses(self, data: Observations) -> FloatArray:
         return present(data.value)
@@ -150,9 +159,11 @@ class UserFunction(Undescribed):
             object.__setattr__(self, "name", "custom" if name == "<lambda>" else name)
 
     @property
-    def need(self) -> Need:  # type: ignore[override]
+    def need(self) -> Outcome:  # type: ignore[override]
         """What was asked for, or else what scikit-learn reads."""
-        return self.needs or (self.convention.need if self.convention else "anything")
+        if self.needs is not None:
+            return AsGiven(self.needs)
+        return self.convention.need if self.convention else ANYTHING
 
     def _unwrap_scorer(self) -> None:
         function, keywords, needs, higher = scorer_parts(self.function)
@@ -162,7 +173,8 @@ class UserFunction(Undescribed):
             "name": self.name or getattr(function, "__name__", "custom").strip("<>"),
             "needs": self.needs or needs,
             "higher_is_better": higher if self.higher_is_better is None else self.higher_is_better,
-            "convention": convention_of(bound) or Convention(needs, keywords.get("pos_label")),
+            "convention": convention_of(bound)
+            or Convention(AsGiven(needs), keywords.get("pos_label")),
         }
         for name, value in parts.items():
             object.__setattr__(self, name, value)
@@ -230,9 +242,15 @@ class UserFunction(Undescribed):
 class RowMetric(_UndescribedRows, UserFunction):
     """Your own loss or score: ``function(y_true, y_pred)`` on arrays, giving a number per row.
 
-    `needs` says what it reads, where there is a choice: ``"y_pred"``, ``"y_prob"`` or
-    ``"y_score"``. Give `higher_is_better` to rank by it, and `bounds` for a safer interval.
-    Example: ``RowMetric(lambda y, p: abs(y - p) > 5, name="miss", higher_is_better=False)``.
+    The metric is their mean, and `name` is what results call it. `needs` says what it reads, where
+    there is a choice: ``"y_pred"``, ``"y_prob"`` or ``"y_score"``. Give `higher_is_better` to rank
+    by it, and `bounds`, the range of one row's number, for a safer interval.
+
+    >>> import geinfer as gi
+    >>> metric = gi.RowMetric(lambda y, p: abs(y - p) > 1.5, name="miss")
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+    >>> round(result.point, 3)
+    0.5
     """
 
     undecided = False
@@ -255,8 +273,14 @@ class SetMetric(UserFunction):
     """Your own metric of a whole test set: ``function(y_true, y_pred)`` giving one number.
 
     Its standard error comes from a jackknife, so it is called up to 1,000 times besides the
-    bootstrap. To use weights it must accept ``sample_weight``. `needs` is as in `RowMetric`.
-    Example: ``SetMetric(cohen_kappa_score, bounds=(-1, 1), higher_is_better=True)``.
+    bootstrap. To use weights it must accept ``sample_weight``. The keywords are as in `RowMetric`,
+    with `bounds` the range of the one number.
+
+    >>> import geinfer as gi
+    >>> metric = gi.SetMetric(lambda y, p: p.sum() / y.sum(), name="ratio")
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+    >>> round(result.point, 3)
+    1.167
     """
 
     undecided = False

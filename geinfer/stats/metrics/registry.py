@@ -44,12 +44,6 @@ _AVERAGE_SUFFIXES: dict[str, Average] = {
     "_macro": "macro",
     "_ovr": "macro",
 }
-_ROLES_OF_NEED = {
-    "numbers": ("y_pred",),
-    "classes": ("y_pred",),
-    "probabilities": ("y_prob",),
-    "scores": ("y_score", "y_prob"),
-}
 
 
 def resolve_metric(
@@ -103,7 +97,7 @@ def _built_in_scorer(scorer: Any) -> Metric | None:
     """The built-in metric that is the same as a scikit-learn scorer, if there is one."""
     function, keywords, needs, _ = scorer_parts(scorer)
     metric = _built_in(function)
-    if metric is None or needs not in _ROLES_OF_NEED[metric.need]:
+    if metric is None or needs not in metric.need.roles:
         return None
     average = keywords.pop("average", None if "multi_class" not in keywords else "macro")
     if any(pair not in (("pos_label", None), ("multi_class", "ovr")) for pair in keywords.items()):

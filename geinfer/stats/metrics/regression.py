@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray
 from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import NUMBERS
 from geinfer.errors import InputError
 from geinfer.options import check_number, check_share
 from geinfer.stats.metrics.base import (
@@ -18,7 +18,6 @@ from geinfer.stats.metrics.base import (
     weights_of,
 )
 from geinfer.stats.metrics.means import Formula, FunctionOfMeans
-from geinfer.stats.metrics.statistic import Link
 
 # Below this share of the mean square, a variance found by subtraction is rounding error.
 _VANISHING_VARIANCE = 1e-12
@@ -34,27 +33,51 @@ def _quantile(labels: FloatArray, weights: FloatArray, level: float) -> float:
 
 
 class SquaredError(PointwiseMetric):
-    """(y - prediction)^2."""
+    """The mean of (y - prediction)^2.
+
+    From 0 up. Lower is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mse")
+    >>> round(result.point, 3)
+    3.5
+    """
 
     name = "mse"
-    need = "numbers"
+    need = NUMBERS
 
     def _losses(self, data: Observations) -> FloatArray:
         return np.square(_residuals(data))
 
 
 class RootMeanSquaredError(SquaredError):
-    """The square root of the mean squared error."""
+    """The square root of the mean of (y - prediction)^2.
+
+    From 0 up, in the labels' units. Lower is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="rmse")
+    >>> round(result.point, 3)
+    1.871
+    """
 
     name = "rmse"
-    link: ClassVar[Link | None] = staticmethod(np.sqrt)
+    link = staticmethod(np.sqrt)
 
 
 class AbsoluteError(PointwiseMetric):
-    """|y - prediction|."""
+    """The mean of |y - prediction|.
+
+    From 0 up, in the labels' units. Lower is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mae")
+    >>> round(result.point, 3)
+    1.5
+    """
 
     name = "mae"
-    need = "numbers"
+    need = NUMBERS
 
     def _losses(self, data: Observations) -> FloatArray:
         return np.abs(_residuals(data))
@@ -64,10 +87,18 @@ class AbsoluteError(PointwiseMetric):
 
 
 class AbsolutePercentageError(PointwiseMetric):
-    """|y - prediction| / |y|, as a fraction."""
+    """The mean of |y - prediction| / |y|, as a fraction.
+
+    From 0 up. Lower is better. No label may be 0.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mape")
+    >>> round(result.point, 3)
+    0.525
+    """
 
     name = "mape"
-    need = "numbers"
+    need = NUMBERS
 
     def _losses(self, data: Observations) -> FloatArray:
         losses: FloatArray = np.abs(_residuals(data) / present(data.y_true))
@@ -84,12 +115,18 @@ class AbsolutePercentageError(PointwiseMetric):
 class Huber(PointwiseMetric):
     """Huber's loss: r^2 / 2 for residuals r up to `delta`, and delta (|r| - delta / 2) beyond.
 
-    Lower is better. Example: ``estimate(frame, metric=Huber(delta=2.5))``.
+    From 0 up. Lower is better.
+
+    >>> import geinfer as gi
+    >>> metric = gi.Huber(delta=2)
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+    >>> round(result.point, 3)
+    1.625
     """
 
     delta: float = 1.0
     name = "huber"
-    need = "numbers"
+    need = NUMBERS
 
     def __post_init__(self) -> None:
         check_number("delta", self.delta, above=0)
@@ -107,12 +144,18 @@ class Huber(PointwiseMetric):
 class Pinball(PointwiseMetric):
     """The loss of a predicted `quantile` q: q r for residuals r above 0, and (q - 1) r below.
 
-    Lower is better. Example: ``estimate(frame, metric=Pinball(quantile=0.9))``.
+    A residual is y - prediction. From 0 up. Lower is better.
+
+    >>> import geinfer as gi
+    >>> metric = gi.Pinball(quantile=0.9)
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+    >>> round(result.point, 3)
+    0.55
     """
 
     quantile: float = 0.5
     name = "pinball"
-    need = "numbers"
+    need = NUMBERS
 
     def __post_init__(self) -> None:
         check_share("quantile", self.quantile)
@@ -130,10 +173,18 @@ class Pinball(PointwiseMetric):
 
 
 class PoissonDeviance(PointwiseMetric):
-    """2 (y log(y / prediction) - y + prediction)."""
+    """The mean of 2 (y log(y / prediction) - y + prediction), for counts or rates.
+
+    From 0 up. Lower is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="poisson_deviance")
+    >>> round(result.point, 3)
+    0.865
+    """
 
     name = "poisson_deviance"
-    need = "numbers"
+    need = NUMBERS
 
     def _losses(self, data: Observations) -> FloatArray:
         from scipy.special import kl_div
@@ -166,10 +217,18 @@ def _explained_share(means: AnyArray) -> AnyArray:
 
 
 class RSquared(Metric):
-    """One minus the mean squared error over the labels' variance."""
+    """One minus the mean squared error over the labels' variance.
+
+    At most 1, and below 0 for a model that is worse than the labels' mean. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="r2")
+    >>> round(result.point, 3)
+    -0.4
+    """
 
     name = "r2"
-    need = "numbers"
+    need = NUMBERS
     higher_is_better = True
     bounds = (-np.inf, 1.0)
 

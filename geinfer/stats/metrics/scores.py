@@ -8,6 +8,7 @@ import numpy as np
 
 from geinfer.arrays import FloatArray
 from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import PROBABILITIES, SCORES
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.options import Average, check_share
 from geinfer.stats.metrics import ranks
@@ -30,15 +31,21 @@ def _probability_of_label(data: Observations) -> FloatArray:
 
 @dataclass(frozen=True)
 class LogLoss(PointwiseMetric):
-    """Minus the natural log of the probability given to the true class. Lower is better.
+    """The mean of minus the natural log of the probability given to the true class.
 
-    A probability of 0 makes it infinite, which is an error unless `clip` sets a floor.
-    Example: ``estimate(frame, metric=LogLoss(clip=1e-15))``.
+    From 0 up. Lower is better. A probability of 0 makes it infinite, which is an error unless
+    `clip` sets a floor.
+
+    >>> import geinfer as gi
+    >>> metric = gi.LogLoss(clip=1e-15)
+    >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric=metric)
+    >>> round(result.point, 3)
+    0.514
     """
 
     clip: float | None = None
     name = "log_loss"
-    need = "probabilities"
+    need = PROBABILITIES
 
     def __post_init__(self) -> None:
         if self.clip is not None:
@@ -64,10 +71,19 @@ class LogLoss(PointwiseMetric):
 
 
 class Brier(PointwiseMetric):
-    """The squared error of the probability: of one class of two, or summed over more classes."""
+    """The mean of (y - p)^2, where y is 1 for the true class and 0 for the others.
+
+    With two classes it is of one of them, from 0 to 1. With more it is summed over them, from 0 to
+    2. Lower is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.4, 0.2], metric="brier")
+    >>> round(result.point, 3)
+    0.15
+    """
 
     name = "brier"
-    need = "probabilities"
+    need = PROBABILITIES
     bounds = UNIT_RANGE
 
     def row_bounds(self, data: Observations) -> tuple[float, float]:
@@ -98,7 +114,7 @@ def score_of(data: Observations, code: int, metric: str) -> FloatArray:
 class RankMetric(ClassMetric):
     """A rank statistic of one class against the rest."""
 
-    need = "scores"
+    need = SCORES
     ranks_rows = True
     ranking: ClassVar[type[ranks.Ranking]]
 
@@ -144,6 +160,16 @@ class RankMetric(ClassMetric):
 
 
 class AreaUnderCurve(RankMetric):
+    """The chance that a positive row outscores a negative one, with ties counting a half.
+
+    From 0 to 1, and 0.5 for a guess. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="auc")
+    >>> round(result.point, 3)
+    0.75
+    """
+
     name = "auc"
     ranking = ranks.RankedArea
     compares_pairs = True
@@ -165,6 +191,18 @@ class AreaUnderCurve(RankMetric):
 
 
 class AveragePrecision(RankMetric):
+    """The mean, over the positive rows, of the precision among rows that score at least as high.
+
+    From 0 to 1, and about the share of positives for a guess. Higher is better.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(
+    ...     y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="average_precision"
+    ... )
+    >>> round(result.point, 3)
+    0.833
+    """
+
     name = "average_precision"
     ranking = ranks.RankedPrecision
     fewest_per_class = 10
