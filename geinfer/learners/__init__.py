@@ -1,1 +1,1 @@
-"""Resampling plans, fitting, and the table of out-of-fold results."""
+"""A learner's error by resampling: plans, fitting, scoring, and a class for each method."""

@@ -20,9 +20,8 @@ from geinfer.data.resampling import LabelledData, take_rows
 from geinfer.errors import FitError, InputError
 from geinfer.io.writing import atomic_path
 from geinfer.learners.inspection import fingerprint
-from geinfer.learners.learner import Learner
+from geinfer.learners.learner import Learner, predict, require_one_kind, with_predictions
 from geinfer.learners.plans import Plan, Split
-from geinfer.learners.predicting import predict, require_one_kind, with_predictions
 from geinfer.learners.results import OutOfFold
 from geinfer.options import Options
 from geinfer.progress import progress_bar
