@@ -11,7 +11,7 @@ from typing import (
     get_args,
 )
 
-from geinfer.api.aliases import PerClass, Where
+from geinfer.api.aliases import Checks, PerClass, Where
 from geinfer.data.frames import Column, Data
 from geinfer.data.roles import LEARNER_ROLES, ROLE_NAMES
 from geinfer.errors import InputError
@@ -75,6 +75,7 @@ def estimate_learner(
     stratify: bool | None = None,
     cache: Folder | None = None,
     check_copies: bool = True,
+    accept: Checks | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
@@ -110,6 +111,8 @@ def estimate_learner(
         stratify: Whether splits keep the classes' shares; by default, where that does no harm.
         cache: A folder in which to keep each fit's predictions, so that a run can resume.
         check_copies: False skips the search for copies and undeclared groups across the splits.
+        accept: Checks whose suspect findings you have looked into, as in `geinfer.audit`, or
+            ``"fitted_state"`` for a model inside the learner that was fitted to other data.
         missing: ``"drop"`` leaves out rows with no label.
         positive, average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs,
             progress, on_leak: As in `geinfer.estimate`.
@@ -244,6 +247,7 @@ def learning_curve(
     stratify: bool | None = None,
     cache: Folder | None = None,
     check_copies: bool = True,
+    accept: Checks | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
@@ -313,6 +317,7 @@ def compare_learners(
     stratify: bool | None = None,
     cache: Folder | None = None,
     check_copies: bool = True,
+    accept: Checks | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
     higher_is_better: bool | None = None,

@@ -11,7 +11,7 @@ from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Observations
 from geinfer.learners.plans import Split
 from geinfer.records.audit import Audit
-from geinfer.records.rows import RowCounts
+from geinfer.records.estimate import RowCounts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

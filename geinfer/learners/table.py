@@ -14,11 +14,11 @@ from geinfer.data.resampling import BoundResults, bind_results
 from geinfer.data.roles import FOLD_TAGS
 from geinfer.data.vectors import Vector, absent, as_numbers, shown
 from geinfer.errors import InputError
+from geinfer.leakage.folds import audit_results
 from geinfer.learners.methods.base import LearnerEstimator
 from geinfer.learners.methods.choice import METHODS
 from geinfer.learners.plans import NO_TAG
 from geinfer.learners.results import Fits, OutOfFold
-from geinfer.learners.straddling import audit_results
 from geinfer.options import check_count
 from geinfer.wording import counted
 
@@ -48,9 +48,17 @@ def read_table(
     )
     results, notes = _by_part(bound, n, all_tested=estimator.tests_every_row and not timed)
     _require_method(estimator, results)
+    audit = audit_results(
+        row=results.row,
+        sizes=results.sizes,
+        n_train=results.n_train,
+        n=results.n,
+        group=results.data.group,
+        time=results.data.time,
+    )
     return Fits(
         results=results,
-        audit=audit_results(results),
+        audit=audit,
         rows=bound.rows.rows,
         columns=bound.rows.columns,
         notes=notes,

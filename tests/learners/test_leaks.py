@@ -74,6 +74,11 @@ def test_other_fitted_state_is_reported(learner):
     assert [f.check for f in findings if f.status == "suspect"] == ["fitted_state"]
 
 
+def test_fitted_state_can_be_accepted():
+    audit = run(lambda X, y: FITTED, accept="fitted_state").independence
+    assert (audit.status, audit.accepted) == ("none_found", ("fitted_state",))
+
+
 def test_a_model_that_is_fitted_again_carries_nothing():
     model = Tree().fit(X, Y)
     for learner in (model, lambda X, y: model.fit(X, y)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from numbers import Integral
@@ -35,7 +35,6 @@ from geinfer.learners.scoring import (
     rarest_class_count,
     scored_by_part,
 )
-from geinfer.learners.straddling import audit_plan
 from geinfer.notes import in_words
 from geinfer.options import Average, Bounds, Options, check_share, checks_keywords, refuses
 from geinfer.records.audit import Audit
@@ -109,6 +108,7 @@ class LearnerEstimator(Options, ABC):
     stratify: bool | None = None
     cache: Folder | None = None
     check_copies: bool = True
+    accept: str | Collection[str] | None = None
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -161,8 +161,7 @@ class LearnerEstimator(Options, ABC):
             self.require_splits(before_fitting(data, plan))
         if self.resolved_metric.ranks_rows:
             _require_two_classes(self.resolved_metric, before_fitting(data, plan))
-        carried = [part for learner in learners for part in learner.carried]
-        audit = audit_plan(data, plan, carried, check_copies=self.check_copies, seed=self.seed)
+        audit = self._audit(learners, data, plan)
         report_leak(audit, self.on_leak)
         uncached = [
             f"cache= was not used for a learner whose changes it couldn't see: {each.beyond_cache}."
@@ -291,6 +290,24 @@ class LearnerEstimator(Options, ABC):
             average=self.average,
             bounds=self.bounds,
             higher_is_better=self.higher_is_better,
+        )
+
+    def _audit(self, learners: Sequence[Learner], data: LabelledData, plan: Plan) -> Audit:
+        from geinfer.leakage.folds import audit_folds
+
+        return audit_folds(
+            data.X,
+            plan.splits,
+            y_true=data.labels.y_true,
+            classes=data.labels.classes is not None,
+            group=data.labels.group,
+            time=data.labels.time,
+            ids=data.ids,
+            positions=data.positions,
+            carried=[part for learner in learners for part in learner.carried],
+            check_copies=self.check_copies,
+            accept=self.accept,
+            seed=self.seed,
         )
 
     def _take_splits(self, keyword: str, *, instead_of: Sequence[str]) -> None:

@@ -1,4 +1,0 @@
-# TRANSITIONAL
-from geinfer.data.resampling import LabelledData
-
-LearnerData = LabelledData
