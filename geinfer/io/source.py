@@ -65,8 +65,8 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Nearly any bytes decode as UTF-16 without a mark, so that is allowed only if they start like it.
 _WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-# In Windows-1252, a quotation mark or the like after an accented letter can look like UTF-8.
-_CLOSING_MARK = re.compile(rb"(?<=[\xc4-\xee])[\x85\x92-\x94\xa0\xbb]")
+# In Windows-1252, the closing marks after a word such as Maß or café happen to be valid UTF-8.
+_WORD_END = re.compile("[Éß][…”“»\xa0]|[àé][…”“»\xa0]{2}".encode("cp1252"))
 _REMEDY = f"Name its encoding, as in {option('encoding', 'cp1250')}, or save it as UTF-8."
 
 
@@ -259,7 +259,7 @@ def _detected(context: Context, data: Bytes) -> Bytes:
         )
     if match.encoding == "cp1252":
         # The library's measure of mess is 0 for many such files, so it can't refuse them.
-        if not str(_CLOSING_MARK.sub(b"", data), "utf-8", "ignore").isascii():
+        if not str(_WORD_END.sub(b"", data), "utf-8", "ignore").isascii():
             raise context.error(
                 "it mixes UTF-8 with another encoding, so either reading would garble some text. "
                 f"Save all of it as UTF-8, or pass {option('encoding', 'cp1252')} if it is all "

@@ -259,7 +259,7 @@ def test_windows_1252_is_noted_and_another_encoding_can_be_named(read_text):
     assert cells(read_text("name\nщи\n".encode("cp1251"), encoding="cp1251")) == {"name": ["щи"]}
 
 
-@pytest.mark.parametrize("word", ["café", "µg", "€ 3", "ÉCOLE", "Łódź", "щи", "猫"])
+@pytest.mark.parametrize("word", ["café", "µg", "€ 3", "ÉCOLE", "Łódź", "ą", "щи", "猫"])
 @pytest.mark.parametrize("strays", [1, 50])
 def test_utf8_mixed_with_windows_1252_is_refused(read_text, word, strays):
     plain = b"1,tea\n" * 2000
