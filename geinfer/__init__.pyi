@@ -1,5 +1,7 @@
 from . import plots as plots
 from . import schemas as schemas
+from .api.audits import audit as audit
+from .api.audits import split as split
 from .api.comparisons import compare as compare
 from .api.comparisons import sample_size as sample_size
 from .api.estimates import FixedModelEstimator as FixedModelEstimator
@@ -12,14 +14,12 @@ from .api.learners import learning_curve as learning_curve
 from .api.summaries import load as load
 from .api.summaries import summarize as summarize
 from .api.summaries import verify as verify
-from .distributed.audits.routed import audit as audit
 from .errors import FitError as FitError
 from .errors import GEInferError as GEInferError
 from .errors import InputError as InputError
 from .errors import LeakageError as LeakageError
 from .errors import LeakageWarning as LeakageWarning
 from .errors import NotEstimableError as NotEstimableError
-from .leakage.splitting import split as split
 from .learners.methods.bootstrap import BootstrapEstimator as BootstrapEstimator
 from .learners.methods.conservative_z import ConservativeZEstimator as ConservativeZEstimator
 from .learners.methods.corrected_t import CorrectedTEstimator as CorrectedTEstimator

@@ -123,7 +123,7 @@ def split(
     from geinfer.io.tables import row_writer, table_format
     from geinfer.io.writing import atomic_path, refuse_overwriting
     from geinfer.leakage.options import AuditOptions
-    from geinfer.leakage.splitting.divide import divide
+    from geinfer.leakage.split import divide
     from geinfer.records.render.text import printable
     from geinfer.wording import counted
 

@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from geinfer.io import limits
@@ -61,6 +62,7 @@ _UNREAD = {
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`.",
 }
 _JSON_OPENING = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{"\]]|\[\s*-?[\d.]+\s*[,\]])')
+_SAMPLE = 4096
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Nearly any bytes decode as UTF-16 without a mark, so that is allowed only if they start like it.
@@ -248,8 +250,10 @@ def _detected(context: Context, data: Bytes) -> Bytes:
     from charset_normalizer import from_bytes
 
     allowed = _WIDE_ENCODINGS if b"\0" in data[:4] else _ENCODINGS
+    # The library decodes all that it is given, and ASCII says no more after its first lines.
+    sample = data[:_SAMPLE] if np.frombuffer(data, np.uint8).max(initial=0) < 0x80 else data[:]
     # The default threshold refuses very short files.
-    matches = from_bytes(data[:], cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
+    matches = from_bytes(sample, cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
     # The library's own ranking can put Windows-1252 above valid UTF-8, which would garble it.
     if any("utf_8" in match.could_be_from_charset for match in matches):
         return data
@@ -266,7 +270,7 @@ def _detected(context: Context, data: Bytes) -> Bytes:
                 "Windows-1252."
             )
         context.note(f"it is not UTF-8, and was read as Windows-1252. If that is wrong: {_REMEDY}")
-    return str(match).encode()
+    return _decoded(context, data, match.encoding)
 
 
 def _decoded(context: Context, data: Bytes, encoding: str) -> bytes:
