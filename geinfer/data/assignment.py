@@ -33,6 +33,7 @@ from geinfer.data.roles import (
     PREDICTION_ROLES,
     ROLE_NAMES,
     ROLES,
+    SETTINGS,
     given_roles,
     is_name,
     takes_columns,
@@ -322,7 +323,7 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
         probability_name=predicted[0].label or _own_name(sources.get("y_prob")),
         fields=fields,
         prediction_ids=prediction_ids,
-        positive=sources.get("positive"),
+        settings={name: sources[name] for name in SETTINGS if name in sources},
         notes=tuple(notes),
         for_function=outcome.for_function,
     )

@@ -65,10 +65,16 @@ class Assignment:
     """The label, the id and the design's roles."""
     prediction_ids: Field | None
     """The other side of the join, if there is one."""
-    positive: Hashable | None
+    settings: Mapping[str, Hashable]
+    """The roles that are single values, of those that are set."""
     notes: tuple[str, ...]
     for_function: bool = False
     """Whether a user's function reads the values, which must then be kept as they were given."""
+
+    @property
+    def positive(self) -> Hashable | None:
+        """The class that was named as positive."""
+        return self.settings.get("positive")
 
     @property
     def is_for_positive_class(self) -> bool:

@@ -124,6 +124,7 @@ ROLE_NAMES = tuple(role.name for role in _TABLE if role.part != "fold")
 """The roles that are keywords of `estimate`."""
 PREDICTION_ROLES = tuple(role.name for role in _TABLE if role.part == "prediction")
 DESIGN_ROLES = tuple(role.name for role in _TABLE if role.part == "design")
+SETTINGS = tuple(role.name for role in _TABLE if role.shape == "setting")
 FOLD_ROLES = tuple(role.name for role in _TABLE if role.part == "fold")
 FOLD_TAGS = tuple(name for name in FOLD_ROLES if name not in ("split", "n_train"))
 LEARNER_ROLES = ("y_true", "id", "group", "time", "positive")

@@ -35,6 +35,8 @@ def refuse_dask(data: object, name: str) -> None:
 
 def as_array(data: Any, name: str) -> Vector:
     """An array of any number of dimensions. Lists that mix types keep each value's type."""
+    if type(data) is np.ndarray and data.dtype.isbuiltin == 1:
+        return data
     refuse_dask(data, name)
     if isinstance(data, pd.MultiIndex):
         return data.to_numpy()

@@ -10,7 +10,8 @@ import pytest
 
 from geinfer.data import frames, joining
 from geinfer.data.binding import Intake, bind_set
-from geinfer.data.outcomes import CLASSES, SCORES
+from geinfer.data.observations import Observations
+from geinfer.data.outcomes import CLASSES, SCORES, Outcome
 from geinfer.errors import InputError
 from geinfer.records.estimate import RowCounts
 from tests.data.helpers import aligned, notes, pairs, refusal
@@ -265,3 +266,21 @@ def test_a_set_gives_its_roles_as_written_and_lacks_only_optional_ones():
     assert found.taken == {"Ward", "y_prob_u", "y_prob_v"}
     with pytest.raises(InputError, match="no column 'day'"):
         bind_set(frame, "train", roles)
+
+
+def test_a_new_outcome_is_one_class():
+    class Lengths(Outcome):
+        name, roles, task, cell_rules = "lengths", ("y_pred",), None, ()
+
+        def observe(self, assignment, y_true, predicted):
+            ours, theirs = (
+                np.array([len(text) for text in texts]) for texts in (y_true, *predicted)
+            )
+            return Observations(n=len(ours), y_true=ours, y_pred=theirs), []
+
+    predictions = {"id": [3, 2, 1], "y_pred": ["one", None, "three"]}
+    labels = {"id": [1, 2, 3], "y_true": ["NA", "b", "four"]}
+    seen = Intake(predictions, labels, {}, "drop").bind(Lengths()).observations
+    assert (seen.y_true.tolist(), seen.y_pred.tolist()) == ([2, 4], [5, 3])
+    with pytest.raises(InputError, match="is missing in 1 row"):
+        Intake(predictions, labels, {}).bind(Lengths())
