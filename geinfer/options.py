@@ -68,9 +68,6 @@ class Options:
         return (1 - self.confidence_level) / (2 if self.alternative == "two-sided" else 1)
 
 
-OPTION_NAMES = tuple(field.name for field in fields(Options))
-
-
 @dataclass(frozen=True)
 class Flag:
     """How a keyword is given on the command line, where `y_true` is `--y-true`."""
@@ -193,12 +190,3 @@ def deal(kind: type[_Dataclass], arguments: Mapping[str, Any]) -> _Dataclass:
 def given(names: Iterable[str], arguments: Mapping[str, Any]) -> Any:
     """A dict of those of a call's `arguments` that are among `names` and are not None."""
     return {name: arguments[name] for name in names if arguments.get(name) is not None}
-
-
-# TRANSITIONAL
-def sort_keywords(keywords: Mapping[str, Any], *groups: Collection[str]) -> list[Any]:
-    """Deal keywords into a dict for each group of names, and refuse any that none has."""
-    known = [name for group in groups for name in group]
-    for name in keywords:
-        check_choice("keyword", name, known)
-    return [{name: keywords[name] for name in group if name in keywords} for group in groups]
