@@ -17,12 +17,11 @@ from geinfer.data.outcomes import (
     SCORES,
     VALUES,
     Outcome,
-    outcome_named,
 )
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.independence import Auditor
-from geinfer.estimators.risk import bind, estimate_risk, sample_of
+from geinfer.estimators.risk import bind, equally_weighted, estimate_risk, sample_of
 from geinfer.options import AverageOver, Options
 from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of
 from geinfer.records.estimate import GEEstimate
@@ -36,7 +35,7 @@ from geinfer.records.summary import RiskSummary
 from geinfer.stats.intervals.inference import Inference, infer
 from geinfer.stats.intervals.recommended import CAUTIOUS
 from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.base import Metric, weights_of
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
 from geinfer.summary.analysis import Evaluation, Request, summary_of
@@ -170,7 +169,7 @@ class Panel:
             return "values", named
         available, likely = self.intake.available()
         outcomes = [*available, *named]
-        for need in (outcome_named(m.need) for m in self.asked.values()):  # TRANSITIONAL
+        for need in (metric.need for metric in self.asked.values()):
             if need.task and need != VALUES and not need.for_function:
                 return need.task, outcomes
         if NUMBERS in outcomes and SCORES not in outcomes:
@@ -265,12 +264,7 @@ def _counted_as_asked(data: Observations, average_over: AverageOver) -> Observat
     """The rows, weighted so that each group or stratum counts equally if the metrics' do."""
     if average_over == "rows":
         return data
-    units, weights = (
-        present(data.group if average_over == "groups" else data.strata),
-        weights_of(data),
-    )
-    totals = np.bincount(units, weights)[units]
-    return replace(data, weight=np.divide(weights, totals, out=np.zeros(data.n), where=totals > 0))
+    return equally_weighted(data, present(data.group if average_over == "groups" else data.strata))
 
 
 def _convergence(measure: FixedMeasure) -> tuple[CurvePoint, ...]:

@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.records.summary import tidy_schema as tidy_schema
