@@ -37,9 +37,18 @@ _TONES: dict[str, Tone] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """What one check found against one training or tuning set."""
+    """What one check found against one training or tuning set.
+
+    Examples:
+        >>> import pandas as pd, geinfer as gi
+        >>> train, test = pd.DataFrame({"who": ["a", "b"]}), pd.DataFrame({"who": ["c", "a"]})
+        >>> findings = gi.audit(train, test, group="who").findings
+        >>> [(f.check, f.test_rows, f.train_rows) for f in findings if f.status == "leak"]
+        [('groups', (1,), (0,))]
+    """
 
     check: str
+    """The name of the check, as ``checks=`` and ``accept=`` take it."""
     status: Status
     count: int
     """The test rows that the finding is about; for a finding about columns, the columns."""
@@ -65,6 +74,12 @@ class Audit(Record):
     `status` is the gravest status among the findings that were not accepted. No status means that
     independence is proved. An audit is true only if it looked for copies and found no leakage,
     which is when `geinfer audit` exits with 0.
+
+    Examples:
+        >>> import numpy as np, pandas as pd, geinfer as gi
+        >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)))
+        >>> bool(gi.audit(rows[:80], rows[80:])), bool(gi.audit(rows[:80], rows[70:]))
+        (True, False)
     """
 
     kind: ClassVar[str] = "audit"
