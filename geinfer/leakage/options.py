@@ -29,6 +29,3 @@ class AuditOptions:
     min_cosine: float | None = None
     embargo: Embargo | None = None
     accept: str | Collection[str] | None = None
-
-
-AUDIT_OPTION_NAMES = frozenset(AuditOptions.__annotations__)  # TRANSITIONAL
