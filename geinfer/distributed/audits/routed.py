@@ -1,4 +1,0 @@
-# TRANSITIONAL
-from importlib import import_module
-
-audit = import_module("geinfer.api.audits").audit

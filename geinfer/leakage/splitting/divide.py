@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.leakage.split import divide as divide
