@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from geinfer.data.frames import Data
 from geinfer.data.observations import Observations
-from geinfer.data.roles import Roles
 from geinfer.distributed.auc import area_sample
-from geinfer.distributed.audits.entry import audit_plan
+from geinfer.distributed.audit import audit_plan
 from geinfer.distributed.groups import with_equal_groups
 from geinfer.distributed.means import means_sample
 from geinfer.distributed.parts import workspace_for
@@ -18,7 +18,7 @@ from geinfer.distributed.rows.align import Rows, align
 from geinfer.distributed.rows.plan import Plan, plan_for
 from geinfer.distributed.sources import source_of
 from geinfer.errors import InputError
-from geinfer.estimators.independence import report_leak, unaudited
+from geinfer.estimators.independence import Auditor
 from geinfer.estimators.risk import record_of
 from geinfer.leakage.options import AuditOptions
 from geinfer.notes import Note, facts_of
@@ -34,15 +34,17 @@ from geinfer.stats.metrics.base import Metric, RowTally
 _NO_LEAK_EFFECT = "The effect of the leak is not measured on partitioned data."
 
 
-def estimate_in_parts(
+def estimate_in_parts(metric, frames, roles, train, test, *, options, audit_options):  # type: ignore  # TRANSITIONAL
+    auditor = Auditor(train, test, AuditOptions(**audit_options))
+    return estimate_partitioned(metric, frames, roles, auditor, options)
+
+
+def estimate_partitioned(
     metric: Metric,
     frames: Sequence[Data | None],
-    roles: Roles,
-    train: Data | Mapping[str, Data] | None,
-    test: Data | None,
-    *,
+    roles: Mapping[str, Any],
+    auditor: Auditor,
     options: Options,
-    audit_options: AuditOptions,
 ) -> GEEstimate:
     """The record that `estimate` gives, by passes over the predictions and the labels."""
     with workspace_for(options) as workspace:
@@ -51,11 +53,7 @@ def estimate_in_parts(
         plan = plan_for(sources, roles, metric.need)
         _require_supported(plan, options)
         rows = align(plan, options.missing)
-        if train is None:
-            audit = unaudited(test, audit_options)
-        else:
-            audit = audit_plan(plan, train, test, workspace, audit_options)
-            report_leak(audit, options.on_leak)
+        audit = audit_plan(plan, auditor, workspace)
         record = _estimate(_settled(metric, rows), rows, options, audit)
     return replace(record, rows=rows.counts, columns=plan.assignment.columns)
 

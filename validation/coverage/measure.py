@@ -9,7 +9,7 @@ from scipy import stats
 
 import geinfer as gi
 from geinfer.compiled import kernel
-from geinfer.data.align import align
+from geinfer.data.binding import bind
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.registry import resolve_metric
 from validation.cells import generator_for
@@ -76,7 +76,7 @@ def measure_peer(scenario, replications):
     metric = resolve_metric(scenario.metric)
 
     def compute(rows, index):
-        statistic = metric.bind(align(None, None, rows, need=metric.need).observations)
+        statistic = metric.bind(bind(None, None, rows, metric.need).observations)
         return scipy_ends(statistic, index, scenario.options.get("alternative", "two-sided"))
 
     return tally(_defined(scenario, replications, compute), scenario.truth())

@@ -8,7 +8,7 @@ from scipy import special
 from sklearn import metrics as sk
 
 import geinfer as gi
-from geinfer.data.align import align
+from geinfer.data.binding import bind
 from geinfer.stats.metrics.registry import METRICS, resolve_metric
 
 N = 120
@@ -98,7 +98,7 @@ def rng():
 
 def bound(name, rows, weight):
     metric = resolve_metric(name)
-    return metric.bind(align(None, None, rows | {"weight": weight}, need=metric.need).observations)
+    return metric.bind(bind(None, None, rows | {"weight": weight}, metric.need).observations)
 
 
 def test_every_registered_metric_has_a_case():
@@ -175,3 +175,11 @@ def test_direction_is_declared_rightly(name, draw, peer, rng):
         metric=name, n_resamples=0, **rows | {"y_true": rng.permutation(rows["y_true"])}
     )
     assert (fitted.point > shuffled.point) == fitted.higher_is_better
+
+
+@pytest.mark.parametrize("metric", METRICS.values())
+def test_every_metric_documents_its_direction_and_an_example(metric):
+    words = " ".join(metric.__doc__.split())
+    assert ">>>" in words
+    if metric.built_in:
+        assert f"{'Higher' if metric.higher_is_better else 'Lower'} is better" in words
