@@ -187,15 +187,11 @@ def _metric(arguments: Mapping[str, Any]) -> Metric:
 
 def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
     metric, options = _metric(arguments), deal(Options, arguments)
-    roles, audit_options = given(ROLE_NAMES, arguments), deal(AuditOptions, arguments)
-    frames = arguments["predictions"], arguments["labels"]
-    train, test = arguments["train"], arguments["test"]
+    frames, roles = (arguments["predictions"], arguments["labels"]), given(ROLE_NAMES, arguments)
+    auditor = auditor_for(arguments["train"], arguments["test"], deal(AuditOptions, arguments))
     if is_partitioned(*frames):
-        from geinfer.distributed.estimate import estimate_in_parts
+        from geinfer.distributed.estimate import estimate_partitioned
 
-        return estimate_in_parts(
-            metric, frames, roles, train, test, options=options, audit_options=vars(audit_options)
-        )
-    auditor = auditor_for(train, test, audit_options)
+        return estimate_partitioned(metric, frames, roles, auditor, options)
     rows = bind(*frames, roles, metric.need, options.missing)
     return estimate_aligned(metric, rows, options, auditor.audit(rows, roles, options))

@@ -19,7 +19,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@flags.takes(*AUDITED_ROLES, "y_pred", "y_prob", "y_score", *AUDIT_FLAGS, "seed", "progress")
+@flags.takes(
+    *AUDITED_ROLES,
+    "y_pred",
+    "y_prob",
+    *AUDIT_FLAGS,
+    "seed",
+    "progress",
+    y_score="A score that only ranks.",
+)
 def audit(
     train: Annotated[Path, typer.Argument(help="The training data.")],
     test: Annotated[Path, typer.Argument(help="The test data; - for standard input.")],

@@ -99,7 +99,8 @@ def _models(entries: list[tuple[str | None, Path]], read_options: dict[str, Any]
         return path if path.is_dir() else read(path, read_options)
 
     if len(entries) == 1 and not entries[0][1].is_dir():
-        return read(entries[0][1], read_options)
+        table: Models = read(entries[0][1], read_options)
+        return table
     found = named_sources([source(path) for _, path in entries], read_options)
     if any(name is not None for name, _ in entries):
         if len(found) != len(entries):

@@ -45,7 +45,7 @@ TAKES = {
     **{f"{name}.estimate": LEARNER_ROLES for name in LEARNERS},
     "FixedModelEstimator.estimate": [*ROLE_NAMES, *AUDITING],
     "estimate_resampled": OPTIONS,
-    "audit": [*AUDITED_ROLES, *AUDITING],
+    "audit": [*AUDITING, "y_pred", "y_prob", "seed", "n_jobs", "progress"],
     "read": [*defaults_of(ReadOptions)],
 }
 # A summary draws bootstrap samples only where an interval needs them.
@@ -73,6 +73,12 @@ def test_a_shared_keyword_has_one_type_and_one_default(name):
 )
 def test_a_signature_shows_the_real_defaults(name, kind):
     assert {k: PARAMETERS[name][k].default for k in defaults_of(kind)} == defaults_of(kind)
+
+
+@pytest.mark.parametrize("name", ["audit", "split"])
+def test_the_audited_roles_are_optional(name):
+    # Their type is their own, since an audit takes an array for each set.
+    assert all(PARAMETERS[name][role].default is None for role in AUDITED_ROLES)
 
 
 def test_every_keyword_is_a_flag():
