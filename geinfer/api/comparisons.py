@@ -12,7 +12,6 @@ from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
 from geinfer.comparison.rows import same_rows
 from geinfer.data.frames import Column, Data, as_frame
-from geinfer.data.outcomes import outcome_named
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.errors import InputError
 from geinfer.leakage.options import AuditOptions, Embargo, Names
@@ -138,10 +137,8 @@ def compare(
     if isinstance(labels, str | os.PathLike):
         labels = as_frame(labels, "labels")
     roles = given(ROLE_NAMES, arguments)
-    found = find_models(
-        models, labels, roles, outcome_named(measure.need), columns=columns, model=model
-    )
-    bound = found.bind(labels, outcome_named(measure.need), missing)
+    found = find_models(models, labels, roles, measure.need, columns=columns, model=model)
+    bound = found.bind(labels, measure.need, missing)
     rows = same_rows(bound, missing, one_frame=found.one_frame)
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))

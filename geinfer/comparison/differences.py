@@ -186,8 +186,7 @@ class _EqualRows(Sample):
         first, second = (term.statistic.influence() for term in self.statistic.terms)
         return first - second
 
-    @cached_property
-    def spread(self) -> Spread:
+    def _raw_spread(self) -> tuple[Spread, float]:
         n, squares = self.statistic.n, dot(self.influence, self.influence)
         variance = squares * n / (n - 1)
         spread = Spread(
@@ -198,7 +197,7 @@ class _EqualRows(Sample):
             skew=skew_of(self.influence),
             sure_units=n,
         )
-        return self._without_rounding_error(spread, squares)
+        return spread, squares
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,9 @@ from geinfer.options import Options, check_number
 from geinfer.records.comparison import Comparison, Pair
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.intervals.method import Level
+from geinfer.stats.intervals.recommended import BETA_METHOD, BINOMIAL_METHODS
 from geinfer.wording import counted, plain_number
 
-_EXACT_METHODS = ("Clopper-Pearson", "Korn-Graubard")
-_PSEUDO_ROW_METHOD = "Beta with a pseudo-row"
 _SMALL_PILOT = 30
 
 
@@ -106,9 +105,9 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
     method = pilot.interval.method if pilot.interval else ""
     if isinstance(pilot, Pair) and pilot.disagreement:
         return replace(assumed, disagreement=pilot.disagreement, mean=pilot.point)
-    if isinstance(pilot, GEEstimate) and (method in _EXACT_METHODS or _is_binary(pilot)):
+    if isinstance(pilot, GEEstimate) and (method in BINOMIAL_METHODS or _is_binary(pilot)):
         return replace(assumed, rate=pilot.point)
-    bounded = isinstance(pilot, GEEstimate) and method == _PSEUDO_ROW_METHOD
+    bounded = isinstance(pilot, GEEstimate) and method == BETA_METHOD
     if pilot.std_error is None or not (pilot.std_error or bounded):
         raise InputError(
             "The pilot shows no variation to plan from. Use a larger one, or give rate=, sd= or "

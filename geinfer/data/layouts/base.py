@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from geinfer.arrays import BoolArray
-from geinfer.data.frames import InputFrame, find_field, header_key
+from geinfer.data.frames import InputFrame, find_field
 from geinfer.data.outcomes import Outcome
 from geinfer.data.roles import is_name
 from geinfer.data.vectors import Vector, not_numbers
@@ -72,16 +72,6 @@ class Layout:
     """Where the tool itself names the fold."""
     folds: Folds | None = None
     """Set where the predictions are out-of-fold, and so are no one model's."""
-
-
-def prefixed_columns(table: InputFrame, prefix: str) -> dict[Hashable, Hashable]:
-    """The columns called `prefix` and then a class, by class."""
-    return {
-        label.strip()[len(prefix) :]: label
-        for label in table.columns
-        if isinstance(label, str) and header_key(label).startswith(prefix)
-        if header_key(label) != prefix
-    }
 
 
 def sole(labels: list[Hashable]) -> Hashable | None:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from geinfer.data.classes import positive_code
-from geinfer.data.frames import InputFrame, column_list, header_key, require_one
+from geinfer.data.frames import InputFrame, column_list, header_key, per_class_columns, require_one
 from geinfer.data.keys import encode, find_key
 from geinfer.data.layouts import lm_eval
-from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, prefixed_columns, sole
+from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.layouts.folds import find_folds
 from geinfer.data.outcomes import NUMBERS, PROBABILITIES, SCORES
 from geinfer.data.roles import PREDICTION_ROLES, is_name
@@ -45,7 +45,7 @@ def recognise(inputs: LayoutInput) -> Layout:
 def _tidymodels(inputs: LayoutInput) -> Layout | None:
     """`.row` is the row and `id` the fold; the outcome keeps the name it had in the data."""
     table = inputs.predictions
-    prefixed = prefixed_columns(table, ".pred_")
+    prefixed = per_class_columns(table.columns, ".pred")
     y_pred = table.find(".pred_class") or table.find(".pred")
     if y_pred is None and not prefixed:
         return None
@@ -108,7 +108,7 @@ def _mlr3(inputs: LayoutInput) -> Layout | None:
     table = inputs.predictions
     rows = table.find("row_ids") or table.find("row_id")
     truth = table.find("truth") or inputs.labels.find("truth")
-    response, probabilities = table.find("response"), prefixed_columns(table, "prob.")
+    response, probabilities = table.find("response"), per_class_columns(table.columns, "prob", ".")
     if not (truth or table.find("row_ids")) or not (response or probabilities):
         return None
     roles = {"y_true": truth, "y_pred": response, "y_prob": probabilities or None}

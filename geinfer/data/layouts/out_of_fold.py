@@ -1,3 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-from geinfer.data.layouts.folds import described as described
