@@ -23,7 +23,7 @@ from geinfer.learners.methods.base import estimator_class
 from geinfer.learners.methods.corrected_t import CorrectedTEstimator, corrected_std_error
 from geinfer.learners.plans import Plan, k_fold
 from geinfer.learners.results import OutOfFold
-from geinfer.learners.scoring import Scores, score, split_values
+from geinfer.learners.scoring import RowScores, score, split_values
 from geinfer.options import Alternative
 from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
@@ -149,7 +149,7 @@ class _Resampled:
     """One learner's results."""
 
     results: OutOfFold
-    scores: Scores
+    scores: RowScores
     estimate: GEEstimate
 
     def by_row(self) -> Mean:

@@ -13,7 +13,6 @@ import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray, run_starts
 from geinfer.data.observations import Observations, present
-from geinfer.data.outcomes import outcome_named
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.learners.results import OutOfFold
 from geinfer.options import Options
@@ -30,7 +29,7 @@ FEW_GROUPS = 30
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Scores:
+class RowScores:
     """A number for each prediction. The metric is `link` of their mean."""
 
     values: FloatArray
@@ -54,7 +53,7 @@ def of_known_kind(metric: Metric, labels: Observations) -> Metric:
     if not metric.undecided:
         return metric
     try:
-        return metric.decided(_with_mock_predictions(labels, outcome_named(metric.need).roles[0]))
+        return metric.decided(_with_mock_predictions(labels, metric.need.roles[0]))
     except InputError:  # It may yet work on real predictions.
         return metric
 
@@ -70,11 +69,11 @@ def _with_mock_predictions(labels: Observations, role: str) -> Observations:
     return replace(labels, y_prob=chances, given_pred=chances[:, 1] if one_column else chances)
 
 
-def score(metric: Metric, results: OutOfFold) -> Scores:
+def score(metric: Metric, results: OutOfFold) -> RowScores:
     """Score every prediction with a metric that has been `settled`."""
     data = results.data
     if rows := metric.per_row:
-        return Scores(values=rows.losses(data), bounds=rows.row_bounds(data), link=rows.link)
+        return RowScores(values=rows.losses(data), bounds=rows.row_bounds(data), link=rows.link)
     if not scored_by_part(metric):
         return _linearised(metric, data)
     placed = _placements(metric, results) if metric.compares_pairs else None
@@ -83,7 +82,7 @@ def score(metric: Metric, results: OutOfFold) -> Scores:
     return _borne_by_groups(scores, results) if grouped else scores
 
 
-def _part_by_part(metric: Metric, results: OutOfFold) -> Scores:
+def _part_by_part(metric: Metric, results: OutOfFold) -> RowScores:
     data = results.data
     bare, parts = replace(data, group=None, time=None), []
     for number, end in enumerate(np.cumsum(results.sizes)):
@@ -96,7 +95,7 @@ def _part_by_part(metric: Metric, results: OutOfFold) -> Scores:
                 "can't be pooled for this metric. Use fewer folds or a larger test_size, or a "
                 "per-row metric such as brier."
             ) from error
-    return Scores(
+    return RowScores(
         values=np.concatenate([part.values for part in parts]),
         bounds=parts[0].bounds,
         informative=float(np.mean([part.informative for part in parts])),
@@ -104,7 +103,7 @@ def _part_by_part(metric: Metric, results: OutOfFold) -> Scores:
     )
 
 
-def _borne_by_groups(scores: Scores, results: OutOfFold) -> Scores:
+def _borne_by_groups(scores: RowScores, results: OutOfFold) -> RowScores:
     """Charge each part's departure from the mean to the classes that have few groups in it.
 
     Influences sum to zero within a part, so its only positive group would seem not to vary.
@@ -121,7 +120,7 @@ def _borne_by_groups(scores: Scores, results: OutOfFold) -> Scores:
     return replace(scores, values=values, groups=rarest_class_count(data))
 
 
-def split_scores(scores: Scores, results: OutOfFold) -> FloatArray:
+def split_scores(scores: RowScores, results: OutOfFold) -> FloatArray:
     """The score of each part, before any link."""
     if results.data.group is None:
         return results.totals(scores.values) / results.sizes
@@ -131,7 +130,7 @@ def split_scores(scores: Scores, results: OutOfFold) -> FloatArray:
     return mean + deviations
 
 
-def split_values(scores: Scores, results: OutOfFold) -> FloatArray:
+def split_values(scores: RowScores, results: OutOfFold) -> FloatArray:
     """The score of each part on the metric's own scale, to first order where it has a link."""
     each = split_scores(scores, results)
     if scores.link is None or not (mean := float(each.mean())):
@@ -140,7 +139,7 @@ def split_values(scores: Scores, results: OutOfFold) -> FloatArray:
     return values
 
 
-def part_variances(scores: Scores, results: OutOfFold) -> FloatArray:
+def part_variances(scores: RowScores, results: OutOfFold) -> FloatArray:
     """The variance of each part's mean, given its fit."""
     means = results.totals(scores.values) / results.sizes
     deviations, part = _by_unit(scores.values - means[results.part], results)
@@ -149,7 +148,7 @@ def part_variances(scores: Scores, results: OutOfFold) -> FloatArray:
     return squares * units / np.maximum(units - 1, 1)
 
 
-def naive_std_error(scores: Scores, results: OutOfFold) -> float:
+def naive_std_error(scores: RowScores, results: OutOfFold) -> float:
     """The standard error that one fixed model would have, if tested on all of the data."""
     deviations, _ = _by_unit(scores.values - scores.values.mean(), results)
     return float(deviations.std(ddof=1)) * math.sqrt(results.n_units) / results.n
@@ -181,13 +180,13 @@ def _by_unit(values: FloatArray, results: OutOfFold) -> tuple[FloatArray, IntArr
     return np.bincount(cell, values).astype(np.float64), cells // stride
 
 
-def _linearised(metric: Metric, data: Observations) -> Scores:
+def _linearised(metric: Metric, data: Observations) -> RowScores:
     statistic = metric.bind(data)
     values = np.full(data.n, statistic.value())
     if statistic.has_influence:
         values += data.n * statistic.influence()
     leverage = statistic.leverage()
-    return Scores(
+    return RowScores(
         values=values,
         bounds=statistic.bounds,
         informative=effective_count(leverage) / data.n,
@@ -197,7 +196,7 @@ def _linearised(metric: Metric, data: Observations) -> Scores:
     )
 
 
-def _placements(metric: Metric, results: OutOfFold) -> Scores | None:
+def _placements(metric: Metric, results: OutOfFold) -> RowScores | None:
     """A binary AUC's scores for all parts in one sort; None if the general way is needed."""
     data, part, sizes = results.data, results.part, results.sizes
     if data.y_score is None or metric.averaging(data) != "binary":
@@ -224,7 +223,7 @@ def _placements(metric: Metric, results: OutOfFold) -> Scores | None:
     rivals = np.where(positive, (sizes - positives)[part], positives[part])
     values = area + (wins - area * rivals) * (sizes / pairs)[part]
     informative = float(np.mean(4 * pairs / sizes**2))
-    return Scores(values=values, bounds=metric.bounds, informative=informative)
+    return RowScores(values=values, bounds=metric.bounds, informative=informative)
 
 
 def _small_part_notes(metric: Metric, results: OutOfFold) -> tuple[str, ...]:
@@ -263,7 +262,7 @@ class Conclusion:
     notes: tuple[str, ...] = ()
 
 
-def inference_from(found: Conclusion, scores: Scores, options: Options) -> Inference:
+def inference_from(found: Conclusion, scores: RowScores, options: Options) -> Inference:
     """The textbook interval, and one that respects the metric's range."""
     link = scores.link or float
     mean = min(max(found.point, scores.bounds[0]), scores.bounds[1])
@@ -313,14 +312,14 @@ def inference_from(found: Conclusion, scores: Scores, options: Options) -> Infer
     return result
 
 
-def _link_slope(scores: Scores, mean: float) -> float:
+def _link_slope(scores: RowScores, mean: float) -> float:
     """How fast the metric changes with the mean score."""
     if (link := scores.link) is None:
         return 1.0
     return float(gradient(lambda means: link(means[..., 0]), np.array([mean]))[0])
 
 
-def _linked_bounds(scores: Scores) -> tuple[float, float]:
+def _linked_bounds(scores: RowScores) -> tuple[float, float]:
     """The metric's range."""
     link = scores.link or float
     return float(link(scores.bounds[0])), float(link(scores.bounds[1]))

@@ -27,7 +27,16 @@ class Extrapolation:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class LearningCurve(Record):
-    """A learner's generalization error at several training sizes."""
+    """A learner's generalization error at several training sizes, from `geinfer.learning_curve`.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+        >>> curve = gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30], repeats=3)
+        >>> curve.to_frame()["n_train"].tolist()
+        [10, 30, 40]
+    """
 
     kind: ClassVar[str] = "learning_curve"
 

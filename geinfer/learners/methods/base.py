@@ -113,7 +113,7 @@ class LearnerEstimator(Options, ABC):
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __post_init__(self) -> None:
-        self.resolved_metric  # noqa: B018 - A bad metric is refused at once.
+        _ = self.resolved_metric  # A bad metric is refused at once.
         super().__post_init__()
 
     def __repr__(self) -> str:

@@ -19,7 +19,7 @@ from geinfer.estimators.risk import sample_of
 from geinfer.learners.methods.base import LearnerEstimator, estimator_class, refuse_gap_without_time
 from geinfer.learners.plans import Plan, Splits, forward_folds, k_fold
 from geinfer.learners.results import Fits, OutOfFold
-from geinfer.learners.scoring import Conclusion, Scores, inference_from, score
+from geinfer.learners.scoring import Conclusion, RowScores, inference_from, score
 from geinfer.options import check_count
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.inference import Inference
@@ -137,7 +137,9 @@ class CVEstimator(LearnerEstimator):
         return inference_from(found, scores, self)
 
 
-def _allowing_for_dependence(found: Conclusion, scores: Scores, results: OutOfFold) -> Conclusion:
+def _allowing_for_dependence(
+    found: Conclusion, scores: RowScores, results: OutOfFold
+) -> Conclusion:
     """The variance under the clustered or serial design, averaged over the repeats."""
     by_repeat = np.argsort(results.row, kind="stable").reshape(int(found.rows), -1).T
     spreads = [
