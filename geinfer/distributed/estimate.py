@@ -20,7 +20,6 @@ from geinfer.distributed.sources import source_of
 from geinfer.errors import InputError
 from geinfer.estimators.independence import Auditor
 from geinfer.estimators.risk import record_of
-from geinfer.leakage.options import AuditOptions
 from geinfer.notes import Note, facts_of
 from geinfer.options import Options
 from geinfer.records.audit import Audit
@@ -32,11 +31,6 @@ from geinfer.stats.merged import MergedMeans, MergedSample
 from geinfer.stats.metrics.base import Metric, RowTally
 
 _NO_LEAK_EFFECT = "The effect of the leak is not measured on partitioned data."
-
-
-def estimate_in_parts(metric, frames, roles, train, test, *, options, audit_options):  # type: ignore  # TRANSITIONAL
-    auditor = Auditor(train, test, AuditOptions(**audit_options))
-    return estimate_partitioned(metric, frames, roles, auditor, options)
 
 
 def estimate_partitioned(

@@ -40,10 +40,6 @@ class Scheme(Generic[_S]):
     """The counts that give the data itself."""
 
     @classmethod
-    def of(cls, sample: Any) -> "Scheme[Any]":  # TRANSITIONAL
-        return cls.for_design(sample.statistic, sample.design, sample.seed)
-
-    @classmethod
     def for_design(cls, statistic: _S, design: Design, seed: int) -> "Scheme[_S]":
         """The fastest exact scheme."""
         if (sizes := design.row_strata) is not None and statistic.has_influence:

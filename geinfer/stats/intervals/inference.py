@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -30,19 +29,10 @@ LARGE_SKEW = 0.17
 _LARGE_TAIL_SHARE = 0.3
 _PERSISTENT = 0.85
 _TAIL_ADVICE = "Add test rows, use a loss with known bounds, or ask for interval_method='cautious'."
-HEAVY_TAIL = "Heavy tail:"  # TRANSITIONAL
 
 
-class _Worded(Fact, str):  # TRANSITIONAL: a fact that also passes for its words
-    def __new__(cls, **fields):  # type: ignore
-        return str.__new__(cls, cls.__str__(SimpleNamespace(**fields)))  # type: ignore
-
-    def __reduce_ex__(self, protocol):  # type: ignore
-        return str, (str(self),)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class NoInterval(_Worded):
+@dataclass(frozen=True, kw_only=True)
+class NoInterval(Fact):
     """Why some of the intervals are missing."""
 
     names: tuple[str, ...]
@@ -53,8 +43,8 @@ class NoInterval(_Worded):
         return f"No {' or '.join(self.names)} interval: {self.reason}."
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class FewEvents(_Worded):
+@dataclass(frozen=True, kw_only=True)
+class FewEvents(Fact):
     """One outcome is so rare that only the recommended interval holds."""
 
     fewest: int
@@ -69,8 +59,8 @@ class FewEvents(_Worded):
         )
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class HeavyTail(_Worded):
+@dataclass(frozen=True, kw_only=True)
+class HeavyTail(Fact):
     """A few rows dominate an unbounded statistic, so one of its bounds can't be trusted."""
 
     upper: bool
@@ -317,7 +307,7 @@ def _heavy_tail(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     if share is not None and share > _LARGE_TAIL_SHARE and statistic.n >= _FEW_ROWS:
         yield HeavyTail(upper=upper, rows=statistic.n, share=share)
     elif abs(spread.skew) > LARGE_SKEW:
-        yield HeavyTail(upper=upper, rows=statistic.n, share=None)
+        yield HeavyTail(upper=upper, rows=statistic.n)
     elif (used := statistic.weight_totals.used) < _FEW_ROWS and spread.variance > 0:
         yield (
             f"Few rows: {used} can easily miss rare, large losses, and then the interval is "

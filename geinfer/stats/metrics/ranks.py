@@ -183,6 +183,3 @@ class RankedPrecision(Ranking):
         return average_precisions(
             counts, self.weights, negatives.rows, positives.rows, positives.others_below, below
         )
-
-
-AreaUnderCurve = RankedArea  # TRANSITIONAL

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypedDict, get_args
+from typing import Any, TypeAlias, get_args
 
 from geinfer.errors import InputError
 from geinfer.options import Average, check_choice
@@ -14,15 +14,8 @@ from geinfer.stats.metrics.names import NAMES, parameter_examples
 MetricLike: TypeAlias = str | Metric | Callable[..., Any]
 
 
-class MetricOptions(TypedDict, total=False):
-    """Keywords that describe the metric."""
-
-    average: Average | None
-    bounds: tuple[float, float] | None
-    higher_is_better: bool | None
-
-
-METRIC_OPTION_NAMES = tuple(MetricOptions.__annotations__)
+METRIC_OPTION_NAMES = ("average", "bounds", "higher_is_better")
+"""The keywords of `resolve_metric`."""
 
 _CLASSES = {
     vars(each)["name"]: each

@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.estimators.risk import *  # noqa: F403

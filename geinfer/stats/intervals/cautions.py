@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.stats.intervals.inference import *  # noqa: F403

@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.stats.intervals.method import *  # noqa: F403

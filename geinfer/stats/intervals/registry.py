@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.stats.intervals.recommended import *  # noqa: F403

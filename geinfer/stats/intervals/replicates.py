@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.stats.intervals.bootstrap import *  # noqa: F403

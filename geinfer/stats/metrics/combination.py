@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.stats.metrics.statistic import *  # noqa: F403
