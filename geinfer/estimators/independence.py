@@ -99,8 +99,3 @@ def flagged_rows(audit: Audit, rows: Bound) -> BoolArray:
     from geinfer.leakage.evaluation import flagged_among
 
     return flagged_among(audit, rows)
-
-
-# TRANSITIONAL
-def unaudited(test: Any, audit_options: Any) -> Audit:
-    return Auditor(None, test, AuditOptions(**audit_options)).unaudited()
