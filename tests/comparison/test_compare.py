@@ -61,10 +61,12 @@ def test_models_that_agree_on_every_row_tie_with_an_interval_of_some_width():
 
 def predictions_for(metric, rng, n=120):
     y = np.arange(n) % 2
-    if METRICS[metric].need == "numbers":
+    if METRICS[metric].need.name == "numbers":
         return y + 1.0, [y + 1 + rng.random(n) * size for size in (0.5, 0.9)]
     chances = [np.clip(0.3 + 0.4 * y + rng.normal(0, s, n), 0.01, 0.99) for s in (0.2, 0.3)]
-    return y, [1 * (p > 0.5) for p in chances] if METRICS[metric].need == "classes" else chances
+    return y, [1 * (p > 0.5) for p in chances] if METRICS[
+        metric
+    ].need.name == "classes" else chances
 
 
 DESIGNS = {
