@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geinfer.arrays import AnyArray, IntArray
-from geinfer.data.spelling import exact, loose
+from geinfer.data.keys import exact, loose
 from geinfer.data.vectors import (
     EXACT_FLOAT_LIMIT,
     Vector,
@@ -22,7 +22,7 @@ from geinfer.data.vectors import (
     listed,
 )
 from geinfer.errors import InputError
-from geinfer.stats.designs.splitmix import mixed
+from geinfer.stats.splitmix import mixed
 
 KEY = "key"
 TEXT = pd.StringDtype("pyarrow")

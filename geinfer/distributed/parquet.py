@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from geinfer.data.sources import as_frame
+from geinfer.data.frames import as_frame
 from geinfer.io import columnar
 from geinfer.io.context import Context, listed
 from geinfer.io.options import Settings

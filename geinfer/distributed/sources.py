@@ -12,11 +12,10 @@ import numpy as np
 import pandas as pd
 from dask.delayed import delayed
 
-from geinfer.data.sources import is_table, path_of
-from geinfer.data.tables import Table
+from geinfer.data.frames import InputFrame, is_table, path_of
+from geinfer.distributed import InParts, is_dask, is_parquet
 from geinfer.distributed.parquet import Stretch, stretches_of
 from geinfer.distributed.parts import Parts, Workspace, literal
-from geinfer.distributed.routing import InParts, is_dask, is_parquet
 from geinfer.errors import InputError
 
 _ROWS_PER_PART = 1_000_000
@@ -26,7 +25,7 @@ _ROWS_PER_PART = 1_000_000
 class Source:
     """One frame of the caller's."""
 
-    table: Table
+    table: InputFrame
     """Its name and columns, over made-up rows that show only the types."""
     read: Callable[[Sequence[Hashable]], Parts[pd.DataFrame]]
     """The partitions, with at least these columns."""
@@ -52,7 +51,7 @@ def source_of(data: Any, name: str, workspace: Workspace) -> Source:
         raise InputError(
             f"Beside partitioned data, {name} must be a frame or a path, not an array."
         )
-    table = Table.of(data, name)
+    table = InputFrame.of(data, name)
     frame = table.frame
     assert frame is not None
 
@@ -122,19 +121,19 @@ def _of_parquet(path: Path, name: str, workspace: Workspace) -> Source:
 
 
 def _with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
-    widened = Table.of(frame, "").frame
+    widened = InputFrame.of(frame, "").frame
     assert widened is not None
     return widened
 
 
-def _outline(frame: pd.DataFrame, name: str) -> Table:
+def _outline(frame: pd.DataFrame, name: str) -> InputFrame:
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{name} has two columns called {repeated!r}. Rename one.")
     cells = {label: ["text" if _is_text(kind) else 0.0] for label, kind in frame.dtypes.items()}
     outline = pd.DataFrame(cells, index=range(1))
     outline.attrs = dict(frame.attrs)
-    return Table(name=name, length=1, frame=outline)
+    return InputFrame(name=name, length=1, frame=outline)
 
 
 def _is_text(kind: Any) -> bool:
