@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from geinfer.distributed.routing import InParts, is_dask, is_parquet
+from geinfer.distributed import InParts, is_dask, is_parquet
 from geinfer.errors import InputError
 
 # Work in memory needs several times the size of its table.

@@ -34,7 +34,7 @@ from geinfer.distributed.survey import (
 from geinfer.errors import InputError
 from geinfer.notes import Note
 from geinfer.options import Missing
-from geinfer.records.rows import RowCounts
+from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
 
 # Enough for the rules that ask how many rows a class has.

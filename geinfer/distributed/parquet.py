@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from geinfer.data.frames import as_frame
 from geinfer.io import columnar
 from geinfer.io.context import Context, listed
-from geinfer.io.options import Settings
+from geinfer.io.options import ReadOptions
 
 _STRETCH_BYTES = 64 << 20
 _STRETCH_ROWS = 500_000
@@ -107,4 +107,4 @@ def _stretches(file: Path, root: Path) -> Iterator[Stretch]:
 
 
 def _context(path: Path) -> Context:
-    return Context(str(path), Settings())
+    return Context(str(path), ReadOptions())

@@ -78,9 +78,6 @@ class ReadOptions:
         return column.casefold() in (name.strip().casefold() for name in self.as_text)
 
 
-Settings = ReadOptions  # TRANSITIONAL
-
-
 def _check_timezone(name: str) -> None:
     from zoneinfo import ZoneInfo
 

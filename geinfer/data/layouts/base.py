@@ -82,6 +82,3 @@ def sole(labels: list[Hashable]) -> Hashable | None:
 def numeric_columns(table: InputFrame, labels: list[Hashable]) -> list[Hashable]:
     """Those of the columns that hold only numbers."""
     return [label for label in labels if not not_numbers(table.cells(label)).any()]
-
-
-Sight = LayoutInput  # TRANSITIONAL

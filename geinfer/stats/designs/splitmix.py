@@ -1,2 +1,0 @@
-# TRANSITIONAL
-from geinfer.stats.splitmix import *  # noqa: F403
