@@ -27,7 +27,7 @@ from geinfer.data.frames import (
 from geinfer.data.layouts.base import Layout, LayoutInput
 from geinfer.data.layouts.lm_eval import with_implied_columns
 from geinfer.data.layouts.tools import recognise
-from geinfer.data.outcomes import ANYTHING, CLASSES, VALUES, Assignment, Outcome, outcome_named
+from geinfer.data.outcomes import ANYTHING, CLASSES, VALUES, Assignment, Outcome
 from geinfer.data.roles import (
     DESIGN_ROLES,
     PREDICTION_ROLES,
@@ -80,7 +80,6 @@ def gather(
 ) -> Inputs:
     """Read the frames, choose their rows, and find the roles that were not named."""
     given = given_roles(roles)
-    outcome = outcome_named(outcome)  # TRANSITIONAL
     tables, notes = _tables(predictions, labels, given, outcome)
     if empty := [table.name for table in tables if not table.length]:
         raise InputError(*(f"{name} is empty: it has no rows." for name in empty))
@@ -273,7 +272,6 @@ _IN_WORDS = {
 
 def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
     """Find every field. Raises one `InputError` for all that can't be found."""
-    outcome = outcome_named(outcome)  # TRANSITIONAL
     problems, sources = Problems(), inputs.sources
     role = prediction_role(inputs, outcome)
     kinds = [kind for kind in inputs.prediction_roles if kind != "value"]
@@ -478,19 +476,3 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[InputFrame, .
         hint += ' If each row is already scored, use metric="mean".'
     flag = roles[0].replace("_", "-")
     return f"{needed}{hint} Name the column with {roles[0]}= (--{flag}). {columns_present(tables)}"
-
-
-SERVED_BY = {  # TRANSITIONAL
-    each: outcome_named(each).roles
-    for each in (
-        "numbers",
-        "classes",
-        "probabilities",
-        "scores",
-        "values",
-        "y_pred",
-        "y_prob",
-        "y_score",
-        "anything",
-    )
-}

@@ -49,7 +49,6 @@ from geinfer.data.outcomes import (
     Outcome,
     Task,
     observe,
-    outcome_named,
     placeholder_labels,
 )
 from geinfer.data.roles import DESIGN_ROLES, PREDICTION_ROLES, ROLES, is_name
@@ -86,8 +85,6 @@ class Bound:
     def outcome(self) -> Outcome:
         """What the observations hold; never `AsGiven`."""
         return self._assignment.need
-
-    need = outcome  # TRANSITIONAL
 
     @property
     def folds(self) -> Folds | None:
@@ -238,7 +235,6 @@ class Intake:
 
     def bind(self, outcome: Outcome) -> Bound:
         """The rows for one outcome. Under ``missing="drop"``, another may keep other rows."""
-        outcome = outcome_named(outcome)  # TRANSITIONAL
         if outcome not in self._bound:
             self._bound[outcome] = self._bind(outcome, self._missing)
         return self._bound[outcome]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -64,7 +64,3 @@ def present(role: _Role | None) -> _Role:
     if role is None:
         raise InputError("The data lacks a column that this metric needs.")
     return role
-
-
-FunctionNeed: TypeAlias = Literal["y_pred", "y_prob", "y_score", "anything"]  # TRANSITIONAL
-Need: TypeAlias = Any  # TRANSITIONAL

@@ -91,7 +91,7 @@ class Assignment:
         return names
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Outcome(ABC):
     """A kind of label and prediction."""
 
@@ -121,12 +121,6 @@ class Outcome(ABC):
         self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
     ) -> _Observed:
         """The arrays that a metric reads, without the design, and notes on what was decided."""
-
-    def __eq__(self, other: object) -> bool:  # TRANSITIONAL, with __hash__ and eq=False
-        return self.name == (other.name if isinstance(other, Outcome) else other)
-
-    def __hash__(self) -> int:
-        return hash(self.name)
 
 
 class Numbers(Outcome):
@@ -237,7 +231,7 @@ class PredictedClasses(Probabilities):
         return replace(data, y_pred=y_pred, y_prob=None), [*notes, note]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class AsGiven(Outcome):
     """For a user's function: `given_true` and `given_pred`, beside whatever they amount to."""
 
@@ -306,16 +300,6 @@ OUTCOMES = (NUMBERS, CLASSES, PROBABILITIES, SCORES, VALUES)
 """Those that the package's own metrics read."""
 
 
-def outcome_named(need: Any) -> Outcome:  # TRANSITIONAL
-    """The outcome that a string stood for."""
-    functions = map(AsGiven, ("y_pred", "y_prob", "y_score", None))
-    return (
-        next(each for each in (*OUTCOMES, *functions) if each == need)
-        if isinstance(need, str)
-        else need
-    )
-
-
 def observe(
     assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
 ) -> tuple[Observations, list[str]]:
@@ -328,7 +312,7 @@ def observe(
             "the labels a categorical dtype."
         )
     reader = ANYTHING if assignment.for_function else assignment.need
-    return outcome_named(reader).observe(assignment, y_true, predicted)
+    return reader.observe(assignment, y_true, predicted)
 
 
 def placeholder_labels(
@@ -336,7 +320,7 @@ def placeholder_labels(
 ) -> tuple[list[Hashable], BoolArray]:
     """The labels, such as -100 or "NA", that stand for no class, and the rows that have them."""
     none = np.zeros(len(predicted[0]), dtype=np.bool_)
-    if y_true is None or not outcome_named(assignment.need).has_classes or declared_classes(y_true):
+    if y_true is None or not assignment.need.has_classes or declared_classes(y_true):
         return [], none
     if assignment.predicted[0].verbatim:
         return [], none

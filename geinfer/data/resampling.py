@@ -37,7 +37,7 @@ from geinfer.data.keys import encode
 from geinfer.data.layouts.base import Layout
 from geinfer.data.layouts.folds import fold_codes, names_parts
 from geinfer.data.observations import Observations
-from geinfer.data.outcomes import CLASSES, NUMBERS, VALUES, AsGiven, Outcome, outcome_named
+from geinfer.data.outcomes import CLASSES, NUMBERS, VALUES, AsGiven, Outcome
 from geinfer.data.roles import (
     DESIGN_ROLES,
     FOLD_ROLES,
@@ -103,7 +103,6 @@ def bind_features(
     X: Any, y: Column | None, roles: Mapping[str, Any], outcome: Outcome, missing: Missing = "raise"
 ) -> LabelledData:
     """Validate the labels, groups and times, and set their columns apart from the features."""
-    outcome = outcome_named(outcome)  # TRANSITIONAL
     _check_keywords(y, roles, missing)
     sources = {"y_true": "y_true" if y is None else y} | {
         role: roles[role]

@@ -6,7 +6,7 @@ The command line reads it before it has any data, so it imports neither NumPy no
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any, Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias
 
 from geinfer.errors import InputError
 
@@ -129,23 +129,6 @@ FOLD_ROLES = tuple(role.name for role in _TABLE if role.part == "fold")
 FOLD_TAGS = tuple(name for name in FOLD_ROLES if name not in ("split", "n_train"))
 LEARNER_ROLES = ("y_true", "id", "group", "time", "positive")
 AUDITED_ROLES = ("id", "y_true", "group", "time")
-
-
-class Roles(TypedDict, total=False):  # TRANSITIONAL: becomes Mapping[str, Any]
-    """Which column plays which part. Each takes a column's name or an array."""
-
-    id: Any
-    y_true: Any
-    y_pred: Any
-    y_prob: Any
-    y_score: Any
-    value: Any
-    weight: Any
-    group: Any
-    strata: Any
-    time: Any
-    positive: Any
-    where: Any
 
 
 def given_roles(roles: Mapping[str, object]) -> dict[str, Any]:

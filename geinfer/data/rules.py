@@ -325,20 +325,3 @@ class Problems:
         if isinstance(error, InputError):
             self.add(*error.facts)
         return isinstance(error, InputError)
-
-
-def rules_for(role: str, *, classes: bool) -> tuple[Rule, ...]:  # TRANSITIONAL
-    """The rules of a role, in a task that has classes or not."""
-    outcome = (CLASS,) if classes else (NUMBER, FINITE)
-    return {
-        "id": (PRESENT, UNIQUE),
-        "y_true": (LABELLED, *outcome),
-        "y_pred": (SCORED, *outcome),
-        "y_prob": (SCORED, NUMBER, PROBABILITY),
-        "y_score": (SCORED, NUMBER, FINITE),
-        "value": (SCORED, NUMBER, FINITE),
-        "weight": (PRESENT, NUMBER, FINITE, NOT_NEGATIVE, SOME_WEIGHT, MODERATE),
-        "group": (PRESENT,),
-        "strata": (PRESENT,),
-        "time": (PRESENT, FINITE),
-    }[role]

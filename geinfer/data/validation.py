@@ -29,9 +29,8 @@ from geinfer.data.rules import (
     Rule,
     merge_problems,
 )
-from geinfer.data.vectors import Vector, as_matrix, as_series, as_vector, shown
+from geinfer.data.vectors import Vector, as_matrix, as_series, as_vector
 from geinfer.options import Missing
-from geinfer.wording import counted
 
 if TYPE_CHECKING:
     import pandera.pandas as pa
@@ -211,24 +210,3 @@ def _located(error: Any) -> tuple[tuple[str | None, str], BoolArray]:
         raise error.__cause__ or getattr(error, "original_exc", None) or error
     name = None if error.check.name == SUM_TO_ONE.name else str(error.check_output.name)
     return (name, error.check.name), ~np.asarray(error.check_output, dtype=np.bool_)
-
-
-# TRANSITIONAL from here on
-def complaint(
-    name: str, rule: Rule, rows: BoolArray, field: Field, values: Vector, count: int | None = None
-) -> str:
-    """A problem that says where `rule` is broken. Give `count` if `rows` marks only the first."""
-    extent = counted(count or int(np.count_nonzero(rows)), "row")
-    quoted = None if rule.name == "present" else values
-    return f"{name} {rule.complaint} in {extent}: {examples(rows, field, quoted)}. {rule.remedy}"
-
-
-def examples(rows: BoolArray, field: Field, values: Vector | None) -> str:
-    """The first few of the marked rows, by their 0-based position as passed."""
-    marked = np.flatnonzero(rows)
-    first = marked[:3]
-    words = [
-        f"row {position}" if values is None else f"{shown(values[int(row)])} (row {position})"
-        for row, position in zip(first, field.table.positions(first), strict=True)
-    ]
-    return ", ".join(words) + (", ..." if len(marked) > 3 else "") + ", counting from 0"

@@ -1,4 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-# mypy: ignore-errors
-from geinfer.data.rules import Problems as Problems
