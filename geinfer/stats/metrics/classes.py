@@ -20,6 +20,13 @@ from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
 from geinfer.stats.metrics.statistic import Statistic
 from geinfer.wording import counted
 
+_MOST_DENSE_CLASSES = 3
+_RARE_CLASSES_TO_PAD = 4
+_REFINEMENTS = 3
+# Shares found by subtraction miss zero by rounding error.
+_EMPTY = 1e-13
+_FEW_ROWS_IN_CLASS = 10
+
 
 class ZeroOneLoss(PointwiseMetric):
     """The share of rows whose predicted class is wrong.
@@ -151,11 +158,6 @@ class Cost(PointwiseMetric):
         return table
 
 
-_MOST_DENSE_CLASSES = 3
-_RARE_CLASSES_TO_PAD = 4
-_REFINEMENTS = 3
-
-
 class Margins(NamedTuple):
     """For each class, along the last axis: the share of rows right, labelled and predicted so."""
 
@@ -269,11 +271,6 @@ def _scrambled(words: AnyArray) -> AnyArray:
     for _ in range(2):
         words = (words ^ (words >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9) + np.uint64(1)
     return words
-
-
-# Shares found by subtraction miss zero by rounding error.
-_EMPTY = 1e-13
-_FEW_ROWS_IN_CLASS = 10
 
 
 def _ratio(successes: AnyArray, trials: AnyArray) -> AnyArray:

@@ -23,6 +23,8 @@ from geinfer.stats.metrics.classes import rare_class_notes
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
 
+_LOOKS_REVERSED = 0.4
+
 
 def _probability_of_label(data: Observations) -> FloatArray:
     chances: FloatArray = present(data.y_prob)[np.arange(data.n), present(data.y_true)]
@@ -95,9 +97,6 @@ class Brier(PointwiseMetric):
         # Sorted, so that the order of the classes can't change even the rounding.
         summed: FloatArray = np.sort(errors**2, axis=1).sum(axis=1)
         return summed / 2 if errors.shape[1] == 2 else np.minimum(summed, 2)
-
-
-_LOOKS_REVERSED = 0.4
 
 
 def score_of(data: Observations, code: int, metric: str) -> FloatArray:

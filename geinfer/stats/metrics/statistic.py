@@ -12,6 +12,9 @@ from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, run_starts, sort
 from geinfer.errors import InputError
 from geinfer.stats.totals import WeightTotals
 
+# A pseudo-row matters most in the terms with least data; trying every term would be quadratic.
+_TERMS_TO_PAD = 5
+
 
 class Padded(NamedTuple):
     """A statistic after one extreme pseudo-row has been added to its data."""
@@ -159,10 +162,6 @@ class Statistic(Aggregate):
             influence, self.weights, out=np.zeros(self.n), where=self.weights > 0
         )
         return dot(influence, per_weight)
-
-
-# A pseudo-row matters most in the terms with least data; trying every term would be quadratic.
-_TERMS_TO_PAD = 5
 
 
 @dataclass(frozen=True, eq=False)
