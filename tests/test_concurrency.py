@@ -57,7 +57,7 @@ def test_with_nowhere_to_write_a_cache(tmp_path):
     # A file in the cache's place stops even root, whom permissions don't.
     package = tmp_path / "geinfer"
     shutil.copytree(Path(gi.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "designs" / "__pycache__").touch()
+    (package / "stats" / "__pycache__").touch()
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), os.devnull)
     file, low = printed("print(gi.__file__, low())", cwd=tmp_path, env=os.environ | nowhere).split()
     assert Path(file).parent.samefile(package)

@@ -14,12 +14,11 @@ import pandas as pd
 
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.observations import present
+from geinfer.distributed import unsupported
 from geinfer.distributed.groups import group_totals
+from geinfer.distributed.intake import BoundPartitions, Observer
 from geinfer.distributed.parts import ROW, Parts, exchange
-from geinfer.distributed.routing import unsupported
-from geinfer.distributed.rows.align import Rows
-from geinfer.distributed.rows.observing import Observer
-from geinfer.distributed.rows.plan import GROUP, WEIGHT
+from geinfer.distributed.survey import GROUP, WEIGHT
 from geinfer.errors import NotEstimableError
 from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError
@@ -131,7 +130,9 @@ class AreaSample(MergedSample):
         return self.units.map(_class_shares)
 
 
-def area_sample(metric: Metric, rows: Rows, seed: int) -> tuple[AreaSample, tuple[str, ...]]:
+def area_sample(
+    metric: Metric, rows: BoundPartitions, seed: int
+) -> tuple[AreaSample, tuple[str, ...]]:
     """Deal the rows into bands, and total each. The notes are on the groups' labels."""
     if not metric.compares_pairs or metric.averaging(rows.stand_ins) != "binary":
         raise unsupported("Of the rank metrics, only the AUC of one class is supported")

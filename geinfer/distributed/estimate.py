@@ -8,15 +8,15 @@ from typing import Any
 
 from geinfer.data.frames import Data
 from geinfer.data.observations import Observations
+from geinfer.distributed import unsupported
 from geinfer.distributed.auc import area_sample
 from geinfer.distributed.audit import audit_plan
 from geinfer.distributed.groups import with_equal_groups
+from geinfer.distributed.intake import BoundPartitions, bind_partitions
 from geinfer.distributed.means import means_sample
 from geinfer.distributed.parts import workspace_for
-from geinfer.distributed.routing import unsupported
-from geinfer.distributed.rows.align import Rows, align
-from geinfer.distributed.rows.plan import Plan, plan_for
 from geinfer.distributed.sources import source_of
+from geinfer.distributed.survey import PartitionedInputs, assign_partitions
 from geinfer.errors import InputError
 from geinfer.estimators.independence import Auditor
 from geinfer.estimators.risk import record_of
@@ -44,15 +44,15 @@ def estimate_partitioned(
     with workspace_for(options) as workspace:
         named = zip(frames, ("predictions", "labels"), strict=True)
         sources = [source_of(data, name, workspace) for data, name in named if data is not None]
-        plan = plan_for(sources, roles, metric.need)
+        plan = assign_partitions(sources, roles, metric.need)
         _require_supported(plan, options)
-        rows = align(plan, options.missing)
+        rows = bind_partitions(plan, options.missing)
         audit = audit_plan(plan, auditor, workspace)
         record = _estimate(_settled(metric, rows), rows, options, audit)
     return replace(record, rows=rows.counts, columns=plan.assignment.columns)
 
 
-def _require_supported(plan: Plan, options: Options) -> None:
+def _require_supported(plan: PartitionedInputs, options: Options) -> None:
     """Refuse, before any work, the options that need the rows in one place."""
     if ON_REQUEST.get(options.interval_method) in GUARANTEES:
         raise unsupported(f"interval_method={options.interval_method!r} is not supported")
@@ -63,7 +63,7 @@ def _require_supported(plan: Plan, options: Options) -> None:
         raise InputError(f"average_over={options.average_over!r} needs {role}=.")
 
 
-def _settled(metric: Metric, rows: Rows) -> Metric:
+def _settled(metric: Metric, rows: BoundPartitions) -> Metric:
     """One reading of a metric for all partitions: values are binary only if they all are."""
     if not metric.built_in and not metric.opaque:
         readings = rows.frames.map(rows.observer).map(metric.settled).gather("Reading values")
@@ -75,7 +75,7 @@ def _settled(metric: Metric, rows: Rows) -> Metric:
     return metric
 
 
-def _estimate(metric: Metric, rows: Rows, options: Options, audit: Audit) -> GEEstimate:
+def _estimate(metric: Metric, rows: BoundPartitions, options: Options, audit: Audit) -> GEEstimate:
     if options.average_over == "groups":
         rows = with_equal_groups(rows)
     sample: MergedSample
@@ -97,7 +97,9 @@ def _estimate(metric: Metric, rows: Rows, options: Options, audit: Audit) -> GEE
     return record_of(metric, stand_ins, sample, inference, options, audit, losses)
 
 
-def _metric_notes(metric: Metric, rows: Rows, stand_ins: Observations, point: float) -> list[Note]:
+def _metric_notes(
+    metric: Metric, rows: BoundPartitions, stand_ins: Observations, point: float
+) -> list[Note]:
     """The stand-ins give the notes. Those that count rows are then counted on all of them."""
     notes = list(metric.notes(stand_ins, point))
     if not facts_of(RowTally, notes):

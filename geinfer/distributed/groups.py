@@ -11,11 +11,11 @@ from scipy.sparse import csr_array
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.keys import encode
 from geinfer.data.vectors import Vector, as_vector, factorize
+from geinfer.distributed import unsupported
+from geinfer.distributed.intake import BoundPartitions
 from geinfer.distributed.keys import address_of
 from geinfer.distributed.parts import ROW, Parts, exchange
-from geinfer.distributed.routing import unsupported
-from geinfer.distributed.rows.align import Rows
-from geinfer.distributed.rows.plan import GROUP, WEIGHT
+from geinfer.distributed.survey import GROUP, WEIGHT
 
 _MOST_CELLS = 50_000_000
 
@@ -43,7 +43,7 @@ def group_totals(parts: Parts[tuple[pd.DataFrame, Any]], like: pd.DataFrame, k: 
     return GroupTotals(totals, list(filter(None, sizes)), max(notes, key=len))
 
 
-def with_equal_groups(rows: Rows) -> Rows:
+def with_equal_groups(rows: BoundPartitions) -> BoundPartitions:
     """The rows, weighted so that each group counts equally."""
     together = exchange(rows.frames, rows.like, partial(address_of, GROUP), len(rows.frames))
     frames = together.map(_equalised).kept("Gathering groups")

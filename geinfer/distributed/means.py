@@ -16,11 +16,10 @@ from scipy.sparse import csr_array, diags_array, hstack, issparse
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import CLASSES
+from geinfer.distributed import unsupported
 from geinfer.distributed.groups import group_totals
+from geinfer.distributed.intake import BoundPartitions, Observer
 from geinfer.distributed.parts import ROW, Parts
-from geinfer.distributed.routing import unsupported
-from geinfer.distributed.rows.align import Rows
-from geinfer.distributed.rows.observing import Observer
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.notes import Note
 from geinfer.options import Options
@@ -76,7 +75,7 @@ class MeansSample(MergedSample):
 
 
 def means_sample(
-    metric: Metric, rows: Rows, seed: int
+    metric: Metric, rows: BoundPartitions, seed: int
 ) -> tuple[MeansSample, Observations, list[Note]]:
     """The sample of a settled metric, a few rows on which its notes are as on all, and notes."""
     bind, stand_ins = _binder(metric, rows)
@@ -111,7 +110,7 @@ def means_sample(
     return sample, stand_ins, list(groups.notes)
 
 
-def _binder(metric: Metric, rows: Rows) -> tuple[Binder, Observations]:
+def _binder(metric: Metric, rows: BoundPartitions) -> tuple[Binder, Observations]:
     first = rows.frames.where([True])
     (bind,) = first.map(rows.observer).map(metric.binder).gather("Scoring")
     if bind is not None:
@@ -136,7 +135,7 @@ def _bound(bind: Binder, observer: Observer, frame: pd.DataFrame) -> FunctionOfM
         raise NotEstimableError(*moved(error.args)) from error
 
 
-def _by_cell(metric: Metric, rows: Rows) -> tuple[Binder, Observations]:
+def _by_cell(metric: Metric, rows: BoundPartitions) -> tuple[Binder, Observations]:
     """Bind the metric to the whole confusion table. Each row then takes its cell's columns."""
     parts = rows.frames.map(rows.observer).map(_cell_totals).gather("Counting classes")
     totals = pd.concat(parts).groupby(level=0).sum()
