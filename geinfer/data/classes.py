@@ -179,7 +179,8 @@ def refuse_recoded(data: Observations, labels_name: str, predictions_name: str) 
     """Refuse predictions whose rows show that they write some of the classes another way."""
     names, ours, theirs = present(data.classes), present(data.y_true), present(data.y_pred)
     labelled, predicted = (np.bincount(codes, minlength=len(names)) for codes in (ours, theirs))
-    if not (unseen := labelled[theirs] == 0).any():
+    # 0 and 1, or no and yes, are one vocabulary even if every row is wrong.
+    if positive_code(names, None) is not None or not (unseen := labelled[theirs] == 0).any():
         return
     pairs, counts = np.unique([ours[unseen], theirs[unseen]], axis=1, return_counts=True)
     # A class that is never predicted, and one that is never the label, on mostly the same rows.

@@ -167,3 +167,8 @@ def test_the_labels_may_also_be_the_strata():
 def test_stray_punctuation_is_pointed_out_and_meaningful_punctuation_is_not():
     assert "'yes', 'yes.'" in notes(aligned(y_true=["yes.", "no"], y_pred=["yes", "no"]))
     assert aligned(y_true=["B+", "B-"], y_pred=["B-", "B+"]).notes == ()
+
+
+@pytest.mark.parametrize("pair", [(1, 0), (0, 1), (-1, 1), (True, False), ("yes", "no")])
+def test_the_two_classes_of_a_usual_pair_may_differ_in_every_row(pair):
+    assert pairs(aligned(y_true=[pair[0]] * 30, y_pred=[pair[1]] * 30)) == [pair] * 30
