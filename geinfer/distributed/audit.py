@@ -19,8 +19,8 @@ from geinfer.data.vectors import Vector, as_series, as_vector
 from geinfer.distributed import overlap
 from geinfer.distributed.overlap import SOME_LISTED, Keyed
 from geinfer.distributed.parts import Workspace, workspace_for
-from geinfer.distributed.rows.plan import Plan, require_names
 from geinfer.distributed.sources import Source, source_of, stacked, starts_of
+from geinfer.distributed.survey import PartitionedInputs, require_names
 from geinfer.errors import InputError
 from geinfer.estimators.independence import Auditor, report_leak
 from geinfer.leakage.datasets import TEST, Dataset, SetRoles, named_training, shared_labels
@@ -197,7 +197,7 @@ def pairs_in_parts(
         yield _pairs(train, held_out, roles, audit_options, workspace)
 
 
-def audit_plan(plan: Plan, auditor: Auditor, workspace: Workspace) -> Audit:
+def audit_plan(plan: PartitionedInputs, auditor: Auditor, workspace: Workspace) -> Audit:
     """The audit behind an estimate of partitioned data. The test set is by default the labels."""
     if auditor.train is None:
         return auditor.unaudited()
