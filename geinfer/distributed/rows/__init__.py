@@ -1,1 +1,0 @@
-"""Validating partitioned rows, and putting each label beside its prediction."""

@@ -1,4 +1,0 @@
-# TRANSITIONAL
-# ruff: noqa
-# mypy: ignore-errors
-from geinfer.distributed.intake import Observer
