@@ -1,22 +1,24 @@
 """Predicted probabilities: their calibration, and the net benefit of acting on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
-from geinfer.arrays import AnyArray, FloatArray
+from geinfer.arrays import AnyArray, FloatArray, dot
 from geinfer.data.observations import Observations, present
+from geinfer.errors import NotEstimableError
 from geinfer.estimators.risk import sample_of
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.records.results import Calibration, CurvePoint, NetBenefit, Quantity
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.inference import infer
-from geinfer.stats.intervals.method import Level, symmetric_ends
+from geinfer.stats.intervals.method import Level
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, weights_of
+from geinfer.stats.metrics.calibration import LogisticFit, Recalibration
 from geinfer.stats.metrics.means import Mean
 from geinfer.summary.measures import as_quantity
 from geinfer.wording import counted
@@ -32,7 +34,7 @@ _KNOTS = (
 )
 _SPLINE_RANGE = (1e-3, 1 - 1e-3)
 _CLIP = 1e-12
-_NOT_CONVERGED = "the logistic regression did not converge"
+_SANDWICH = "sandwich, with a pseudo-row"
 # The decision curve's possible spans, and its thresholds as shares of the span.
 _SPANS = (0.02, 0.1, 0.2, 0.4, 1.0)
 _CURVE = (0.01, *(step / 20 for step in range(1, 19)))
@@ -80,57 +82,20 @@ class _Forecasts:
     def observed(self) -> Quantity:
         return _mean_quantity(self.happened, self.data, UNIT_RANGE, self.confidence_level)
 
-
-class _LogisticFit:
-    """A logistic regression of the outcomes, with Wald intervals under the rows' design."""
-
-    def __init__(self, rows: _Forecasts, X: FloatArray, offset: FloatArray | float = 0.0) -> None:
-        from scipy.optimize import minimize
-
-        weights = weights_of(rows.data) / weights_of(rows.data).sum()
-        signs = 2 * rows.happened - 1
-
-        def loss(params: FloatArray) -> tuple[float, FloatArray]:
-            log_odds = X @ params + offset
-            gradient = X.T @ (weights * (expit(log_odds) - rows.happened))
-            return -float(weights @ log_expit(signs * log_odds)), gradient
-
-        def hessian(params: FloatArray) -> FloatArray:
-            log_odds = X @ params + offset
-            curvature: FloatArray = weights * expit(log_odds) * expit(-log_odds)
-            return (X.T * curvature) @ X
-
-        # Plain Newton steps run away from extreme logits; a trust region holds them.
-        start = np.zeros(X.shape[1])
-        found = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", tol=1e-11)
+    def quantity(self, statistic: Recalibration) -> Quantity:
+        """A recalibration of these rows, with its interval under their design."""
+        point, influence, data = statistic.value(), statistic.influence(), self.data
+        variance, df = dot(influence, influence), None
+        level, weights = self.confidence_level, statistic.weights
         try:
-            inverse = np.linalg.inv(hessian(found.x))
-        except np.linalg.LinAlgError:
-            raise NoIntervalError(_NOT_CONVERGED) from None
-        # The optimiser's own word isn't taken: at a maximum, one more step moves no row.
-        step = inverse @ loss(found.x)[1]
-        if not np.abs(X @ step).max() < 1e-3:
-            raise NoIntervalError(_NOT_CONVERGED)
-        self._rows, self._params, self._covariance = rows, found.x - step, inverse / rows.data.n
-        self._scores = X * (rows.happened - expit(X @ self._params + offset))[:, None]
-
-    def combination(self, contrast: FloatArray) -> Quantity:
-        """A linear combination of the coefficients."""
-        point, data = float(contrast @ self._params), self._rows.data
-        variance, df, method = float(contrast @ self._covariance @ contrast), None, "Wald"
-        if any(role is not None for role in (data.weight, data.group, data.time, data.strata)):
-            # To first order the estimate is a weighted mean of these, with the design's spread.
-            linearised = data.n * self._scores @ (self._covariance @ contrast)
-            try:
-                spread = _mean_sample(linearised, data).spread
-            except NoIntervalError as reason:
-                return Quantity(point=point, note=f"No interval: {reason}.")
-            variance, df, method = spread.robust_variance, spread.robust_df, "sandwich"
-        if not variance > 0:
-            return Quantity(point=point, note="No interval: the data shows no variation.")
-        level = self._rows.confidence_level
-        low, high, _ = symmetric_ends(point, np.sqrt(variance), df, Level((1 - level) / 2))
-        interval = Interval(low=low, high=high, confidence_level=level, method=method)
+            if any(role is not None for role in (data.weight, data.group, data.time, data.strata)):
+                # To first order the estimate is a weighted mean of these.
+                spread = _mean_sample(influence * weights.sum() / weights, data).spread
+                variance, df = spread.robust_variance, spread.robust_df
+            low, high = statistic.ends(variance, Level((1 - level) / 2).quantile(df))
+        except (NoIntervalError, NotEstimableError) as reason:
+            return Quantity(point=point, note=f"No interval: {reason}.")
+        interval = Interval(low=low, high=high, confidence_level=level, method=_SANDWICH)
         return Quantity(point=point, interval=interval)
 
 
@@ -147,7 +112,14 @@ def _recalibration(rows: _Forecasts) -> tuple[Quantity, Quantity]:
     if len(np.unique(rows.happened)) < 2:
         return _undefined("Needs both outcomes among the rows with a probability between 0 and 1.")
     chance = np.clip(rows.chance, _CLIP, 1 - _CLIP)
-    slope, in_the_large = _coefficients(rows, logit(chance))
+
+    def fitted(make: Callable[[FloatArray, FloatArray, FloatArray], Recalibration]) -> Quantity:
+        try:
+            return rows.quantity(make(logit(chance), rows.happened, weights_of(rows.data)))
+        except NotEstimableError as reason:
+            return Quantity(point=None, note=f"Undefined: {reason}.")
+
+    slope, in_the_large = fitted(Recalibration.slope), fitted(Recalibration.intercept)
     if not (clipped := int((chance != rows.chance).sum())):
         return slope, in_the_large
     note = f"Probabilities within {_CLIP:g} of 0 or 1 were clipped, on {counted(clipped, 'row')}."
@@ -158,28 +130,8 @@ def _noted(found: Quantity, note: str) -> Quantity:
     return replace(found, note=f"{found.note} {note}" if found.note else note)
 
 
-def _coefficients(rows: _Forecasts, logits: FloatArray) -> tuple[Quantity, Quantity]:
-    ones = np.ones((rows.data.n, 1))
-    in_the_large = _last_coefficient(rows, ones, offset=logits)
-    yes, no = logits[rows.happened == 1], logits[rows.happened == 0]
-    if np.ptp(logits) == 0:
-        return _undefined("The probabilities don't vary.")[0], in_the_large
-    if yes.min() >= no.max() or no.min() >= yes.max():
-        return _undefined("The probabilities separate the outcomes perfectly.")[0], in_the_large
-    return _last_coefficient(rows, np.column_stack([ones, logits])), in_the_large
-
-
 def _undefined(reason: str) -> tuple[Quantity, Quantity]:
     return Quantity(point=None, note=reason), Quantity(point=None, note=reason)
-
-
-def _last_coefficient(
-    rows: _Forecasts, X: FloatArray, offset: FloatArray | float = 0.0
-) -> Quantity:
-    try:
-        return _LogisticFit(rows, X, offset).combination(np.eye(X.shape[1])[-1])
-    except NoIntervalError as reason:
-        return Quantity(point=None, note=f"Undefined: {reason}.")
 
 
 def _observed_over_expected(rows: _Forecasts) -> Quantity:
@@ -210,15 +162,18 @@ def _curve(rows: _Forecasts) -> tuple[CurvePoint, ...]:
     knots = np.unique(np.quantile(logits, next((q for need, q in _KNOTS if rarer >= need), ())))
     if len(knots) < 3 or len(np.unique(logits)) < 2 * len(knots):
         return ()
+    fit = LogisticFit(logits, rows.happened, weights_of(rows.data), _spline_basis(logits, knots))
+    grid = np.linspace(*expit(np.quantile(logits, [0.005, 0.995])), _CURVE_POINTS)
     try:
-        fit = _LogisticFit(rows, _spline_basis(logits, knots))
-    except NoIntervalError:
+        found = [
+            rows.quantity(Recalibration(fit, contrast, logit(at)))
+            for at, contrast in zip(grid, _spline_basis(logit(grid), knots), strict=True)
+        ]
+    except NotEstimableError:
         return ()
-    lowest, highest = expit(np.quantile(logits, [0.005, 0.995]))
-    grid = np.linspace(lowest, highest, _CURVE_POINTS)
     return tuple(
-        CurvePoint(at=at, n=rows.data.n, estimate=_as_rate(fit.combination(contrast)))
-        for at, contrast in zip(grid, _spline_basis(logit(grid), knots), strict=True)
+        CurvePoint(at=at, n=rows.data.n, estimate=_as_rate(each))
+        for at, each in zip(grid, found, strict=True)
     )
 
 

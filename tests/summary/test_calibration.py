@@ -4,6 +4,8 @@ import pytest
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 from statsmodels.discrete.discrete_model import Logit
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM
 
 import geinfer as gi
 from tests.summary import cases
@@ -25,13 +27,24 @@ def test_slope_and_intercept_match_statsmodels():
     data = cases.patients(sharpness=1.5)
     found, X, y = summary_of(data).calibration, regressors(data), data["y_true"].to_numpy()
     slope, level = Logit(y, X).fit(disp=0), Logit(y, X[:, :1], offset=X[:, 1]).fit(disp=0)
-    assert ends(found.slope) == pytest.approx((slope.params[1], *slope.conf_int()[1]), rel=1e-6)
-    assert ends(found.in_the_large) == pytest.approx(
-        (*level.params, *level.conf_int()[0]), rel=1e-6
-    )
+    assert found.slope.point == pytest.approx(slope.params[1], rel=1e-6)
+    assert found.in_the_large.point == pytest.approx(level.params[0], rel=1e-6)
     assert found.observed_over_expected.point == pytest.approx(y.sum() / data["y_prob"].sum())
     assert 1 / 1.5 in found.slope.interval
     assert "too extreme" in str(summary_of(data))
+
+
+def test_the_slopes_interval_holds_those_with_one_more_confident_mistake():
+    data = cases.patients(sharpness=1.5)
+    X, y = regressors(data), data["y_true"].to_numpy()
+    surest = [([], []), ([X[:, 1].argmax()], [0]), ([X[:, 1].argmin()], [1])]
+    intervals = []
+    for rows, labels in surest:
+        fit = GLM(np.r_[y, labels], np.r_[X, X[rows]], family=Binomial()).fit()
+        moves = fit.get_influence().d_params[:, 1]
+        intervals += [fit.params[1] + side * 1.959964 * np.hypot.reduce(moves) for side in (-1, 1)]
+    found = ends(summary_of(data).calibration.slope)[1:]
+    assert found == pytest.approx((min(intervals), max(intervals)), rel=1e-4)
 
 
 def test_groups_give_the_cluster_robust_interval():
@@ -40,7 +53,10 @@ def test_groups_give_the_cluster_robust_interval():
     peer = Logit(data["y_true"].to_numpy(), regressors(data)).fit(
         disp=0, cov_type="cluster", cov_kwds={"groups": data["patient"].to_numpy()}
     )
-    assert ends(slope) == pytest.approx((peer.params[1], *peer.conf_int()[1]), rel=0.005)
+    low, high = peer.conf_int()[1]
+    assert slope.point == pytest.approx(peer.params[1])
+    assert slope.interval.low < low < high < slope.interval.high
+    assert slope.interval.high - slope.interval.low < 1.15 * (high - low)
 
 
 def test_weights_count_as_repeated_rows():
