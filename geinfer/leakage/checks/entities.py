@@ -9,6 +9,7 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.vectors import listed
 from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.features import Feature
+from geinfer.leakage.search.windows import lag_columns
 from geinfer.leakage.set_pair import SetPair
 from geinfer.leakage.table import Table, is_bookkeeping, name_words
 from geinfer.records.audit import Finding
@@ -47,21 +48,26 @@ class _Candidate:
     sizes: IntArray
 
 
-def _run(pair: SetPair, copied: IntArray) -> Finding:
-    table = pair.table
-    if not table.features:
-        return skipped(NAME, pair.no_features)
+def undeclared_entities(table: Table, label: Feature | None, *, grouped: bool) -> list[str]:
+    """The columns of one data set that behave like entities. `grouped`: a group was named."""
+    return list(_entities(table, label, np.empty(0, np.intp), grouped=grouped))
+
+
+def _entities(
+    table: Table, label: Feature | None, copied: IntArray, *, grouped: bool
+) -> dict[str, int]:
+    """Each such column, with the number of rows sought that share its value with a reference."""
     named = [feature for feature in table.features if _is_named_as_entity(feature.name)]
     # Once a group is declared, its attributes, such as an age, would pass for entities.
-    unnamed = [] if pair.both("group") else [f for f in table.features if f not in named]
+    unnamed = [] if grouped else [f for f in table.features if f not in named]
     repeating = [feature for feature in unnamed if _repeats(feature, table)]
     if not named and not repeating:
-        return _NONE_FOUND
+        return {}
     # Copies would make any column look like an entity, even those with a row number of their own.
     content = table.with_features(f for f in table.features if not _numbers_rows(f, table))
     rows = np.setdiff1d(content.distinct, table.first_query + copied, True)
     columns = {f: _as_numbers(f) for f in table.features[:_MOST_COLUMNS]} if repeating else {}
-    label = None if pair.label is None else _as_numbers(pair.label)
+    outcome = None if label is None else _as_numbers(label)
     shared = {}
     for feature in named + repeating[:_MOST_COLUMNS]:
         n_shared = _shared_rows(feature, table, rows)
@@ -69,8 +75,17 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
             continue
         candidate = _candidate(feature, rows)
         others = [values for other, values in columns.items() if other is not feature]
-        if _is_entity(candidate, others, label, named=feature in named):
+        if _is_entity(candidate, others, outcome, named=feature in named):
             shared[feature.name] = n_shared
+    lags = lag_columns(table) if shared else ()
+    return {name: count for name, count in shared.items() if name not in lags}
+
+
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    table = pair.table
+    if not table.features:
+        return skipped(NAME, pair.no_features)
+    shared = _entities(table, pair.label, copied, grouped=pair.both("group") is not None)
     if not shared:
         return _NONE_FOUND
     first, *rest = shared
@@ -128,7 +143,7 @@ def _is_entity(
     candidate: _Candidate, others: list[FloatArray], label: FloatArray | None, *, named: bool
 ) -> bool:
     if named:
-        return len(candidate.sizes) >= _FEWEST_NAMED
+        return _FEWEST_NAMED <= len(candidate.sizes) < len(candidate.rows)
     if len(candidate.sizes) < _FEWEST_UNNAMED or len(candidate.rows) < 1.5 * len(candidate.sizes):
         return False
     of_label = 0.0 if label is None else _resemblance(candidate, label)

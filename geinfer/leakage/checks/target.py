@@ -1,23 +1,29 @@
-"""Features that give the label away, alone or as a simple sum."""
+"""Features that give the label away: by value, spelling, gaps or encoding, or as a simple sum."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
-from geinfer.arrays import FloatArray, IntArray
+from geinfer.arrays import BoolArray, IntArray
+from geinfer.data.vectors import listed
 from geinfer.leakage.checks.base import Check, has_features, role_absent, skipped
-from geinfer.leakage.features import Feature
-from geinfer.leakage.labels import baseline_errors, holds_classes, unexplained
+from geinfer.leakage.features import Feature, IncomparableError, encode_feature
+from geinfer.leakage.labels import baseline_errors, holds_classes
+from geinfer.leakage.search.giveaways import FEWEST_ROWS, Labels, Reading, encoding, readings
 from geinfer.leakage.search.sums import summands
+from geinfer.leakage.search.windows import lag_columns
 from geinfer.leakage.set_pair import SetPair
+from geinfer.leakage.table import Table
 from geinfer.records.audit import Finding, Scalar
 
 NAME = "target"
 
-_FEWEST_ROWS = 20
-_FEWEST_MINORITY = 10
-_ERRORS_LEFT = 0.05
-_VARIANCE_LEFT = 0.02
+_SMALLEST_CLASS = 5
+_FEWEST_OTHERS = 3  # The test rows outside the commonest class.
+_MOST_ROWS = 20_000
+_LAG = 1 - 1e-6  # The last value of a smooth series all but gives the next, and honestly.
 
 
 def _run(pair: SetPair, copied: IntArray) -> Finding:
@@ -30,76 +36,88 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
     if label is None:
         return skipped(NAME, "The labels of the two sets can't be compared.")
     known = np.isfinite(label.values)
-    train = np.flatnonzero(known[: table.n_references])
+    everything = _labels(label, np.flatnonzero(known), table)
     # On copied rows, any column with many values would seem to know the label.
     known[table.first_query + excerpt.among(copied)] = False
-    test = table.first_query + np.flatnonzero(known[table.first_query :])
-    classes = holds_classes(label)
-    if (
-        min(len(train), len(test)) < _FEWEST_ROWS
-        or baseline_errors(label.values[test]) < _FEWEST_MINORITY
-    ):
+    sample = _labels(label, _sampled(known, everything, table), table)
+    if _too_few(sample):
         return skipped(NAME, "There are too few labelled rows that are not copies.")
-    y = (
-        np.unique(label.values, return_inverse=True)[1].astype(np.float64)
-        if classes
-        else label.values
-    )
-    left = {f.name: _left_by(f, y, train, test, classes=classes) for f in table.features}
-    strongest = min(left, key=left.__getitem__)
-    evidence: dict[str, Scalar] = {"strongest": strongest, "unexplained": min(left[strongest], 1)}
+    columns = [*table.features, *_unnamed_id(excerpt.pair, pair.named_roles)]
+    best = _best_readings(columns, sample, everything, table)
+    first, *rest = best
+    evidence: dict[str, Scalar] = {"strongest": first.column, "score": first.score}
     found = partial(
         Finding,
         check=NAME,
         status="suspect",
-        remedy="If these columns are not known before the label is, drop them and refit.",
+        remedy="If these columns are not known before the label is, drop them and refit. Make "
+        "any encoding from the training rows alone.",
     )
-    limit = _ERRORS_LEFT if classes else _VARIANCE_LEFT
-    if alone := [name for name, share in left.items() if share <= limit]:
-        evidence["columns"] = ", ".join(alone)
-        message = (
-            f"The label can be read off {' or '.join(map(repr, alone))} alone, which leaves "
-            f"{left[strongest]:.1%} of a constant's loss on the test rows."
-        )
-        return found(count=len(alone), message=message, evidence=evidence)
+    gives = f"{first.how} {first.column!r} scores {first.score:.2f}, where chance is 0"
+    if first.suspect:
+        others = [reading.column for reading in rest if reading.suspect]
+        evidence["columns"] = ", ".join([first.column, *others])
+        message = f"The label can be read off one column: a rule on {gives}."
+        message += f" Likewise {listed(others)}." if others else ""
+        return found(count=1 + len(others), message=message, evidence=evidence)
+    train, test = np.split(sample.rows, [sample.n_train])
     if label.kind == "number" and (terms := summands(table.features, label.values, train, test)):
         evidence["columns"] = ", ".join(terms)
         message = f"The label equals {_written_sum(terms)}, up to a constant."
         return found(count=len(terms), message=message, evidence=evidence)
-    message = "No feature, and no simple sum, gives the label away."
+    message = f"No feature or simple sum gives the label away. At best, a rule on {gives}."
     return Finding(check=NAME, status="none_found", count=0, message=message, evidence=evidence)
 
 
-def _left_by(
-    feature: Feature, y: FloatArray, train: IntArray, test: IntArray, *, classes: bool
-) -> float:
-    """Predict each test label from the training rows with the nearest value, or by a line."""
-    x = np.nan_to_num(feature.values, nan=np.finfo(float).max / 2)
-    values, inverse = np.unique(x[train], return_inverse=True)
+def _labels(label: Feature, rows: IntArray, table: Table) -> Labels:
+    y, classes = label.values[rows], holds_classes(label)
     if classes:
-        typical = _modes(inverse, y[train].astype(np.int64), len(values))
-    else:
-        typical = np.bincount(inverse, y[train]) / np.bincount(inverse)
-    nearest = np.searchsorted(values[:-1] / 2 + values[1:] / 2, x[test])
-    left = unexplained(y[test], typical[nearest], classes=classes)
-    if classes or feature.kind != "number" or not _is_usable(feature):
-        return left
-    scaled = (feature.values - feature.values[train].mean()) / feature.spread
-    slope = scaled[train] @ y[train] / max(scaled[train] @ scaled[train], 1e-300)
-    return min(left, unexplained(y[test], y[train].mean() + slope * scaled[test], classes=False))
+        y = np.unique(y, return_inverse=True)[1].astype(np.float64)
+    return Labels(rows, y, int(rows.searchsorted(table.n_references)), classes)
 
 
-def _modes(groups: IntArray, labels: IntArray, n_groups: int) -> FloatArray:
-    n_classes = int(labels.max()) + 1
-    cells, counts = np.unique(groups * n_classes + labels, return_counts=True)
-    rising = cells[np.argsort(counts, kind="stable")]
-    modes = np.empty(n_groups)
-    modes[rising // n_classes] = rising % n_classes
-    return modes
+def _sampled(usable: BoolArray, labels: Labels, table: Table) -> IntArray:
+    """A sample of each set that keeps the rare classes, less those too rare to learn."""
+    codes = labels.codes if labels.classes else np.zeros(len(labels.rows), np.intp)
+    sizes, in_test = np.bincount(codes), np.arange(len(codes)) >= labels.n_train
+    large = sizes >= _SMALLEST_CLASS
+    cells = 2 * codes + in_test
+    share = (
+        max(_MOST_ROWS / max(np.count_nonzero(large), 1), FEWEST_ROWS) / np.bincount(cells)[cells]
+    )
+    drawn = np.random.default_rng(table.seed).random(len(codes)) < share
+    return labels.rows[drawn & large[codes] & usable[labels.rows]]
 
 
-def _is_usable(feature: Feature) -> bool:
-    return bool(np.isfinite(feature.values).all()) and 0 < feature.spread < 1e100
+def _too_few(labels: Labels) -> bool:
+    test = labels.y[labels.n_train :]
+    return (
+        min(labels.n_train, len(test), baseline_errors(labels.y)) < FEWEST_ROWS
+        or baseline_errors(test) < _FEWEST_OTHERS
+    )
+
+
+def _unnamed_id(pair: SetPair, named: frozenset[str]) -> list[Feature]:
+    """An id that was found by its name, not declared, may be among the model's inputs."""
+    if "id" not in named and (parts := pair.both("id")):
+        with suppress(IncomparableError):
+            return [encode_feature("id", parts, as_text=False)]
+    return []
+
+
+def _best_readings(
+    columns: Sequence[Feature], sample: Labels, everything: Labels, table: Table
+) -> list[Reading]:
+    """Each column's most telling reading, the gravest first."""
+
+    def gravity(reading: Reading) -> tuple[bool, float]:
+        return reading.suspect, reading.score
+
+    best = {f: encoding(f, everything) or max(readings(f, sample), key=gravity) for f in columns}
+    if suspects := [feature for feature, reading in best.items() if reading.suspect]:
+        lags = lag_columns(table)
+        best |= {f: max(readings(f, sample, _LAG), key=gravity) for f in suspects if f.name in lags}
+    return sorted(best.values(), key=gravity, reverse=True)
 
 
 def _written_sum(terms: dict[str, float]) -> str:
