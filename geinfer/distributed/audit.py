@@ -27,7 +27,7 @@ from geinfer.leakage.datasets import TEST, Dataset, SetRoles, named_training, sh
 from geinfer.leakage.evaluation import named_roles
 from geinfer.leakage.options import AuditOptions, Embargo
 from geinfer.leakage.runner import run_audit
-from geinfer.leakage.search.exact import exact_copies
+from geinfer.leakage.search.rows import equal_copies, row_copies
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import EqualRows, Excerpt, Needs, Obstacle, SetPair, ids_of
 from geinfer.leakage.table import Pairs, cell_hashes, joined
@@ -139,17 +139,17 @@ class PartitionedPair(SetPair):
         if not shared.n_rows:
             return EqualRows(copies=shared.pairs, n_copies=0, n_matching=0)
         excerpt = self.around(shared.pairs)
-        thinning = (self.n_train / len(excerpt.train_rows), self.n_test / len(excerpt.test_rows))
-        table = replace(excerpt.pair.table, thinning=thinning)
-        found = exact_copies(table, by_model_alone=thinning != (1, 1))
+        unseen = self.n_train / len(excerpt.train_rows) * self.n_test / len(excerpt.test_rows)
+        table = replace(excerpt.pair.table, unseen=unseen)
+        found = row_copies(table)
+        matching, copies = equal_copies(table, found)
         all_listed = len(shared.pairs) == shared.n_rows
         return EqualRows(
-            copies=excerpt.outward(excerpt.pair.across(found.copies)),
-            n_copies=shared.counted(len(found.copies)),
-            n_matching=len(found.matching) if all_listed else shared.n_rows,
-            n_excess=found.n_excess,
-            # Matches that were never judged can't be said to be coincidences.
-            identifying_share=found.identifying_share if all_listed else None,
+            copies=excerpt.outward(excerpt.pair.across(copies)),
+            n_copies=shared.counted(len(copies)),
+            n_matching=len(matching) if all_listed else shared.n_rows,
+            n_excess=found.n_excess * (found.n_excess <= len(matching)),
+            all_judged=all_listed,
             notes=() if all_listed else (SOME_LISTED,),
         )
 

@@ -17,6 +17,7 @@ from geinfer.leakage.datasets import TEST, Dataset, encoded_features
 from geinfer.leakage.options import AuditOptions
 from geinfer.leakage.runner import FITTED_STATE, run_audit
 from geinfer.leakage.scope import COLUMNS
+from geinfer.leakage.search.cells import densified, is_sparse
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import Compared, Excerpt, Needs, Obstacle, SetPair
 from geinfer.leakage.table import Pairs, Table, components
@@ -26,7 +27,6 @@ from geinfer.wording import counted
 
 _NO_PARTNER = -1
 _SOURCE = "train"
-_MOST_DENSE_CELLS = 10_000_000
 _MOST_ROWS_A_SIDE = 5_000
 _REMOVE_COPIES = "Remove the copies, or give them a common label and pass it as group=."
 # For a leak: what the fit trained on, and the remedy.
@@ -209,7 +209,7 @@ def audit_folds(
         AuditOptions(accept=accept),
         seed,
         frozenset(data.roles),
-        no_features="X is a large sparse matrix, or holds objects that can't be compared."
+        no_features="X holds objects that can't be compared."
         if check_copies
         else "Left out by check_copies=False.",
         splits=splits,
@@ -276,8 +276,8 @@ def _fitted_beforehand(carried: Sequence[str]) -> Finding:
 
 def _comparable(X: Any) -> Any:
     """The features in a form that the search for copies reads, or None."""
-    if hasattr(type(X), "tocsr"):
-        return X.toarray() if X.shape[0] * X.shape[1] <= _MOST_DENSE_CELLS else None
+    if is_sparse(X):
+        return densified([X])[0]
     if isinstance(X, pd.Series) or is_table(X):
         return X
     if isinstance(X, list) and all(isinstance(row, str) for row in X):

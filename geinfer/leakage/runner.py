@@ -10,7 +10,7 @@ import numpy as np
 from geinfer.data.frames import reading_notes
 from geinfer.errors import InputError
 from geinfer.leakage.checks import ids, predictions, target
-from geinfer.leakage.checks.base import Check, flagging, skipped
+from geinfer.leakage.checks.base import Check, Result, flagging, skipped
 from geinfer.leakage.checks.registry import CHECKS
 from geinfer.leakage.datasets import Dataset, require_columns
 from geinfer.leakage.options import AuditOptions
@@ -49,6 +49,7 @@ def run_audit(
     _check_options(options, test)
     require_columns([*(pair.train for pair in pairs), test], options)
     findings: list[Finding] = []
+    sensitivity: dict[str, float] = {}
     not_run: dict[tuple[str, str], None] = {}
     notes: list[Note] = [note for pair in pairs for note in reading_notes(pair.train.frame)]
     if pairs[0].shows_own_progress:
@@ -68,12 +69,15 @@ def run_audit(
                 elif check.reads_training or pair is pairs[0]:
                     due[check.name] = check
             advance(len(CHECKS) - len(due))
-            own, noted = _run_checks(pair, due, advance)
+            results = _run_checks(pair, due, advance)
+            own = [result.finding for result in results]
+            for kind, share in (item for r in results for item in r.sensitivity.items()):
+                sensitivity[kind] = min(share, sensitivity.get(kind, 1.0))
             of_test_alone = [finding for finding in findings if finding.source is None]
             unseen = blind_spots(pair, [*of_test_alone, *own], missed)
             own += [replace(finding, source=pair.train.name) for finding in unseen]
             findings += map(pair.reported, _settled_by_ids(own, pair.named_roles))
-            notes += [*pair.compared.notes, *noted]
+            notes += [*pair.compared.notes, *(note for r in results for note in r.notes)]
     findings += [*others, *(skipped(*each) for each in (*not_run, *_BEYOND_FILES.items()))]
     accepted = {f.check: None for f in findings if f.check in accept and f.status == "suspect"}
     graver = [f.check for f in findings if f.check in accept and f.status in _UNACCEPTABLE]
@@ -82,36 +86,42 @@ def run_audit(
         findings = [_explained_by_target(finding) for finding in findings]
     n_train = {pair.train.name: pair.n_train for pair in pairs if pair.n_train is not None}
     return audit_of(
-        findings, n_test=pairs[0].n_test, n_train=n_train, notes=in_words(notes), accepted=accepted
+        findings,
+        n_test=pairs[0].n_test,
+        n_train=n_train,
+        notes=in_words(notes),
+        accepted=accepted,
+        sensitivity=sensitivity,
     )
 
 
 def _run_checks(
     pair: SetPair, checks: Mapping[str, Check], advance: Callable[[int], None]
-) -> tuple[list[Finding], list[Note]]:
+) -> list[Result]:
     """Each check's finding. A check gets the copies that it declares it depends on, and no more."""
     searches = [name for name, check in checks.items() if check.defers_to is not None]
 
     @cache
-    def result(name: str) -> tuple[Finding, Sequence[Note]]:
+    def result(name: str) -> Result:
         check = checks[name]
         first = [s for s in searches if check.defers_to is None or s in check.defers_to]
         copied = np.unique(
-            np.array([row for s in first for row in result(s)[0].test_rows], np.intp)
+            np.array([row for s in first for row in result(s).finding.test_rows], np.intp)
         )
         excerpt = pair.first_split() if check.needs == "any_split" else None
         found = (
             check.run(excerpt.pair, excerpt.among(copied)) if excerpt else check.run(pair, copied)
         )
-        finding, notes = found if isinstance(found, tuple) else (found, ())
+        whole = Result(*found) if isinstance(found, tuple) else Result(found)
+        finding = whole.finding
         if excerpt and finding.test_rows:
             flagged = Pairs(np.array(finding.test_rows), np.array(finding.train_rows))
             finding = flagging(finding, excerpt.outward(flagged))
         advance(1)
-        return replace(finding, source=pair.train.name if check.reads_training else None), notes
+        source = pair.train.name if check.reads_training else None
+        return whole._replace(finding=replace(finding, source=source))
 
-    results = [result(name) for name in checks]
-    return [finding for finding, _ in results], [note for _, notes in results for note in notes]
+    return [result(name) for name in checks]
 
 
 def _explained_by_target(finding: Finding) -> Finding:
@@ -127,7 +137,7 @@ def _settled_by_ids(findings: Sequence[Finding], named: Collection[str]) -> list
     counts = next((f.evidence for f in findings if f.check == ids.NAME), {})
     if "id" not in named or (counts.get("n_rows"), counts.get("n_missing")) != (0, 0):
         return list(findings)
-    message = "Some test rows equal a training row, as chance can explain, but their ids differ."
+    message = "The features can't tell a copy from a coincidence, but the ids all differ."
     return [
         replace(f, status="none_found", message=message, remedy=None)
         if (f.check, f.status) == (COPIES_CHECK, "inconclusive")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from geinfer.arrays import IntArray
 from geinfer.data import keys
 from geinfer.data.frames import Data, header_key
 from geinfer.data.vectors import Vector, listed
+from geinfer.errors import InputError
 from geinfer.leakage.datasets import (
     TEST,
     Dataset,
@@ -24,7 +25,8 @@ from geinfer.leakage.datasets import (
 )
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.options import AuditOptions
-from geinfer.leakage.search.exact import exact_copies
+from geinfer.leakage.search.cells import densified, is_sparse
+from geinfer.leakage.search.rows import RowCopies, equal_copies, row_copies
 from geinfer.leakage.search.shared_keys import SharedKeys, shared_keys
 from geinfer.leakage.table import Pairs, Table
 from geinfer.leakage.times import EarlyRows, early_rows
@@ -74,8 +76,9 @@ class EqualRows:
     n_matching: int
     n_excess: int = 0
     """Matches beyond what a random split gives, where no single row can be called a copy."""
-    identifying_share: float | None = None
-    """The share of test rows that would be unlikely to match by chance, if it was needed."""
+    all_judged: bool = True
+    sensitivity: Mapping[str, float] = field(default_factory=dict)
+    """The share of planted exact copies that were found, where it was measured."""
     notes: tuple[str, ...] = ()
 
 
@@ -131,6 +134,11 @@ class SetPair:
         return self.compared.table
 
     @cached_property
+    def row_copies(self) -> RowCopies:
+        """The one search of `table` for equal and similar rows."""
+        return row_copies(self.table, planting=True)
+
+    @cached_property
     def label(self) -> Feature | None:
         """The label of both sets, training rows first; None unless the two can be compared."""
         parts = self.both("y_true")
@@ -181,14 +189,15 @@ class SetPair:
 
     def equal_rows(self) -> EqualRows:
         """The test rows that equal a training row. The sets must share some feature."""
-        found = exact_copies(self.table)
-        copies = self.across(found.copies)
+        found = self.row_copies
+        matching, copies = map(self.across, equal_copies(self.table, found))
         return EqualRows(
             copies=copies,
             n_copies=len(copies),
-            n_matching=len(self.across(found.matching)),
-            n_excess=found.n_excess,
-            identifying_share=found.identifying_share,
+            n_matching=len(matching),
+            n_excess=found.n_excess * (found.n_excess <= len(matching)),
+            # Columns that were left out as unlike hide altered copies only.
+            sensitivity={} if found.unlike else {"exact": found.sensitivity.get("exact", 0.0)},
         )
 
     def across(self, pairs: Pairs) -> Pairs:
@@ -253,7 +262,16 @@ def pairs_in_memory(
     options: Options,
 ) -> AbstractContextManager[Sequence[SetPair]]:
     """The `OpenPairs` of sets that can be loaded."""
-    training = [dataset_of(data, name, roles) for name, data in named_training(train).items()]
+    sets: dict[str, Any] = {**named_training(train), TEST: test}
+    if any(map(is_sparse, sets.values())):
+        if not all(is_sparse(data) or isinstance(data, np.ndarray) for data in sets.values()):
+            raise InputError(
+                "A sparse matrix can be compared only with another matrix. Give the features of "
+                "every set as one, and with train= give those of the test rows as test=."
+            )
+        sets = dict(zip(sets, densified(list(sets.values())), strict=True))
+    test = sets.pop(TEST)
+    training = [dataset_of(data, name, roles) for name, data in sets.items()]
     held_out = test if isinstance(test, Dataset) else dataset_of(test, TEST, roles)
     # A column of predictions is no feature in the training data either.
     training = [replace(each, reserved=[*each.reserved, *held_out.reserved]) for each in training]

@@ -1,6 +1,6 @@
 """Dividing one data set so that the audit finds no leak between the parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,9 +13,11 @@ from geinfer.data.binding import bind_set
 from geinfer.data.keys import encode_times
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.leakage.datasets import Dataset, encoded_features, require_columns
+from geinfer.leakage.checks import entities
+from geinfer.leakage.datasets import TEST, Dataset, encoded_features, require_columns
 from geinfer.leakage.options import AuditOptions, Embargo
-from geinfer.leakage.search.copies import copy_pairs
+from geinfer.leakage.search.rows import copy_pairs
+from geinfer.leakage.set_pair import SetPair
 from geinfer.leakage.table import Pairs, Table, components, first_with_same, joined
 from geinfer.leakage.times import embargo_gap
 from geinfer.options import check_count
@@ -35,6 +37,17 @@ class Division:
     n_embargoed: int = 0
     n_seen_before: int = 0
     """Later rows left out of a split by time, as their group or a copy is in training."""
+    entity: str | None = None
+    """A column that was not named as the group, yet behaves like one that spans the parts."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What the caller must be told."""
+        entity = (
+            f"{self.entity!r} behaves like an entity, such as a person, and has values in both "
+            f"parts. If the model is meant for new ones, split with group={self.entity!r} (--group)."
+        )
+        return (self.warning,) * bool(self.n_seen_before) + (entity,) * (self.entity is not None)
 
     @property
     def warning(self) -> str:
@@ -67,15 +80,28 @@ def divide(
     if embargo is not None and "time" not in data.roles:
         raise InputError("An embargo needs a time column. Name it with time= (--time).")
     table = Table(encoded_features([data], options)[0], n, n, 0, seed)
-    links = copy_pairs(table, doubtful=True)
+    # A split by time must drop the later row of a pair, so a doubt is not enough there.
+    links = copy_pairs(table, doubtful="time" not in data.roles)
     if "group" in data.roles:
         links = joined([links, _sharing(_complete_codes(data, "group"))])
     if "time" in data.roles:
-        return _by_time(data, table, components(n, links), n_test, embargo)
-    if "id" in data.roles:
-        links = joined([links, _sharing(keys.encode(data.roles["id"]).codes[0])])
-    strata = _complete_codes(data, "strata") if "strata" in data.roles else np.zeros(n, np.intp)
-    return _at_random(table, links, strata, n_test)
+        division = _by_time(data, table, components(n, links), n_test, embargo)
+    else:
+        if "id" in data.roles:
+            links = joined([links, _sharing(keys.encode(data.roles["id"]).codes[0])])
+        stratified = "strata" in data.roles
+        strata = _complete_codes(data, "strata") if stratified else np.zeros(n, np.intp)
+        division = _at_random(table, links, strata, n_test)
+    return replace(division, entity=_undeclared_entity(data, table, division))
+
+
+def _undeclared_entity(data: Dataset, table: Table, division: Division) -> str | None:
+    order = np.concatenate([division.train, division.test])
+    parts = data.take("train", division.train), data.take(TEST, division.test)
+    pair = SetPair(*parts, features=[feature.take(order) for feature in table.features])
+    found = entities.CHECK.run(pair, order[:0])
+    finding = found[0] if isinstance(found, tuple) else found
+    return str(finding.evidence["column"]) if finding.status == "suspect" else None
 
 
 def _at_random(table: Table, links: Pairs, strata: IntArray, n_test: int) -> Division:
@@ -113,7 +139,7 @@ def _by_time(
         if not in_train.any():
             raise InputError(f"An embargo of {embargo} leaves no training rows. Shorten it.")
     in_test = later & ~np.isin(units, units[in_train])
-    while len(crossing := _crossing(table, in_train, in_test)):
+    while len(crossing := _crossing(table, in_train, in_test, doubtful=False)):
         in_test[crossing.rows] = False
     return Division(
         np.flatnonzero(in_train),
@@ -123,7 +149,9 @@ def _by_time(
     )
 
 
-def _crossing(table: Table, in_train: BoolArray, in_test: BoolArray) -> Pairs:
+def _crossing(
+    table: Table, in_train: BoolArray, in_test: BoolArray, *, doubtful: bool = True
+) -> Pairs:
     """The copies that an audit of this division would find."""
     if not in_test.any():
         raise InputError(
@@ -133,7 +161,7 @@ def _crossing(table: Table, in_train: BoolArray, in_test: BoolArray) -> Pairs:
     order = np.concatenate([np.flatnonzero(in_train), np.flatnonzero(in_test)])
     n_train = int(np.count_nonzero(in_train))
     features = [feature.take(order) for feature in table.features]
-    found = copy_pairs(Table(features, len(order), n_train, n_train), doubtful=True)
+    found = copy_pairs(Table(features, len(order), n_train, n_train), doubtful=doubtful)
     return Pairs(order[found.rows], order[found.partners])
 
 

@@ -61,8 +61,8 @@ class Table:
     n_references: int
     first_query: int
     seed: int = 0
-    thinning: tuple[float, float] = (1, 1)
-    """For an excerpt of larger sets: the rows that each reference, and each query, stands for."""
+    unseen: float = 1
+    """For an excerpt of larger sets: the pairs of rows that each of its pairs stands for."""
 
     @property
     def within(self) -> bool:
@@ -107,16 +107,6 @@ class Table:
         return np.flatnonzero(self.original == np.arange(self.n))
 
     @cached_property
-    def references(self) -> IntArray:
-        """The distinct rows that can be partners."""
-        return self.distinct[self.distinct < self.n_references]
-
-    @cached_property
-    def unmatched(self) -> IntArray:
-        """The distinct rows to seek near partners for, having no equal one in the other set."""
-        return self.distinct[self.distinct >= self.first_query]
-
-    @cached_property
     def sample(self) -> IntArray:
         """The rows from which the frequencies of values are estimated."""
         size = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // max(len(self.features), 1), 2000))
@@ -134,14 +124,6 @@ class Table:
         for feature in self.features:
             count += feature.bits[pairs.rows] != feature.bits[pairs.partners]
         return count
-
-    def with_repeats(self, pairs: Pairs) -> Pairs:
-        """Extend pairs of distinct rows to every row sought that equals one of theirs."""
-        partner = np.full(self.n, -1)
-        partner[pairs.rows] = pairs.partners
-        rows = np.arange(self.first_query, self.n)
-        extended = Pairs(rows, partner[self.original[rows]])
-        return extended.take((extended.partners >= 0) & (extended.partners != rows))
 
 
 def cell_hashes(bits: AnyArray, column: int) -> AnyArray:

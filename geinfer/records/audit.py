@@ -26,6 +26,12 @@ Scalar: TypeAlias = bool | int | float | str | None
 COPIES_CHECK = "exact_copies"
 REPEATS_CHECK = "test_copies"
 _PAIRS_SHOWN = 3
+_KINDS = {
+    "jittered": "jittered ones",
+    "rounded": "rounded ones",
+    "one_cell": "those with a cell changed",
+    "two_cells": "those with two changed",
+}
 _TONES: dict[str, Tone] = {
     "leak": "bad",
     "suspect": "caution",
@@ -94,6 +100,12 @@ class Audit(Record):
     """The checks whose suspect findings the user has looked into, and named in ``accept=``."""
     paired: bool = True
     """False if the flagged rows are those of a ``test=`` that doesn't pair with the predictions."""
+    sensitivity: Mapping[str, float] = field(default_factory=dict)
+    """For each kind of copy, such as ``"exact"`` or ``"jittered"``, the share that would be found.
+
+    It is measured by planting copies of training rows as 5% of the test rows; fewer are harder to
+    find. With several training sets it is the lowest share. Empty where nothing was planted.
+    """
 
     def __bool__(self) -> bool:
         return self.status == "none_found" and copies_were_checked(self)
@@ -132,7 +144,7 @@ class Audit(Record):
         return pd.DataFrame({name: [getattr(f, name) for f in self.findings] for name in names})
 
     def _document(self) -> Document:
-        blocks: list[Block] = [verdict_line(self)]
+        blocks: list[Block] = [verdict_line(self), *sensitivity_lines(self)]
         if self.n_test is not None:
             sizes = [(name, counted(n, "row")) for name, n in self.n_train.items()]
             blocks.append(Facts([("test", counted(self.n_test, "row")), *sizes]))
@@ -187,6 +199,8 @@ class Audit(Record):
                 yield f"the flagged rows of {finding.check} don't each have one partner"
             if finding.count < n:
                 yield f"{finding.check} flags more rows than it counts"
+        if not all(0 <= share <= 1 for share in self.sensitivity.values()):
+            yield "a share in the audit's sensitivity is not between 0 and 1"
 
 
 def audit_of(
@@ -196,6 +210,7 @@ def audit_of(
     n_train: Mapping[str, int] | None = None,
     notes: Iterable[str] = (),
     accepted: Collection[str] = (),
+    sensitivity: Mapping[str, float] | None = None,
 ) -> Audit:
     """An audit has the gravest status among its findings, but for the `accepted` suspicions."""
     findings = tuple(findings)
@@ -206,6 +221,7 @@ def audit_of(
         n_train=dict(n_train or {}),
         notes=tuple(notes),
         accepted=tuple(accepted),
+        sensitivity=dict(sensitivity or {}),
     )
 
 
@@ -271,6 +287,19 @@ def verdict_line(audit: Audit) -> Paragraph:
     cautions = dict.fromkeys(finding.message for finding in audit.findings if finding.caution)
     clear = audit and not cautions and not audit.accepted
     return Paragraph(" ".join([text, *cautions]), "good" if clear else "caution")
+
+
+def sensitivity_lines(audit: Audit) -> list[Paragraph]:
+    """What the audit could have missed, if it measured that."""
+    if not audit.sensitivity:
+        return []
+    *most, last = (
+        f"{share:.0%} of {_KINDS.get(kind, kind.replace('_', ' ') + ' copies')}"
+        for kind, share in audit.sensitivity.items()
+    )
+    shares = f"{', '.join(most)} and {last}" if most else last
+    quiet = audit.status != "leak" and not any(finding.test_rows for finding in audit.findings)
+    return [Paragraph(f"{'No copies found. ' * quiet}On this data the audit would find {shares}.")]
 
 
 def _is_accepted(finding: Finding, accepted: Collection[str]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,7 +20,16 @@ REMOVE_COPIES = (
 )
 
 
-Found: TypeAlias = Finding | tuple[Finding, Sequence[Note]]
+class Result(NamedTuple):
+    """All that a check can return."""
+
+    finding: Finding
+    notes: Sequence[Note] = ()
+    sensitivity: Mapping[str, float] = {}
+    """For each kind of copy that the check planted, the share that it found."""
+
+
+Found: TypeAlias = Finding | tuple[Finding, Sequence[Note]] | Result
 """A finding, with any notes for the audit."""
 
 

@@ -7,6 +7,7 @@ from geinfer.leakage.checks.base import (
     REMOVE_COPIES,
     Check,
     Found,
+    Result,
     flagging,
     has_features,
     of_test,
@@ -17,7 +18,7 @@ from geinfer.records.audit import COPIES_CHECK, Finding
 from geinfer.wording import counted
 
 _MANY_MATCHES = 0.05
-_FEW_IDENTIFY = 0.5
+_FEW_FOUND = 0.5
 _COMPARE_IDS = (
     "Name the ids that the rows had at their source, unique across the sets, with id= (--id). "
     "Don't remove the matching rows: that would bias the estimate."
@@ -31,10 +32,8 @@ def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
         "n_features": n_features,
         "n_matching": counts.n_matching,
         "n_copies": counts.n_copies,
-        "n_excess": counts.n_excess,
+        "n_excess": 0 if counts.n_copies else counts.n_excess,
     }
-    if counts.identifying_share is not None:
-        evidence["identifying_share"] = counts.identifying_share
     found = partial(Finding, check=COPIES_CHECK, evidence=evidence)
     features = counted(n_features, "feature")
     others = counts.n_matching - counts.n_copies
@@ -43,10 +42,8 @@ def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
         if others:
             message += f" Another {others:,} match, which chance can explain."
         return found(status="leak", count=counts.n_copies, message=message, remedy=REMOVE_COPIES)
-    if not others:
-        message = f"No test row equals a training row in {features}."
-        return found(status="none_found", count=0, message=message)
-    message = f"{of_test(others, n_test)} equal a training row in {features}"
+    message = f"{of_test(others, n_test)} equal" if others else "No test row equals"
+    message += f" a training row in {features}"
     if counts.n_excess:
         message += (
             f", about {counts.n_excess:,} more than a random split gives. The rows are too alike "
@@ -54,17 +51,14 @@ def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
         )
         remedy = "Find the copies by their ids, or divide the original data again, and refit."
         return found(status="leak", count=counts.n_excess, message=message, remedy=remedy)
-    message += ", which chance can explain."
-    if (share := counts.identifying_share) is None:
-        message = f"{of_test(others, n_test)} equal a training row in {features}. Chance can "
-        message += "explain those that were examined, but there are too many to examine them all."
+    if not counts.all_judged:
+        message += ". Chance can explain those that were examined, but there are too many to "
+        message += "examine them all."
         return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
-    if others < _MANY_MATCHES * n_test and share >= _FEW_IDENTIFY:
+    message += ", which chance can explain." if others else "."
+    if others < _MANY_MATCHES * n_test and counts.sensitivity.get("exact", 1) >= _FEW_FOUND:
         return found(status="none_found", count=0, message=message)
-    message += (
-        f" Only ids can tell whether they are copies: {share:.0%} of test rows are distinctive "
-        "enough for a match to mean a copy."
-    )
+    message += " The rows are too few or too alike to tell a copy from a coincidence; only ids can."
     return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
 
 
@@ -73,7 +67,7 @@ def _run(pair: SetPair, copied: IntArray) -> Found:
         return skipped(COPIES_CHECK, pair.no_features)
     equal = pair.equal_rows()
     finding = _finding(equal, pair.n_test, len(pair.table.features))
-    return flagging(finding, equal.copies), equal.notes
+    return Result(flagging(finding, equal.copies), equal.notes, equal.sensitivity)
 
 
 CHECK = Check(COPIES_CHECK, _run, "counts", applies=has_features, defers_to=())

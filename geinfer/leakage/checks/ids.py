@@ -12,7 +12,6 @@ from geinfer.arrays import BoolArray, IntArray
 from geinfer.data import keys
 from geinfer.leakage.checks.base import Check, Found, flagging, of_test, role_absent, skipped
 from geinfer.leakage.features import Feature
-from geinfer.leakage.search.close import are_close
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import SetPair
 from geinfer.leakage.table import Pairs, Table, first_with_same
@@ -23,6 +22,7 @@ NAME = "ids"
 Reading: TypeAlias = Literal["same_rows", "same_entities", "unrelated"]
 
 _AGREEING_CELLS = 0.8
+_TOLERANCE = 0.05  # In standard deviations.
 _NEARLY_ALL = 0.9
 _LEVEL = 1e-3
 _RANDOM_PAIRS = 20_000
@@ -128,7 +128,7 @@ def _compare_features(pair: SetPair, pairs: Pairs, *, numbered: bool) -> tuple[A
 def _agreeing(table: Table, same_id: Pairs, strangers: Pairs) -> tuple[BoolArray, float]:
     """Which pairs agree, and how often strangers do. A few cells may differ, if that is rare."""
     of_same, of_strangers = (
-        sum((are_close(f, pairs) for f in table.features), np.zeros(len(pairs), dtype=np.intp))
+        sum((_are_close(f, pairs) for f in table.features), np.zeros(len(pairs), dtype=np.intp))
         for pairs in (same_id, strangers)
     )
     needed = int(np.ceil(_AGREEING_CELLS * len(table.features)))
@@ -136,6 +136,15 @@ def _agreeing(table: Table, same_id: Pairs, strangers: Pairs) -> tuple[BoolArray
         needed = len(table.features)
     chance = np.count_nonzero(of_strangers >= needed) / max(len(strangers), 1)
     return of_same >= needed, max(chance, 1 / _RANDOM_PAIRS / len(table.features) ** 4)
+
+
+def _are_close(feature: Feature, pairs: Pairs) -> BoolArray:
+    close: BoolArray = feature.bits[pairs.rows] == feature.bits[pairs.partners]
+    if feature.kind == "number":
+        with np.errstate(invalid="ignore", over="ignore"):
+            gaps = np.abs(feature.values[pairs.rows] - feature.values[pairs.partners])
+        close |= gaps <= _TOLERANCE * feature.spread
+    return close
 
 
 def _is_related(feature: Feature, same_id: Pairs, rng: np.random.Generator) -> bool:

@@ -1,58 +1,85 @@
 """Test rows that copy a training row but for bookkeeping, spelling, coding or small changes."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from geinfer.arrays import IntArray
 from geinfer.data.vectors import listed
-from geinfer.leakage.checks.base import Check, has_features, inexact_finding, of_test, skipped
-from geinfer.leakage.search.close import TOLERANCE
-from geinfer.leakage.search.near import near_copies
+from geinfer.leakage.checks.base import (
+    REMOVE_COPIES,
+    Check,
+    Found,
+    Result,
+    flagging,
+    has_features,
+    of_test,
+    skipped,
+)
 from geinfer.leakage.set_pair import SetPair
-from geinfer.records.audit import COPIES_CHECK, Finding, Scalar
+from geinfer.leakage.table import Pairs, joined
+from geinfer.records.audit import COPIES_CHECK, Finding
 
 NAME = "near_copies"
 
 _FEW_WITHOUT_TEXT = 0.05
 
 
-def _run(pair: SetPair, copied: IntArray) -> Finding:
+def _run(pair: SetPair, copied: IntArray) -> Found:
     if not pair.table.features:
         return skipped(NAME, pair.no_features)
-    found = near_copies(pair.table)
-    if not found.by_kind:
-        return skipped(NAME, "The features are all text or bookkeeping.")
-    evidence: dict[str, Scalar] = {"tolerance_in_sd": TOLERANCE}
-    if found.set_aside:
-        evidence["bookkeeping_columns"] = ", ".join(found.set_aside)
-    if found.recoded:
-        evidence["unlike_columns"] = ", ".join(found.recoded)
-    result = inexact_finding(
-        NAME, pair, copied, found.by_kind, likeness="nearly copy", evidence=evidence
-    )
-    if not found.recoded:
-        return result
-    unlike = f"The sets may differ in the codes or units of {listed(found.recoded)}"
-    if result.status == "none_found" and found.n_unsure:
-        return replace(
-            result,
+    return Result(_finding(pair, copied), (), pair.row_copies.sensitivity)
+
+
+def _finding(pair: SetPair, copied: IntArray) -> Finding:
+    search = pair.row_copies
+    columns = {"bookkeeping_columns": search.keys, "unlike_columns": search.unlike}
+    evidence = {kind: ", ".join(names) for kind, names in columns.items() if names}
+    found = partial(Finding, check=NAME, evidence=evidence)
+
+    def new(pairs: Pairs) -> Pairs:
+        pairs = pair.across(pairs).one_each()
+        return pairs.take(~np.isin(pairs.rows, copied))
+
+    sure, listing = new(search.copies), new(joined([search.copies, search.doubtful]))
+    unnamed = 0 if len(search.copies) or pair.equal_rows().n_excess else search.n_excess
+    count = len(listing) or unnamed
+    rows = of_test(count, pair.n_test)
+    if count and not search.correspond:
+        return found(
             status="suspect",
-            count=found.n_unsure,
-            message=f"{of_test(found.n_unsure, pair.n_test)} match a training row in all "
-            f"but {listed(found.recoded)}, as altered copies or one entity's other records would.",
+            count=count,
+            message=f"{rows} match a training row in all but {listed(search.unlike)}, as altered "
+            "copies or one entity's other records would.",
             remedy="Audit both sets in the same codes and units, or name the entity as group=.",
         )
-    if result.status != "none_found" or not found.blinded or _have_text(pair):
-        return replace(
-            result, message=f"{result.message} {unlike}, so the search ran without them too."
+    unlike = f"The sets may differ in the codes or units of {listed(search.unlike)}"
+    aside = f" {unlike}, which the search left out." if search.unlike else ""
+    if len(sure) or unnamed:
+        message = f"{rows} nearly copy a training row.{aside}"
+        if not len(listing):
+            message += " That is an estimate: the rows are too alike to say which are the copies."
+        leak = found(status="leak", count=count, message=message, remedy=REMOVE_COPIES)
+        return flagging(leak, listing)
+    if count:
+        doubt = found(
+            status="suspect",
+            count=count,
+            message=f"{rows} are unusually like a training row, as altered copies, augmented "
+            f"rows or repeated measurements are. Chance is unlikely, but not ruled out.{aside}",
+            remedy="Look at the pairs. If each has one origin, divide the data with geinfer.split, "
+            "naming that origin as group= if you have it.",
         )
-    return replace(
-        result,
-        status="inconclusive",
-        message=f"{unlike}, and without them the rows are too alike to show a copy.",
-        remedy="Audit both sets as they were before any encoding or scaling.",
-    )
+        return flagging(doubt, listing)
+    if search.unlike and search.blind and not _have_text(pair):
+        return found(
+            status="inconclusive",
+            count=0,
+            message=f"{unlike}, and without them the rows are too alike to show a copy.",
+            remedy="Audit both sets as they were before any encoding or scaling.",
+        )
+    message = f"No {'other ' if len(copied) else ''}test rows nearly copy a training row.{aside}"
+    return found(status="none_found", count=0, message=message)
 
 
 def _have_text(pair: SetPair) -> bool:

@@ -8,13 +8,13 @@ from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.corpus import reads_as_prose
 from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature
-from geinfer.leakage.search.copies import copy_pairs
-from geinfer.leakage.search.exact import repeat_evenly
+from geinfer.leakage.search.rows import copy_pairs
 from geinfer.leakage.set_pair import NO_FEATURES, SetPair
 from geinfer.leakage.table import Pairs, Table, components, joined
 from geinfer.records.audit import REPEATS_CHECK, Finding
 
 _FEWEST_ITEMS = 10
+_EVEN = 0.3  # Counts of independent draws have a variance of about their mean.
 
 
 def _finding(n_test: int, n_repeats: int, **evidence: float) -> Finding:
@@ -65,7 +65,8 @@ def _is_multiplied(table: Table) -> bool:
     The levels of a balanced design repeat evenly too, but are names or a single count.
     """
     rows = table.distinct
-    if not _FEWEST_ITEMS <= len(rows) <= table.n / 2 or not repeat_evenly(table):
+    counts = np.bincount(table.original)[rows]
+    if not _FEWEST_ITEMS <= len(rows) <= table.n / 2 or counts.var() >= _EVEN * counts.mean():
         return False
     items = [feature.take(rows) for feature in table.features]
     varied = [item for item in items if len(np.unique(item.bits)) > len(rows) / 2]

@@ -1,0 +1,204 @@
+"""Whether matches are copies. Each rule takes arrays, and none searches.
+
+`excess` needs no model, and finds rows that were copied into the test set. Copies made before a
+random split are as common among the training rows, so they need a model of chance: `isolated` for
+single pairs, and `coincidences` for the number of equal rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from geinfer.arrays import BoolArray, FloatArray, IntArray
+from geinfer.leakage.search.cells import FEW_LEVELS, SAMPLE, spaced, variety
+from geinfer.leakage.search.neighbours import Neighbours, informative
+
+_ALARM = 0.002  # For a single pair. It rests on a model, so it gets little of the 2% allowed.
+_EXCESS_ALARM = 0.01  # Five copies alone reach 0.005. `_EXCESS` keeps false alarms near 1%.
+_SURE = 0.0005
+_SIZEABLE = 0.05  # A share of the test rows that can move an estimate.
+_EXCESS = 6  # Times the expected matches. A shift or an unlucky split gives a smaller excess.
+_ODDS = 2  # Rows are flagged down to where copies outnumber honest rows by about this.
+_FINGERPRINT = 3  # Two may be the coordinates of a place.
+
+
+@dataclass(frozen=True)
+class Excess:
+    """How many more test rows match well than a random split gives."""
+
+    count: int
+    """0 unless the excess is significant."""
+    flagged: BoolArray
+    gain: float = 0
+    """The copies among those flagged, less the honest rows at `_ODDS` each."""
+    sure: bool = False
+    """Whether it is so significant that nearly no honest split shows it."""
+
+
+def prominences(scores: FloatArray, own: FloatArray) -> FloatArray:
+    """Two measures of how a row's best match stands out, the second for copies with equal cells.
+
+    A match counts for less in a crowd, and for less the further it falls short of an equal row.
+    """
+    best, crowd = scores[:, 0], scores[:, 1:].mean(axis=1)
+    return np.array([best - crowd / 2, best - scores[:, 1] / 4 - 0.4 * own])
+
+
+def excess(
+    test: FloatArray, control: FloatArray, test_shares: FloatArray, control_shares: FloatArray
+) -> Excess:
+    """Set test rows' statistics against those of training rows among the other training rows.
+
+    In an honest split the two are exchangeable, however the columns depend on each other, so test
+    rows are about their share of the best k of both. -inf stands for no match. Rows that match each
+    other are one event, of which each has a share: counted singly, they would weigh too much.
+    """
+    from scipy.special import betainc
+
+    nothing = Excess(0, np.zeros(len(test), dtype=np.bool_))
+    cuts = np.unique(test[test > -np.inf])[::-1]
+    if not (len(cuts) and len(control)):
+        return nothing
+    above, events = _from_each(cuts, test, test_shares)
+    controls, control_events = _from_each(cuts, control, control_shares)
+    expected = controls * len(test) / len(control)
+    # The odds that an event is a test row's. With no control to go by, matches are mutual.
+    odds = len(test) / len(control) * (controls + 2) / (control_events + 1)
+    p = betainc(events, control_events + 1, odds / (1 + odds))
+    # False alarms are spent where they buy most: a few rows of a large test set must be surer.
+    alarm = _EXCESS_ALARM * np.clip(above / len(test) / _SIZEABLE, 0.1, 1)
+    significant = (p <= alarm) & (above >= _EXCESS * expected)
+    if not significant.any():
+        return nothing
+    count = round(float((above - expected)[significant].max()))
+    sure = bool(p[significant].min() <= _SURE)
+    gain = above - (1 + _ODDS) * expected
+    if gain.max() <= 0:
+        return Excess(count, nothing.flagged, 0, sure)
+    cut = cuts[gain.argmax()]
+    # An honest row may top every control. It then lies far below the copies.
+    low, high = np.quantile(test[test >= cut], [0.25, 0.75])
+    fence = min(low - 1.5 * (high - low), (low + control.max()) / 2)
+    return Excess(count, test >= max(cut, fence), float(gain.max()), sure)
+
+
+def _from_each(
+    cuts: FloatArray, values: FloatArray, shares: FloatArray
+) -> tuple[IntArray, FloatArray]:
+    """How many values reach each cut, and the sum of their shares."""
+    order = np.argsort(-values)
+    counts = (-values[order]).searchsorted(-cuts, "right")
+    return counts, np.r_[0, shares[order].cumsum()][counts]
+
+
+def isolation(found: Neighbours, equal: BoolArray, usual: FloatArray, size: int = 1) -> FloatArray:
+    """Minus the log of the chance that strangers lead the next neighbour as the best `size` do.
+
+    Coincidences come with near misses: strangers' scores have a tail that is about exponential,
+    with the table's `usual` scale for that size or, where it is larger, the row's own.
+    """
+    scores = found.scores
+    lead = np.where(equal, found.own - scores[:, 0], scores[:, size - 1] - scores[:, size])
+    return np.asarray(lead / np.maximum(tail_scales(found, size), usual[size]))
+
+
+def tail_scales(found: Neighbours, size: int) -> FloatArray:
+    """The fall in score that makes neighbours e times as many (Hill's estimator), at least 1."""
+    beyond = found.scores[:, size + 1 : -1] - found.scores[:, -1:]
+    total = beyond.sum(axis=1) + (size + 1) * beyond[:, 0]
+    return np.asarray(np.maximum(total / beyond.shape[1], 1))
+
+
+def isolated(surprise: FloatArray, rate: float = _ALARM) -> BoolArray:
+    """The matches that pass Benjamini and Hochberg's test, if the best passes Bonferroni's.
+
+    Many middling matches prove nothing here, as an error of the model would make them all.
+    """
+    ordered = np.sort(surprise)[::-1]
+    needed = -np.log(rate * np.arange(1, len(ordered) + 1) / len(ordered))
+    passing = (ordered >= needed) & (ordered[:1] >= np.log(len(ordered) / _ALARM))
+    return np.asarray(surprise >= ordered[passing].min(initial=np.inf))
+
+
+def fingerprinted(rows: FloatArray, distinct: FloatArray, numeric: BoolArray) -> BoolArray:
+    """The rows with three free numbers that no other row has, which only a copy could equal.
+
+    Frequencies can't show this, as they can't fall below one in the number of rows.
+    """
+    columns = informative(distinct, numeric)
+    columns = columns[numeric[columns]]
+    sample = spaced(distinct, SAMPLE)[:, columns]
+    fine = variety(sample) > 0.9 * len(sample)
+    ordered = np.sort(sample[:, fine], axis=0)
+    own = np.zeros(len(rows), dtype=np.intp)
+    for known, cells in zip(ordered.T, rows[:, columns[fine]].T, strict=True):
+        own += np.isfinite(cells) & (
+            known.searchsorted(cells, "right") - known.searchsorted(cells) < 2
+        )
+    if not (own >= _FINGERPRINT).any():
+        return own >= _FINGERPRINT
+    # Weighted sums of a few counts differ in every row too, but are not free.
+    sample = np.where(np.isfinite(sample), sample, 0)
+    sample /= np.abs(sample).max(axis=0).clip(np.finfo(float).tiny)
+    coarse = np.column_stack([np.ones(len(sample)), sample[:, ~fine]])
+    residuals = sample[:, fine] - coarse @ np.linalg.lstsq(coarse, sample[:, fine])[0]
+    return np.asarray(np.minimum(own, np.linalg.matrix_rank(residuals, 1e-5)) >= _FINGERPRINT)
+
+
+def coincidences(distinct: FloatArray, numeric: BoolArray, n_repeats: int) -> float:
+    """About how many pairs of rows would be equal by chance, to judge by the near misses.
+
+    The distinct rows are told apart one column at a time. Of the pairs that agree so far, chance
+    lets a known share agree in the next column too. Those that are missing from that share became
+    equal rows. Columns after the last near miss count for nothing, so derived ones do no harm.
+    """
+    rows, group = np.arange(len(distinct)), np.zeros(len(distinct), dtype=np.intp)
+    before, most = _pairs(np.array([len(rows)])), 1.0
+    for codes, agree in _refinements(distinct, numeric):
+        group = pd.factorize(group * (codes.max() + 1) + codes[rows])[0]
+        sizes = np.bincount(group)
+        after = _pairs(sizes)
+        if after <= n_repeats:  # Until then the noise in the count is larger than the answer.
+            most = max(most, (before * agree - after) / (1 - agree))
+        if not after:
+            break
+        crowded = sizes[group] > 1
+        rows, group, before = rows[crowded], group[crowded], after
+    return most
+
+
+def _refinements(rows: FloatArray, numeric: BoolArray) -> Iterator[tuple[IntArray, float]]:
+    """Codes, each with the chance that it leaves a pair together.
+
+    Columns of few values come first, as others are derived from them. Numbers of many values come
+    a quarter at a time, as a value's frequency says nothing of how many others are possible.
+    """
+    levels = variety(rows)
+    gradual, order = numeric & (levels > FEW_LEVELS), np.argsort(levels, kind="stable")
+    ranks: dict[int, IntArray] = {}
+
+    def ranked(j: int) -> IntArray:
+        if j not in ranks:
+            ranks[j] = np.unique(rows[:, j], return_inverse=True)[1]
+        return ranks[j]
+
+    few = [(j, 0) for j in order if levels[j] <= FEW_LEVELS]
+    depths = range(1, len(rows).bit_length() // 2 + 2)
+    finer = ((j, depth) for depth in depths for j in order[gradual[order]])
+    names = [(j, 0) for j in order if levels[j] > FEW_LEVELS and not numeric[j]]
+    together = np.ones(len(numeric))
+    for steps in (few, finer, names):
+        for j, depth in steps:
+            codes = ranked(j)
+            if depth:
+                codes = codes * min(4**depth, codes.max() + 1) // (codes.max() + 1)
+            share = float(np.sum((np.bincount(codes) / len(codes)) ** 2))
+            if share < together[j]:
+                yield codes, share / together[j]
+                together[j] = share
+
+
+def _pairs(sizes: IntArray) -> float:
+    return float(np.sum(sizes * (sizes - 1.0)) / 2)

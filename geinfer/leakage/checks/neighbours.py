@@ -1,0 +1,72 @@
+"""The label as a witness: a nearest training row that knows a test row's label too well.
+
+It names no rows, since choosing rows by their label would bias the estimate on the others.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from geinfer.arrays import FloatArray, IntArray
+from geinfer.leakage.checks.base import Check, has_features, role_absent, skipped
+from geinfer.leakage.labels import holds_classes
+from geinfer.leakage.search.neighbours import DEPTH
+from geinfer.leakage.set_pair import SetPair
+from geinfer.records.audit import Finding
+
+NAME = "neighbours"
+
+_ALARM = 5  # A z-score. Nearer rows have likelier labels in honest data too, so it is high.
+_LEAST_GAIN = 0.1
+
+
+def _run(pair: SetPair, copied: IntArray) -> Finding:
+    if pair.both("y_true") is None:
+        return skipped(NAME, role_absent(pair, NAME, "y_true").message)
+    if not pair.table.features:
+        return skipped(NAME, pair.no_features)
+    if pair.label is None:
+        return skipped(NAME, "The labels of the two sets can't be compared.")
+    nearest = pair.row_copies.nearest
+    rows = np.setdiff1d(np.arange(len(nearest)), copied)
+    labels = np.where(np.isfinite(pair.label.values), pair.label.values, np.nan)
+    theirs = np.append(labels, np.nan)[nearest[rows]]
+    z, gain = _witness(
+        labels[pair.table.first_query + rows], theirs, classes=holds_classes(pair.label)
+    )
+    found = partial(Finding, check=NAME, count=0, evidence={"z": z, "gain": gain})
+    if z <= _ALARM or gain < _LEAST_GAIN:
+        message = "The nearest training rows' labels don't fit the test rows unusually well."
+        return found(status="none_found", message=message)
+    return found(
+        status="suspect",
+        message="A test row's nearest training row has its label far more often, or more closely, "
+        "than the next nearest do. Oversampling such as SMOTE before the split does that, as do "
+        "repeated entities and a time series divided at random.",
+        remedy="Oversample only after the split. Name an entity as group=, or a time as time=, "
+        "and split by it.",
+    )
+
+
+def _witness(labels: FloatArray, theirs: FloatArray, *, classes: bool) -> tuple[float, float]:
+    """How much better the nearest label fits than the 6th to 10th do.
+
+    That is given as a z-score, and as a share of the misfit between strangers.
+    """
+    known = ~np.isnan(labels + theirs.sum(axis=1))
+    labels, theirs = labels[known], theirs[known]
+    if len(labels) < DEPTH:
+        return 0.0, 0.0
+    strangers = np.random.default_rng(0).permuted(theirs, axis=0)
+    misfit, baseline = (np.abs(each - labels[:, None]) for each in (theirs, strangers))
+    if classes:
+        misfit, baseline = np.sign(misfit), np.sign(baseline)
+    gain = misfit[:, DEPTH // 2 :].mean(axis=1) - misfit[:, 0]
+    if not gain.std():
+        return 0.0, 0.0
+    return float(gain.mean() * np.sqrt(len(gain)) / gain.std()), float(
+        gain.mean() / baseline.mean()
+    )
+
+
+CHECK = Check(NAME, _run, applies=lambda pair: has_features(pair) and bool(pair.both("y_true")))

@@ -1,0 +1,169 @@
+"""A table as one matrix of floats, in which equal cells are equal numbers and NaN is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from geinfer.errors import InputError
+from geinfer.leakage.features import Feature
+from geinfer.leakage.table import Table, is_bookkeeping
+
+FEW_LEVELS = 32
+"""Up to here a column is a count or a category, and no measurement."""
+
+_MOST_COLUMNS = 96  # Far more than it takes to identify a row.
+_BUNDLES = 32  # The columns into which a wider table's others are gathered.
+_MOST_DENSE_CELLS = 10_000_000
+_LONG = 20  # Characters from which a string is content, and no mere name of a level.
+_SYMBOLS = 10  # Taken from each end of such a token: 40 bits even of DNA.
+_UNLIKE = 0.5  # The share of values out of place that no sampling noise explains.
+SAMPLE = 2000  # Rows that give a share to about 0.01.
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Training rows followed by test rows. One table alone is all training rows."""
+
+    values: FloatArray
+    numeric: BoolArray
+    """For each column, whether it holds numbers. Otherwise it holds codes from 0."""
+    names: Sequence[str]
+    n_train: int
+
+    def columns(self, keep: BoolArray) -> "Cells":
+        """The same rows in some of the columns."""
+        if keep.all():
+            return self
+        names = [self.names[j] for j in np.flatnonzero(keep).tolist()]
+        return replace(self, values=self.values[:, keep], numeric=self.numeric[keep], names=names)
+
+    def first_equal(self) -> IntArray:
+        """The first row that equals each row in every column."""
+        n = len(self.values)
+        if not len(self.names):
+            return np.arange(n)
+        return Table([Feature("", "number", column) for column in self.values.T], n, n, 0).original
+
+    def unlike(self) -> BoolArray:
+        """The columns whose two sides are in other units or codes, to judge by their values."""
+        found = np.zeros(len(self.names), dtype=np.bool_)
+        sides = [spaced(s, SAMPLE) for s in np.split(self.values, [self.n_train])]
+        for j, numeric in enumerate(self.numeric):
+            a, b = (np.sort(side[np.isfinite(side[:, j]), j]) for side in sides)
+            if not (len(a) and len(b)):
+                continue
+            if numeric:
+                at = np.r_[a, b]
+                apart = a.searchsorted(at, "right") / len(a) - b.searchsorted(at, "right") / len(b)
+                noise = 2 * np.sqrt(1 / len(a) + 1 / len(b))  # Kolmogorov's 0.1% point.
+                found[j] = np.abs(apart).max() > _UNLIKE + noise
+            else:
+                repeating = 1 - len(np.unique(a)) / len(a)  # About the share that b should find.
+                found[j] = repeating > _UNLIKE and not np.isin(b, a).any()
+        return found
+
+
+def spaced(rows: AnyArray, most: int) -> AnyArray:
+    """At most `most` rows, evenly spaced."""
+    return rows[:: max(-(-len(rows) // most), 1)]
+
+
+def variety(rows: FloatArray) -> IntArray:
+    """The number of different values in each column of a sample of the rows, at least 1."""
+    ordered = np.sort(spaced(rows, SAMPLE), axis=0)
+    return np.asarray((ordered[1:] > ordered[:-1]).sum(axis=0) + 1)
+
+
+def cells_of(table: Table, keys: Sequence[Feature], *, with_keys: bool = False) -> Cells:
+    """The features in one case and spacing. The `keys` are left out, or else count as names."""
+    features = [f if f.kind == "text" else f.folded() for f in table.features if f not in keys]
+    if with_keys:
+        features += [_coded(key.name, key.values) for key in keys]
+    rows = spaced(table.sample, SAMPLE)
+    levels = np.array([len(np.unique(f.bits[rows])) for f in features])
+    # Beside other varied columns, a token is more likely to name an entity than to be content.
+    if len(varied := np.flatnonzero(levels > FEW_LEVELS)) == 1:
+        features += _symbols(features[varied[0]])
+    if len(levels) > _MOST_COLUMNS + _BUNDLES:
+        best, rest = np.split(np.argsort(-levels, kind="stable"), [_MOST_COLUMNS])
+        bundles = (
+            table.with_features(features[j] for j in rest[k::_BUNDLES]) for k in range(_BUNDLES)
+        )
+        features = [features[j] for j in best] + [
+            _coded("other columns", b.hashes) for b in bundles
+        ]
+    values = np.empty((table.n, len(features)))
+    for j, feature in enumerate(features):
+        values[:, j] = feature.values
+    numeric = np.array([f.kind == "number" for f in features], dtype=np.bool_)
+    return Cells(values, numeric, [f.name for f in features], table.n_references)
+
+
+def row_keys(table: Table) -> list[Feature]:
+    """Row numbers, ids and timestamps that never repeat, which a copy need not share."""
+
+    def is_key(feature: Feature) -> bool:
+        sides = [pd.Index(side) for side in np.split(feature.bits, [table.n_references])]
+        if not all(side.is_unique for side in sides):
+            return False
+        shared = np.count_nonzero(sides[1].isin(sides[0]))
+        # Each set may be numbered from the same start.
+        return not shared or (feature.kind == "number" and 2 * shared > min(map(len, sides)))
+
+    return [f for f in table.features if is_bookkeeping(f, table) and is_key(f)]
+
+
+def _coded(name: str, values: AnyArray) -> Feature:
+    codes = pd.factorize(values)[0]
+    return Feature(name, "category", np.where(codes < 0, np.nan, codes))
+
+
+def _symbols(feature: Feature) -> list[Feature]:
+    """A long token's frequency says little. Its characters show how many others there could be."""
+    if feature.levels is None or len(feature.levels) ** 2 <= len(feature.values):
+        return []
+    probe = feature.levels[:SAMPLE]
+    if np.median(pc.count_substring(probe, " ")) or np.median(pc.utf8_length(probe)) < _LONG:
+        return []
+    level = np.nan_to_num(feature.values, nan=-1).astype(np.intp)
+    columns = []
+    for place in range(-_SYMBOLS, _SYMBOLS):
+        symbols = pc.utf8_slice_codeunits(feature.levels, place, place + 1 or None)
+        codes = np.append(symbols.dictionary_encode().indices.to_numpy(), np.nan)
+        columns.append(Feature(feature.name, "category", codes[level]))
+    return columns
+
+
+def is_sparse(data: object) -> bool:
+    """Whether it is one of SciPy's sparse matrices or arrays."""
+    return hasattr(type(data), "tocsr")
+
+
+def densified(matrices: Sequence[Any]) -> list[Any]:
+    """Sparse matrices as arrays or, if those would be large, as a few weighted sums of columns.
+
+    Equal rows have equal sums, and a changed cell changes only one of them.
+    """
+    from scipy.sparse import csr_array
+
+    matrices = [csr_array(matrix).sorted_indices() for matrix in matrices]
+    width, n_sums = matrices[0].shape[1], _MOST_COLUMNS + _BUNDLES
+    if any(matrix.shape[1] != width for matrix in matrices):
+        widths = " and ".join(f"{matrix.shape[1]:,}" for matrix in matrices)
+        raise InputError(
+            f"Columns with no names pair by position, but the matrices have {widths}. "
+            "Give the same columns in each."
+        )
+    if width <= n_sums or width * sum(m.shape[0] for m in matrices) <= _MOST_DENSE_CELLS:
+        return [matrix.toarray() for matrix in matrices]
+    columns = np.arange(width)
+    weights = csr_array(
+        (np.random.default_rng(0).uniform(1, 2, width), (columns, columns % n_sums))
+    )
+    names = [f"columns {first}, {first + n_sums}, ..." for first in range(n_sums)]
+    return [pd.DataFrame((matrix @ weights).toarray(), columns=names) for matrix in matrices]

@@ -1,0 +1,387 @@
+"""Copies of training rows among the test rows, and groups of copies within one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from geinfer.leakage.chance import matches
+from geinfer.leakage.search.cells import Cells, cells_of, row_keys, spaced
+from geinfer.leakage.search.copies import content_pairs
+from geinfer.leakage.search.neighbours import DEPTH, WIDTH, Neighbours, search
+from geinfer.leakage.search.planting import SHARE, plant
+from geinfer.leakage.table import Pairs, Table, joined
+
+_CONTROLS = 20_000  # Training rows that serve as the null, or as many as the test rows if more.
+_FREQUENT = 10  # Occurrences from which a row may be a default or a level, and no copy.
+_OVER_CHANCE = 10  # Equal rows are copies if chance explains at most one in this many.
+_APART = 3  # The isolation of a row that has no near miss: a chance of 5%.
+_JOINED = 0.05  # The false discovery rate of groups. Joining strangers costs a split little.
+_FAMILY = 5  # The most near copies of one row that can stand apart from its other neighbours.
+_LINE_PAIRS, _ON_LINE = 30, 5  # The best pairs that propose a change of units; those that prove it.
+
+
+@dataclass(frozen=True)
+class RowCopies:
+    """What the search found. Rows are positions in the table."""
+
+    copies: Pairs
+    doubtful: Pairs
+    """Matches that are likely to be copies, on weaker evidence."""
+    n_excess: int = 0
+    """Matches beyond what a random split gives, whether or not they can be named."""
+    keys: tuple[str, ...] = ()
+    """Columns that were taken for row numbers, ids or timestamps, and left out."""
+    unlike: tuple[str, ...] = ()
+    """Columns in other units or codes, which were left out."""
+    correspond: bool = True
+    """Whether the pairs' values in those columns are those of one recoding."""
+    sensitivity: Mapping[str, float] = field(default_factory=dict)
+    """For each kind of copy, the share found when planted in this data."""
+    nearest: IntArray = field(default_factory=lambda: np.empty((0, DEPTH), dtype=np.intp))
+    """Each test row's nearest training rows; -1 for one that equals a training or earlier row."""
+
+    @property
+    def blind(self) -> bool:
+        """Whether most exact copies would be missed."""
+        return self.sensitivity.get("exact", 0) < 1 / 2
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The search's results, before any judgement. Rows are positions in `cells`."""
+
+    cells: Cells
+    first: IntArray
+    """The first row that equals each row."""
+    sought: IntArray
+    """Distinct test rows, each by its first equal: a training row, if there is one."""
+    controls: IntArray
+    """Distinct training rows."""
+    of_sought: Neighbours
+    of_controls: Neighbours
+    trials: Sequence[tuple[str, Neighbours]]
+    """Batches of planted rows, each with its kind."""
+    originals: Sequence[IntArray]
+    """For each batch, the first row that equals each planted one."""
+    unseen: float = 1
+    """In an excerpt of larger sets: the pairs of rows that each of its pairs stands for."""
+
+    @cached_property
+    def times(self) -> IntArray:
+        """How often each row sought occurs in the test set."""
+        return np.asarray((self.counts - self.train_counts)[self.sought])
+
+    @cached_property
+    def counts(self) -> IntArray:
+        """How often each distinct row occurs, on both sides."""
+        return np.bincount(self.first, minlength=len(self.first))
+
+    @cached_property
+    def train_counts(self) -> IntArray:
+        """How often each distinct row occurs in training."""
+        return np.bincount(self.first[: self.cells.n_train], minlength=len(self.first))
+
+    @cached_property
+    def scales(self) -> FloatArray:
+        """The usual scale of the tail of strangers' scores, beyond families of each size."""
+        some = self.of_controls.take(spaced(np.arange(len(self.controls)), _CONTROLS))
+        return np.array([np.median(matches.tail_scales(some, k)) for k in range(_FAMILY + 1)])
+
+    @cached_property
+    def distinct(self) -> FloatArray:
+        """The cells of the distinct rows."""
+        return self.cells.values[self.counts > 0]
+
+    @cached_property
+    def ordinary(self) -> BoolArray:
+        """Rows whose repeats mean nothing: a lone default row, or the levels of a category."""
+        frequent = self.counts >= _FREQUENT
+        if not frequent.any():
+            return frequent
+        counts = self.counts[frequent]
+        # A join multiplies rows evenly, while draws from a few levels vary as Poisson counts do.
+        levels = np.mean(frequent[self.first]) > 0.75 and counts.var() > counts.mean() / 4
+        lone = len(counts) == 1 and counts[0] >= 3 * self.counts[~frequent].max(initial=0)
+        return np.asarray(frequent & lone | levels)
+
+
+def survey(cells: Cells, seed: int, *, planting: bool) -> Survey:
+    """Find the neighbours of the test rows, of training rows among the others, and of planted rows."""
+    n, end, rng = cells.n_train, len(cells.values), np.random.default_rng(seed)
+    planted = plant(cells, np.random.default_rng([seed, 1])) if planting else []
+    values = np.vstack([cells.values, *(rows for _, rows in planted)]) if planted else cells.values
+    first = replace(cells, values=values).first_equal()
+    references, sought = np.flatnonzero(first[:n] == np.arange(n)), np.unique(first[n:end])
+    size = len(references) if n == end else min(len(references), max(_CONTROLS, len(sought)))
+    controls = np.sort(rng.choice(references, size, replace=False))
+    queries = np.r_[sought, controls, first[end:]]
+    equal = np.where(queries < n, references.searchsorted(queries), -1)
+    counted = (queries >= n) & (np.arange(len(queries)) < len(sought))
+    known = values[:n] if len(references) == n else values[references]
+    asked = values[queries]
+    _blank_alike(asked[len(sought) :][:size], values[n:end], rng)
+    found = search(known, cells.numeric, asked, equal, counted, rng)
+    found = replace(found, rows=np.append(references, -1)[found.rows])
+    edges = np.cumsum([0, len(sought), size, *(len(rows) for _, rows in planted)])
+    of_sought, of_controls, *of_planted = (found.take(slice(*span)) for span in pairwise(edges))
+    trials = [(kind, each) for (kind, _), each in zip(planted, of_planted, strict=True)]
+    originals = np.split(first[end:], edges[3:-1] - edges[2]) if planted else []
+    return Survey(cells, first[:end], sought, controls, of_sought, of_controls, trials, originals)
+
+
+def _blank_alike(controls: FloatArray, test: FloatArray, rng: np.random.Generator) -> None:
+    """Give controls the test rows' gaps, where those have more: a row with gaps matches easily."""
+    if len(test):
+        gaps = np.isnan(test)
+        ours, theirs = np.isnan(controls).mean(axis=0), gaps.mean(axis=0)
+        more = theirs - ours > 3 * np.sqrt(
+            theirs * (1 - ours) * (1 / len(test) + 1 / len(controls))
+        )
+        controls[(gaps & more)[rng.integers(len(test), size=len(controls))]] = np.nan
+
+
+def _excesses(seen: Survey, found: Neighbours, times: IntArray) -> tuple[BoolArray, BoolArray, int]:
+    """Which distinct test rows, each there so many `times`, match more than training rows do.
+
+    Returns the copies, the doubtful ones, and the size of a sure excess.
+    """
+    equal, occurs = found.equal, seen.train_counts[seen.controls]
+    single = occurs == 1
+    test, control = _prominences(found, equal), _prominences(seen.of_controls, ~single)
+    exact = matches.excess(
+        np.repeat(np.where(equal, test[0], -np.inf), times),
+        np.repeat(np.where(single, -np.inf, control[0]), occurs),
+        np.repeat(1 / times, times),
+        np.repeat(1 / np.minimum(occurs, 2), occurs),
+    )
+    shares = np.ones(np.count_nonzero(~equal)), _shares(seen.controls, seen.of_controls)[single]
+    near = max(
+        (matches.excess(a[~equal], b[single], *shares) for a, b in zip(test, control, strict=True)),
+        key=lambda each: (each.gain, each.count),
+    )
+    copies, doubtful = exact.flagged[times.cumsum() - 1], np.zeros(len(equal), dtype=np.bool_)
+    (copies if near.sure else doubtful)[~equal] = near.flagged
+    return copies, doubtful, exact.count + near.count * near.sure
+
+
+def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
+    """Judge each planted batch among honest rows, as if it had been there."""
+    shares: dict[str, list[float]] = {}
+    within = not len(seen.sought)
+    rest, equal = (
+        (seen.of_controls, seen.counts[seen.controls] > 1)
+        if within
+        else (seen.of_sought, seen.of_sought.equal)
+    )
+    planted_equal = np.concatenate([np.arange(0), *seen.originals])
+    planted_equal = np.unique(planted_equal[planted_equal < seen.cells.n_train])
+    marked = planted_equal[_fingerprinted(seen, planted_equal) & ~seen.ordinary[planted_equal]]
+    for (kind, planted), originals in zip(seen.trials, seen.originals, strict=True):
+        dose = len(originals)
+        others = spaced(np.flatnonzero(honest), round(2 * dose / SHARE))
+        found = planted.followed_by(rest.take(others))
+        copies = _isolated(seen, found, np.r_[planted.equal, equal[others]])
+        if not within:
+            times = np.r_[np.ones(dose, dtype=np.intp), seen.times[others]]
+            copies |= np.logical_or(*_excesses(seen, found, times)[:2])
+        shares.setdefault(kind, []).append(
+            float(np.mean(copies[:dose] | np.isin(originals, marked)))
+        )
+    return {kind: float(np.mean(each)) for kind, each in shares.items()}
+
+
+def _shares(rows: IntArray, found: Neighbours) -> FloatArray:
+    """A half for rows that are each other's best match, and otherwise 1."""
+    best = found.rows[:, 0]
+    place = np.minimum(rows.searchsorted(best), len(rows) - 1)
+    return np.where((rows[place] == best) & (best[place] == rows), 0.5, 1)
+
+
+def _prominences(found: Neighbours, equal: BoolArray) -> FloatArray:
+    with_own = np.column_stack([found.own, found.scores[:, :-1]])
+    return matches.prominences(np.where(equal[:, None], with_own, found.scores), found.own)
+
+
+def _surprise(seen: Survey, found: Neighbours, equal: BoolArray, size: int = 1) -> FloatArray:
+    """Each match's isolation. It is 0 where there are too few rows to show near misses."""
+    surprise = matches.isolation(found, equal, seen.scales, size) - np.log(seen.unseen)
+    return np.where(found.rows[:, -1] >= 0, surprise, 0)
+
+
+def _isolated(seen: Survey, found: Neighbours, equal: BoolArray) -> BoolArray:
+    return matches.isolated(_surprise(seen, found, equal))
+
+
+def _fingerprinted(seen: Survey, rows: IntArray) -> BoolArray:
+    if not len(rows):
+        return np.zeros(0, dtype=np.bool_)
+    return matches.fingerprinted(seen.cells.values[rows], seen.distinct, seen.cells.numeric)
+
+
+def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolArray) -> BoolArray:
+    """The matches that are copies even if the table was divided at random."""
+    surprise = _surprise(seen, found, equal)
+    candidates = equal & ~seen.ordinary[rows]
+    surprise[equal & ~candidates] = 0
+    copies = matches.isolated(surprise)
+    if not candidates.any():
+        return copies
+    n_repeats = np.count_nonzero((seen.counts > 1) & ~seen.ordinary)
+    chance = matches.coincidences(seen.distinct, seen.cells.numeric, int(n_repeats))
+    if chance > max(n_repeats / 2, 2):
+        copies &= ~candidates  # Derived columns make a coincidence look isolated.
+    copies[candidates] |= _fingerprinted(seen, rows[candidates])
+    apart = np.mean((copies | (surprise > _APART))[candidates])
+    if n_repeats * apart >= _OVER_CHANCE * chance * seen.unseen:
+        copies |= candidates
+    return copies
+
+
+def _families(seen: Survey, found: Neighbours) -> IntArray:
+    """For each row, the number of near matches that stand apart together; 0 if none do."""
+    sizes = range(2, _FAMILY + 1)
+    near = np.zeros(len(found.own), dtype=np.bool_)
+    surprises = np.array([_surprise(seen, found, near, size) for size in sizes])
+    apart = matches.isolated(surprises.max(axis=0) - np.log(len(sizes)), _JOINED)
+    return np.asarray(apart * (surprises.argmax(axis=0) + sizes[0]))
+
+
+def row_copies(table: Table, *, planting: bool = False) -> RowCopies:
+    """Search the table. With `planting`, also measure what the search would find."""
+    keys = row_keys(table)
+    found = _searched(cells_of(table, keys), table, planting=planting)
+    if planting and keys and found.blind and not found.unlike:
+        # An exact copy would bring its key along, which then would repeat and be compared.
+        keyed = _searched(cells_of(table, keys, with_keys=True), table, planting=True)
+        found = replace(found, sensitivity=keyed.sensitivity)
+    return replace(found, keys=tuple(key.name for key in keys))
+
+
+def copy_pairs(table: Table, *, doubtful: bool = False) -> Pairs:
+    """Every copy of a row, or of a cell's content; with `doubtful`, suspected ones too."""
+    if not table.features or table.n < 2:
+        return joined([])
+    found = row_copies(table)
+    rows = [found.copies, *[found.doubtful] * doubtful] if found.correspond else []
+    return joined([*rows, content_pairs(table, doubtful=doubtful)])
+
+
+def equal_copies(table: Table, found: RowCopies) -> tuple[Pairs, Pairs]:
+    """The rows that equal a reference in every feature, and the copies among them."""
+    rows = np.arange(table.first_query, table.n)
+    equal = Pairs(rows, table.original[rows])
+    equal = equal.take((equal.partners < table.n_references) & (equal.partners != rows))
+    copied = np.isin(equal.rows, found.copies.rows)
+    if not copied.all():
+        # To the search of rows, a text is one value, however unlikely its words are to recur.
+        copied |= np.isin(equal.rows, content_pairs(table).rows)
+    return equal, equal.take(copied)
+
+
+def _searched(cells: Cells, table: Table, *, planting: bool) -> RowCopies:
+    if not cells.names:
+        return RowCopies(joined([]), joined([]))
+    if table.within:
+        return _within(survey(cells, table.seed, planting=planting))
+    unlike = cells.unlike()
+    seen = survey(cells.columns(~unlike), table.seed, planting=planting)
+    if (unlike & cells.numeric).any() and (converted := _in_training_units(cells, unlike, seen)):
+        cells, unlike = converted
+        seen = survey(cells.columns(~unlike), table.seed, planting=planting)
+    return _across(replace(seen, unseen=table.unseen), cells.columns(unlike))
+
+
+def _across(seen: Survey, left_out: Cells) -> RowCopies:
+    """Judge the test rows. `left_out` has the columns that are unlike in the two sets."""
+    n, found = seen.cells.n_train, seen.of_sought
+    copies = _beyond_chance(seen, seen.sought, found, found.equal)
+    doubtful, n_excess = (_families(seen, found) > 0) & ~found.equal, 0
+    if seen.unseen == 1:  # An excerpt holds more than its share of matches.
+        more, weak, n_excess = _excesses(seen, found, seen.times)
+        copies, doubtful = copies | more, doubtful | weak
+    place = seen.sought.searchsorted(seen.first[n:])
+    pairs = Pairs(np.arange(n, len(seen.first)), _partners(seen)[place])
+    is_new = seen.first[n:] == pairs.rows
+    return RowCopies(
+        pairs.take(copies[place]),
+        pairs.take((doubtful & ~copies)[place]),
+        n_excess,
+        unlike=tuple(dict.fromkeys(left_out.names)),
+        correspond=not left_out.names
+        or _correspond(left_out, pairs.take((copies | doubtful)[place])),
+        sensitivity=_sensitivity(seen, ~copies & ~doubtful),
+        nearest=np.where(is_new[:, None], found.rows[place], -1),
+    )
+
+
+def _within(seen: Survey) -> RowCopies:
+    """Judge one set's rows against each other, where only a model of chance can tell."""
+    rows, found = seen.controls, seen.of_controls
+    repeated = seen.counts[rows] > 1
+    copied = _beyond_chance(seen, rows, found, repeated)
+    surprise = _surprise(seen, found, rows < 0)
+    near = matches.isolated(surprise)
+    sizes = np.maximum(_families(seen, found), matches.isolated(surprise, _JOINED))
+
+    def linked(equal: BoolArray, n_partners: AnyArray) -> Pairs:
+        repeats = Pairs(np.arange(len(seen.first)), seen.first)
+        repeats = repeats.take(np.isin(seen.first, rows[equal]) & (repeats.rows != seen.first))
+        which, rank = np.nonzero(np.arange(DEPTH) < n_partners[:, None])
+        return joined([repeats, Pairs(rows[which], found.rows[which, rank])])
+
+    return RowCopies(
+        linked(copied | near, near),
+        linked(sizes > 0, sizes),
+        sensitivity=_sensitivity(seen, ~copied & ~near),
+    )
+
+
+def _partners(seen: Survey) -> IntArray:
+    return np.where(seen.sought < seen.cells.n_train, seen.sought, seen.of_sought.rows[:, 0])
+
+
+def _in_training_units(
+    cells: Cells, unlike: BoolArray, seen: Survey
+) -> tuple[Cells, BoolArray] | None:
+    """Convert the unlike numbers whose values lie on a line, in the pairs that match best."""
+    n, values, left = cells.n_train, cells.values.copy(), unlike.copy()
+    best = np.argsort(-_prominences(seen.of_sought, seen.sought < n)[0])[:_LINE_PAIRS]
+    firsts = n + np.unique(seen.first[n:], return_index=True)[1]
+    for j in np.flatnonzero(unlike & cells.numeric):
+        x, y = values[firsts[best], j], values[_partners(seen)[best], j]
+        once = np.unique(x, return_index=True)[1]
+        x, y, close = x[once], y[once], np.nanstd(values[:n, j]) * WIDTH**3
+        a, b = np.triu_indices(len(x), 1)
+        slopes = (y[b] - y[a]) / (x[b] - x[a])
+        on_line = np.abs(y[a, None] + slopes[:, None] * (x - x[a, None]) - y) < close
+        votes = on_line.sum(axis=1) * (slopes > 0)
+        if votes.max(initial=0) >= _ON_LINE:
+            line = votes.argmax()
+            mapped = y[a[line]] + slopes[line] * (values[n:, j] - x[a[line]])
+            levels = np.unique(values[:n, j])
+            nearest = levels[np.minimum(levels.searchsorted(mapped - close), len(levels) - 1)]
+            values[n:, j] = np.where(np.abs(nearest - mapped) < close, nearest, mapped)
+            left[j] = False
+    converted = replace(cells, values=values)
+    # A shift, as of later years, is a line too, but only other units make the two sides alike.
+    return (
+        (converted, left) if (left != unlike).any() and (converted.unlike() == left).all() else None
+    )
+
+
+def _correspond(cells: Cells, found: Pairs) -> bool:
+    """Whether the columns that were left out vary together in the pairs, as recoded ones do."""
+    verdicts = []
+    for column, numeric in zip(cells.values.T, cells.numeric, strict=True):
+        pairs = np.column_stack([column[found.rows], column[found.partners]])
+        pairs = pairs[np.isfinite(pairs).all(axis=1)]
+        fewest = min(len(np.unique(side)) for side in pairs.T)
+        if fewest > 1 and numeric:
+            verdicts.append(abs(np.corrcoef(pairs.T)[0, 1]) > 0.9)
+        elif fewest > 1:
+            verdicts.append(len(np.unique(pairs, axis=0)) * 0.9 <= fewest)
+    return bool(verdicts) and all(verdicts)
