@@ -136,12 +136,10 @@ class PartitionedPair(SetPair):
     def equal_rows(self) -> EqualRows:
         seen, sought = self._hashed()
         shared = overlap.overlap(seen, sought, "ids")
-        if not shared.n_rows:
-            return EqualRows(copies=shared.pairs, n_copies=0, n_matching=0)
         excerpt = self.around(shared.pairs)
         unseen = self.n_train / len(excerpt.train_rows) * self.n_test / len(excerpt.test_rows)
         table = replace(excerpt.pair.table, unseen=unseen)
-        found = row_copies(table)
+        found = row_copies(table, planting=True)
         matching, copies = equal_copies(table, found)
         all_listed = len(shared.pairs) == shared.n_rows
         return EqualRows(
@@ -150,6 +148,7 @@ class PartitionedPair(SetPair):
             n_matching=len(matching) if all_listed else shared.n_rows,
             n_excess=found.n_excess * (found.n_excess <= len(matching)),
             all_judged=all_listed,
+            sensitivity=found.of_exact,
             notes=() if all_listed else (SOME_LISTED,),
         )
 

@@ -20,7 +20,7 @@ from geinfer.leakage.scope import COLUMNS
 from geinfer.leakage.search.cells import densified, is_sparse
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import Compared, Excerpt, Needs, Obstacle, SetPair
-from geinfer.leakage.table import Pairs, Table, components
+from geinfer.leakage.table import Pairs, RowTable, components
 from geinfer.leakage.times import EarlyRows
 from geinfer.records.audit import COPIES_CHECK, Audit, Finding, audit_of, not_checked
 from geinfer.wording import counted
@@ -34,6 +34,7 @@ _WORDS = {
     COPIES_CHECK: ("a copy", _REMOVE_COPIES),
     "near_copies": ("a copy with small changes", _REMOVE_COPIES),
     "text": ("a copy of the text", _REMOVE_COPIES),
+    "images": ("a copy of the image", _REMOVE_COPIES),
     "groups": (
         "the same group",
         "Use splits that keep groups together, such as GroupKFold or the default ones.",
@@ -72,7 +73,7 @@ class FoldPair(SetPair):
     def compared(self) -> Compared:
         features, incomparable = encoded_features([self.test], self.options)
         n = len(self.test)
-        return Compared(Table(features, n, n, 0, self.seed), incomparable)
+        return Compared(RowTable(features, n, n, 0, self.seed), incomparable)
 
     def obstacle(self, needs: Needs) -> Obstacle | None:
         return Obstacle("This check needs one fixed test set.") if needs == "test_set" else None

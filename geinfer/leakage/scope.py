@@ -9,8 +9,8 @@ from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.labels import MOST_CLASSES
 from geinfer.leakage.set_pair import SetPair
-from geinfer.leakage.table import Table, is_bookkeeping
-from geinfer.records.audit import Finding
+from geinfer.leakage.table import RowTable, is_bookkeeping
+from geinfer.records.audit import CONTENT_CHECKS, Finding
 
 COLUMNS, SCOPE = "columns", "scope"
 
@@ -28,7 +28,8 @@ def blind_spots(
     ran = [finding for finding in found if finding.status != "not_checked"]
     # Where no two embeddings are even close, no row is a copy.
     by_embeddings = any(f.evidence.get("explained_by_chance") == 0 for f in ran)
-    if ran and not pair.table.features and not by_embeddings:
+    by_contents = any(finding.check in CONTENT_CHECKS for finding in ran)
+    if ran and not (pair.table.features or by_embeddings or by_contents):
         message = "No features were compared, so a copy would not show."
         yield _open(SCOPE, message, pair.no_features, ())
     yield from _unmatched_columns(pair)
@@ -75,7 +76,7 @@ def _unmatched_columns(pair: SetPair) -> Iterator[Finding]:
 
 def _content(dataset: Dataset, labels: Collection[Hashable]) -> dict[str, list[str]]:
     """The columns by what they hold, less any kind whose values are as few as a label's."""
-    rows = Table([], len(dataset), len(dataset), 0).sample
+    rows = RowTable([], len(dataset), len(dataset), 0).sample
     by_kind: dict[str, list[Feature]] = {"numbers": [], "names": []}
     prose = []
     for label in labels:
@@ -95,7 +96,7 @@ def _content(dataset: Dataset, labels: Collection[Hashable]) -> dict[str, list[s
 
 
 def _are_varied(features: list[Feature], n: int) -> bool:
-    return bool(features) and len(Table(features, n, n, 0).distinct) > min(MOST_CLASSES, n / 2)
+    return bool(features) and len(RowTable(features, n, n, 0).distinct) > min(MOST_CLASSES, n / 2)
 
 
 def _has_prose(features: Collection[Feature]) -> bool:

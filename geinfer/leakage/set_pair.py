@@ -28,7 +28,7 @@ from geinfer.leakage.options import AuditOptions
 from geinfer.leakage.search.cells import densified, is_sparse
 from geinfer.leakage.search.rows import RowCopies, equal_copies, row_copies
 from geinfer.leakage.search.shared_keys import SharedKeys, shared_keys
-from geinfer.leakage.table import Pairs, Table
+from geinfer.leakage.table import Pairs, RowTable
 from geinfer.leakage.times import EarlyRows, early_rows
 from geinfer.options import Options
 from geinfer.records.audit import Finding, Scalar
@@ -40,11 +40,12 @@ NO_FEATURES = (
 LABEL = "the label"
 _BY_CHANCE = 1e-6
 
-Needs: TypeAlias = Literal["counts", "table", "any_split", "test_set"]
+Needs: TypeAlias = Literal["counts", "table", "contents", "any_split", "test_set"]
 """What a check reads, which decides the kinds of pair that it runs on.
 
 - ``counts``: only `shared_keys`, `early_rows`, `equal_rows` and `around`. Every pair answers these.
 - ``table``: all the rows of `table`, mapping what it finds through `across`.
+- ``contents``: the same, but only texts and images, which a streamed training set can supply.
 - ``any_split``: a training and a test set in memory. Of a learner's folds, it gets the first.
 - ``test_set``: the same, but it makes no sense for folds.
 """
@@ -60,7 +61,7 @@ class Obstacle(NamedTuple):
 class Compared(NamedTuple):
     """The encoded features, and what became of the other columns."""
 
-    table: Table
+    table: RowTable
     incomparable: Mapping[str, str]
     """Why a column could not be compared, by its name."""
     notes: Sequence[str] = ()
@@ -125,11 +126,11 @@ class SetPair:
         for dataset, alone in zip(sets, self.unshared, strict=True):
             if alone:
                 notes.append(f"Not compared, as only {dataset.name} has them: {listed(alone, 10)}.")
-        table = Table(features, n_train + len(self.test), n_train, n_train, self.seed)
+        table = RowTable(features, n_train + len(self.test), n_train, n_train, self.seed)
         return Compared(table, incomparable, notes)
 
     @property
-    def table(self) -> Table:
+    def table(self) -> RowTable:
         """The features that both sets have, training rows first."""
         return self.compared.table
 
@@ -196,8 +197,7 @@ class SetPair:
             n_copies=len(copies),
             n_matching=len(matching),
             n_excess=found.n_excess * (found.n_excess <= len(matching)),
-            # Columns that were left out as unlike hide altered copies only.
-            sensitivity={} if found.unlike else {"exact": found.sensitivity.get("exact", 0.0)},
+            sensitivity=found.of_exact,
         )
 
     def across(self, pairs: Pairs) -> Pairs:

@@ -18,7 +18,7 @@ from geinfer.leakage.datasets import TEST, Dataset, encoded_features, require_co
 from geinfer.leakage.options import AuditOptions, Embargo
 from geinfer.leakage.search.rows import copy_pairs
 from geinfer.leakage.set_pair import SetPair
-from geinfer.leakage.table import Pairs, Table, components, first_with_same, joined
+from geinfer.leakage.table import Pairs, RowTable, components, first_with_same, joined
 from geinfer.leakage.times import embargo_gap
 from geinfer.options import check_count
 from geinfer.wording import counted
@@ -45,7 +45,7 @@ class Division:
         """What the caller must be told."""
         entity = (
             f"{self.entity!r} behaves like an entity, such as a person, and has values in both "
-            f"parts. If the model is meant for new ones, split with group={self.entity!r} (--group)."
+            f"parts. If the model is meant for new ones, pass group={self.entity!r} (--group)."
         )
         return (self.warning,) * bool(self.n_seen_before) + (entity,) * (self.entity is not None)
 
@@ -79,7 +79,7 @@ def divide(
         raise InputError("A split by time can't be stratified too. Give time or strata.")
     if embargo is not None and "time" not in data.roles:
         raise InputError("An embargo needs a time column. Name it with time= (--time).")
-    table = Table(encoded_features([data], options)[0], n, n, 0, seed)
+    table = RowTable(encoded_features([data], options)[0], n, n, 0, seed)
     # A split by time must drop the later row of a pair, so a doubt is not enough there.
     links = copy_pairs(table, doubtful="time" not in data.roles)
     if "group" in data.roles:
@@ -95,7 +95,7 @@ def divide(
     return replace(division, entity=_undeclared_entity(data, table, division))
 
 
-def _undeclared_entity(data: Dataset, table: Table, division: Division) -> str | None:
+def _undeclared_entity(data: Dataset, table: RowTable, division: Division) -> str | None:
     order = np.concatenate([division.train, division.test])
     parts = data.take("train", division.train), data.take(TEST, division.test)
     pair = SetPair(*parts, features=[feature.take(order) for feature in table.features])
@@ -104,7 +104,7 @@ def _undeclared_entity(data: Dataset, table: Table, division: Division) -> str |
     return str(finding.evidence["column"]) if finding.status == "suspect" else None
 
 
-def _at_random(table: Table, links: Pairs, strata: IntArray, n_test: int) -> Division:
+def _at_random(table: RowTable, links: Pairs, strata: IntArray, n_test: int) -> Division:
     """The audit compares fewer pairs than a search of the whole set, so it may find more."""
     for _ in range(_REDRAWS):
         units = components(table.n, links)
@@ -124,7 +124,7 @@ def _at_random(table: Table, links: Pairs, strata: IntArray, n_test: int) -> Div
 
 
 def _by_time(
-    data: Dataset, table: Table, units: IntArray, n_test: int, embargo: Embargo | None
+    data: Dataset, table: RowTable, units: IntArray, n_test: int, embargo: Embargo | None
 ) -> Division:
     times = encode_times(data.roles["time"])
     codes = _complete(times.codes[0], "time")
@@ -150,7 +150,7 @@ def _by_time(
 
 
 def _crossing(
-    table: Table, in_train: BoolArray, in_test: BoolArray, *, doubtful: bool = True
+    table: RowTable, in_train: BoolArray, in_test: BoolArray, *, doubtful: bool = True
 ) -> Pairs:
     """The copies that an audit of this division would find."""
     if not in_test.any():
@@ -161,7 +161,7 @@ def _crossing(
     order = np.concatenate([np.flatnonzero(in_train), np.flatnonzero(in_test)])
     n_train = int(np.count_nonzero(in_train))
     features = [feature.take(order) for feature in table.features]
-    found = copy_pairs(Table(features, len(order), n_train, n_train), doubtful=doubtful)
+    found = copy_pairs(RowTable(features, len(order), n_train, n_train), doubtful=doubtful)
     return Pairs(order[found.rows], order[found.partners])
 
 

@@ -50,7 +50,7 @@ def joined(parts: Iterable[Pairs]) -> Pairs:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RowTable:
     """Training rows followed by test rows, or one data set that is searched against itself.
 
     Partners are sought among the rows before `n_references`, for the rows from `first_query` on.
@@ -74,7 +74,7 @@ class Table:
         """The number of rows that partners are sought for."""
         return self.n - self.first_query
 
-    def with_features(self, features: Iterable[Feature]) -> "Table":
+    def with_features(self, features: Iterable[Feature]) -> "RowTable":
         """The same rows under other columns."""
         features = list(features)
         return self if features == list(self.features) else replace(self, features=features)
@@ -126,6 +126,9 @@ class Table:
         return count
 
 
+Table = RowTable
+
+
 def cell_hashes(bits: AnyArray, column: int) -> AnyArray:
     """Well-mixed hashes, which differ from column to column."""
     mixed: AnyArray = bits ^ (bits >> np.uint64(32))
@@ -158,7 +161,7 @@ def name_words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
-def is_bookkeeping(feature: Feature, table: Table) -> bool:
+def is_bookkeeping(feature: Feature, table: RowTable) -> bool:
     """Whether a column looks like a record of where or when a row was stored."""
     if feature.kind == "time":
         return True

@@ -24,9 +24,12 @@ Status: TypeAlias = Literal["leak", "suspect", "inconclusive", "none_found", "no
 Scalar: TypeAlias = bool | int | float | str | None
 
 COPIES_CHECK = "exact_copies"
+CONTENT_CHECKS = ("text", "images")
 REPEATS_CHECK = "test_copies"
 _PAIRS_SHOWN = 3
+_OF_EACH_ROW = ("test_id", "train_id", "test_file", "train_file", "train_record")
 _KINDS = {
+    "exact": "exact copies",
     "jittered": "jittered ones",
     "rounded": "rounded ones",
     "one_cell": "those with a cell changed",
@@ -71,6 +74,11 @@ class Finding:
     """A partner in `source` for each flagged row."""
     test_ids: tuple[Scalar, ...] = field(default=(), repr=False)
     train_ids: tuple[Scalar, ...] = field(default=(), repr=False)
+    test_files: tuple[str, ...] = field(default=(), repr=False)
+    train_files: tuple[str, ...] = field(default=(), repr=False)
+    """The file that holds each partner, where `source` was read from several."""
+    train_records: tuple[int, ...] = field(default=(), repr=False)
+    """Each partner's 0-based position in its file."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -115,7 +123,8 @@ class Audit(Record):
         """A fresh frame of the flagged rows: ``test_row``, ``source``, ``train_row``, ``check``.
 
         Rows are 0-based positions in the frames as passed. ``test_id`` and ``train_id`` follow
-        where the data has ids. A test row appears once for each source, under the first check
+        where the data has ids, and ``test_file``, ``train_file`` and ``train_record`` where it was
+        read from several files. A test row appears once for each source, under the first check
         that flagged it; each finding has all its own in `test_rows`.
         """
         import pandas as pd
@@ -127,12 +136,12 @@ class Audit(Record):
             "train_row": pd.Series([row for f in found for row in f.train_rows], dtype="int64"),
             "check": pd.Series([f.check for f in found for _ in f.test_rows], dtype=str),
         }
-        for side in ("test", "train"):
-            ids = [getattr(f, f"{side}_ids") or (None,) * len(f.test_rows) for f in found]
-            values = [value for part in ids for value in part]
+        for name in _OF_EACH_ROW:
+            parts = [getattr(f, f"{name}s") or (None,) * len(f.test_rows) for f in found]
+            values = [value for part in parts for value in part]
             if any(value is not None for value in values):
                 # Beside a gap, pandas would turn whole numbers into floats.
-                columns[f"{side}_id"] = pd.Series(values, dtype=object if None in values else None)
+                columns[name] = pd.Series(values, dtype=object if None in values else None)
         frame = pd.DataFrame(columns).drop_duplicates(["test_row", "source"])
         return frame.sort_values("test_row", kind="stable", ignore_index=True)
 
@@ -194,8 +203,8 @@ class Audit(Record):
             yield f"the audit's status {self.status!r} is not the gravest of its findings"
         for finding in self.findings:
             n = len(finding.test_rows)
-            ids = {len(finding.test_ids), len(finding.train_ids)}
-            if len(finding.train_rows) != n or not ids <= {0, n}:
+            sizes = {len(getattr(finding, f"{name}s")) for name in _OF_EACH_ROW}
+            if len(finding.train_rows) != n or not sizes <= {0, n}:
                 yield f"the flagged rows of {finding.check} don't each have one partner"
             if finding.count < n:
                 yield f"{finding.check} flags more rows than it counts"
@@ -235,7 +244,8 @@ def copies_were_checked(audit: Audit) -> bool:
     searched = {
         finding.source
         for finding in audit.findings
-        if finding.check in (COPIES_CHECK, "embeddings") and finding.status != "not_checked"
+        if finding.check in (COPIES_CHECK, *CONTENT_CHECKS, "embeddings")
+        and finding.status != "not_checked"
     }
     sources = {finding.source for finding in audit.findings if finding.check == COPIES_CHECK}
     return bool(searched) and sources <= searched
@@ -294,8 +304,7 @@ def sensitivity_lines(audit: Audit) -> list[Paragraph]:
     if not audit.sensitivity:
         return []
     *most, last = (
-        f"{share:.0%} of {_KINDS.get(kind, kind.replace('_', ' ') + ' copies')}"
-        for kind, share in audit.sensitivity.items()
+        f"{share:.0%} of {_KINDS.get(kind, kind)}" for kind, share in audit.sensitivity.items()
     )
     shares = f"{', '.join(most)} and {last}" if most else last
     quiet = audit.status != "leak" and not any(finding.test_rows for finding in audit.findings)
@@ -317,6 +326,8 @@ def _gravity(finding: Finding) -> tuple[int, bool]:
 
 
 def _pairs(finding: Finding) -> str:
-    pairs = zip(finding.test_rows[:_PAIRS_SHOWN], finding.train_rows, strict=False)
+    places = zip(finding.train_files[:_PAIRS_SHOWN], finding.train_records, strict=False)
+    partners = [f"{file} record {record}" for file, record in places] or finding.train_rows
+    pairs = zip(finding.test_rows[:_PAIRS_SHOWN], partners, strict=False)
     shown = ", ".join(f"{test} and {train}" for test, train in pairs)
     return f" First pairs of test and {finding.source} rows: {shown}." if shown else ""

@@ -21,6 +21,7 @@ _SURE = 0.0005
 _SIZEABLE = 0.05  # A share of the test rows that can move an estimate.
 _EXCESS = 6  # Times the expected matches. A shift or an unlucky split gives a smaller excess.
 _ODDS = 2  # Rows are flagged down to where copies outnumber honest rows by about this.
+_DECIMALS = 9
 _FINGERPRINT = 3  # Two may be the coordinates of a place.
 
 
@@ -122,10 +123,13 @@ def isolated(surprise: FloatArray, rate: float = _ALARM) -> BoolArray:
     return np.asarray(surprise >= ordered[passing].min(initial=np.inf))
 
 
-def fingerprinted(rows: FloatArray, distinct: FloatArray, numeric: BoolArray) -> BoolArray:
+def fingerprinted(
+    rows: FloatArray, distinct: FloatArray, numeric: BoolArray, *, unrepeated: bool
+) -> BoolArray:
     """The rows with three free numbers that no other row has, which only a copy could equal.
 
-    Frequencies can't show this, as they can't fall below one in the number of rows.
+    Frequencies can't show this, as they can't fall below one in the number of rows. Where
+    the training rows are `unrepeated`, one such number is enough if it has all of a float's digits.
     """
     columns = informative(distinct, numeric)
     columns = columns[numeric[columns]]
@@ -137,14 +141,22 @@ def fingerprinted(rows: FloatArray, distinct: FloatArray, numeric: BoolArray) ->
         own += np.isfinite(cells) & (
             known.searchsorted(cells, "right") - known.searchsorted(cells) < 2
         )
-    if not (own >= _FINGERPRINT).any():
-        return own >= _FINGERPRINT
+    needed = 1 if unrepeated and _are_precise(ordered).any() else _FINGERPRINT
+    if not (own >= needed).any():
+        return own >= needed
     # Weighted sums of a few counts differ in every row too, but are not free.
     sample = np.where(np.isfinite(sample), sample, 0)
     sample /= np.abs(sample).max(axis=0).clip(np.finfo(float).tiny)
     coarse = np.column_stack([np.ones(len(sample)), sample[:, ~fine]])
     residuals = sample[:, fine] - coarse @ np.linalg.lstsq(coarse, sample[:, fine])[0]
-    return np.asarray(np.minimum(own, np.linalg.matrix_rank(residuals, 1e-5)) >= _FINGERPRINT)
+    return np.asarray(np.minimum(own, np.linalg.matrix_rank(residuals, 1e-5)) >= needed)
+
+
+def _are_precise(columns: FloatArray) -> BoolArray:
+    """The columns whose numbers were neither rounded nor held in single precision."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        short = (columns.astype(np.float32) == columns) | (columns.round(_DECIMALS) == columns)
+    return np.asarray(short.mean(axis=0) < 1 / 2)
 
 
 def coincidences(distinct: FloatArray, numeric: BoolArray, n_repeats: int) -> float:

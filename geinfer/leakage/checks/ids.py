@@ -14,7 +14,7 @@ from geinfer.leakage.checks.base import Check, Found, flagging, of_test, role_ab
 from geinfer.leakage.features import Feature
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import SetPair
-from geinfer.leakage.table import Pairs, Table, first_with_same
+from geinfer.leakage.table import Pairs, RowTable, first_with_same
 from geinfer.records.audit import Finding
 
 NAME = "ids"
@@ -125,7 +125,7 @@ def _compare_features(pair: SetPair, pairs: Pairs, *, numbered: bool) -> tuple[A
     return result, pair.across(same_id.take(agreeing))
 
 
-def _agreeing(table: Table, same_id: Pairs, strangers: Pairs) -> tuple[BoolArray, float]:
+def _agreeing(table: RowTable, same_id: Pairs, strangers: Pairs) -> tuple[BoolArray, float]:
     """Which pairs agree, and how often strangers do. A few cells may differ, if that is rare."""
     of_same, of_strangers = (
         sum((_are_close(f, pairs) for f in table.features), np.zeros(len(pairs), dtype=np.intp))

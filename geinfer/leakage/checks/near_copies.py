@@ -22,8 +22,6 @@ from geinfer.records.audit import COPIES_CHECK, Finding
 
 NAME = "near_copies"
 
-_FEW_WITHOUT_TEXT = 0.05
-
 
 def _run(pair: SetPair, copied: IntArray) -> Found:
     if not pair.table.features:
@@ -71,7 +69,7 @@ def _finding(pair: SetPair, copied: IntArray) -> Finding:
             "naming that origin as group= if you have it.",
         )
         return flagging(doubt, listing)
-    if search.unlike and search.blind and not _have_text(pair):
+    if search.unlike and search.blind:
         return found(
             status="inconclusive",
             count=0,
@@ -80,13 +78,6 @@ def _finding(pair: SetPair, copied: IntArray) -> Finding:
         )
     message = f"No {'other ' if len(copied) else ''}test rows nearly copy a training row.{aside}"
     return found(status="none_found", count=0, message=message)
-
-
-def _have_text(pair: SetPair) -> bool:
-    """Whether nearly every test row has prose, in which another check would see a copy."""
-    table = pair.table
-    texts = (each.values[table.first_query :] for each in table.features if each.kind == "text")
-    return any(np.isnan(text).mean() < _FEW_WITHOUT_TEXT for text in texts)
 
 
 CHECK = Check(NAME, _run, "table", applies=has_features, defers_to=(COPIES_CHECK,))

@@ -10,7 +10,7 @@ from geinfer.leakage.datasets import Dataset
 from geinfer.leakage.features import Feature
 from geinfer.leakage.search.rows import copy_pairs
 from geinfer.leakage.set_pair import NO_FEATURES, SetPair
-from geinfer.leakage.table import Pairs, Table, components, joined
+from geinfer.leakage.table import Pairs, RowTable, components, joined
 from geinfer.records.audit import REPEATS_CHECK, Finding
 
 _FEWEST_ITEMS = 10
@@ -45,7 +45,7 @@ def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding
     if not features:
         return skipped(REPEATS_CHECK, NO_FEATURES)
     n = len(test)
-    table = Table(features, n, n, 0, seed)
+    table = RowTable(features, n, n, 0, seed)
     pairs = copy_pairs(table)
     if _is_multiplied(table):
         pairs = joined([pairs, Pairs(np.arange(n), table.original)])
@@ -59,7 +59,7 @@ def repeats_within(test: Dataset, features: list[Feature], seed: int) -> Finding
     )
 
 
-def _is_multiplied(table: Table) -> bool:
+def _is_multiplied(table: RowTable) -> bool:
     """Whether each item was listed several times, so that its values only seem to be common.
 
     The levels of a balanced design repeat evenly too, but are names or a single count.

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.errors import InputError
 from geinfer.leakage.features import Feature
-from geinfer.leakage.table import Table, is_bookkeeping
+from geinfer.leakage.table import RowTable, is_bookkeeping
 
 FEW_LEVELS = 32
 """Up to here a column is a count or a category, and no measurement."""
@@ -47,7 +47,9 @@ class Cells:
         n = len(self.values)
         if not len(self.names):
             return np.arange(n)
-        return Table([Feature("", "number", column) for column in self.values.T], n, n, 0).original
+        return RowTable(
+            [Feature("", "number", column) for column in self.values.T], n, n, 0
+        ).original
 
     def unlike(self) -> BoolArray:
         """The columns whose two sides are in other units or codes, to judge by their values."""
@@ -79,7 +81,7 @@ def variety(rows: FloatArray) -> IntArray:
     return np.asarray((ordered[1:] > ordered[:-1]).sum(axis=0) + 1)
 
 
-def cells_of(table: Table, keys: Sequence[Feature], *, with_keys: bool = False) -> Cells:
+def cells_of(table: RowTable, keys: Sequence[Feature], *, with_keys: bool = False) -> Cells:
     """The features in one case and spacing. The `keys` are left out, or else count as names."""
     features = [f if f.kind == "text" else f.folded() for f in table.features if f not in keys]
     if with_keys:
@@ -104,7 +106,7 @@ def cells_of(table: Table, keys: Sequence[Feature], *, with_keys: bool = False) 
     return Cells(values, numeric, [f.name for f in features], table.n_references)
 
 
-def row_keys(table: Table) -> list[Feature]:
+def row_keys(table: RowTable) -> list[Feature]:
     """Row numbers, ids and timestamps that never repeat, which a copy need not share."""
 
     def is_key(feature: Feature) -> bool:

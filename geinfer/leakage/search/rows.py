@@ -13,7 +13,7 @@ from geinfer.leakage.search.cells import Cells, cells_of, row_keys, spaced
 from geinfer.leakage.search.copies import content_pairs
 from geinfer.leakage.search.neighbours import DEPTH, WIDTH, Neighbours, search
 from geinfer.leakage.search.planting import SHARE, plant
-from geinfer.leakage.table import Pairs, Table, joined
+from geinfer.leakage.table import Pairs, RowTable, joined
 
 _CONTROLS = 20_000  # Training rows that serve as the null, or as many as the test rows if more.
 _FREQUENT = 10  # Occurrences from which a row may be a default or a level, and no copy.
@@ -45,9 +45,14 @@ class RowCopies:
     """Each test row's nearest training rows; -1 for one that equals a training or earlier row."""
 
     @property
+    def of_exact(self) -> dict[str, float]:
+        """The sensitivity to exact copies, unless unlike columns hid them from the measurement."""
+        return {k: v for k, v in self.sensitivity.items() if k == "exact" and not self.unlike}
+
+    @property
     def blind(self) -> bool:
         """Whether most exact copies would be missed."""
-        return self.sensitivity.get("exact", 0) < 1 / 2
+        return self.sensitivity.get("exact", 1) < 1 / 2
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Survey:
 
 
 def survey(cells: Cells, seed: int, *, planting: bool) -> Survey:
-    """Find the neighbours of the test rows, of training rows among the others, and of planted rows."""
+    """Find the neighbours of test rows, of planted rows, and of training rows among the others."""
     n, end, rng = cells.n_train, len(cells.values), np.random.default_rng(seed)
     planted = plant(cells, np.random.default_rng([seed, 1])) if planting else []
     values = np.vstack([cells.values, *(rows for _, rows in planted)]) if planted else cells.values
@@ -185,7 +190,7 @@ def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
         others = spaced(np.flatnonzero(honest), round(2 * dose / SHARE))
         found = planted.followed_by(rest.take(others))
         copies = _isolated(seen, found, np.r_[planted.equal, equal[others]])
-        if not within:
+        if not within and seen.unseen == 1:
             times = np.r_[np.ones(dose, dtype=np.intp), seen.times[others]]
             copies |= np.logical_or(*_excesses(seen, found, times)[:2])
         shares.setdefault(kind, []).append(
@@ -219,7 +224,10 @@ def _isolated(seen: Survey, found: Neighbours, equal: BoolArray) -> BoolArray:
 def _fingerprinted(seen: Survey, rows: IntArray) -> BoolArray:
     if not len(rows):
         return np.zeros(0, dtype=np.bool_)
-    return matches.fingerprinted(seen.cells.values[rows], seen.distinct, seen.cells.numeric)
+    unrepeated = len(seen.sought) > 0 and seen.train_counts.max() == 1 == seen.unseen
+    return matches.fingerprinted(
+        seen.cells.values[rows], seen.distinct, seen.cells.numeric, unrepeated=unrepeated
+    )
 
 
 def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolArray) -> BoolArray:
@@ -250,7 +258,7 @@ def _families(seen: Survey, found: Neighbours) -> IntArray:
     return np.asarray(apart * (surprises.argmax(axis=0) + sizes[0]))
 
 
-def row_copies(table: Table, *, planting: bool = False) -> RowCopies:
+def row_copies(table: RowTable, *, planting: bool = False) -> RowCopies:
     """Search the table. With `planting`, also measure what the search would find."""
     keys = row_keys(table)
     found = _searched(cells_of(table, keys), table, planting=planting)
@@ -258,10 +266,13 @@ def row_copies(table: Table, *, planting: bool = False) -> RowCopies:
         # An exact copy would bring its key along, which then would repeat and be compared.
         keyed = _searched(cells_of(table, keys, with_keys=True), table, planting=True)
         found = replace(found, sensitivity=keyed.sensitivity)
+    texts = [feature.kind == "text" for feature in table.features]
+    if all(texts) or (any(texts) and found.blind):
+        found = replace(found, sensitivity={})  # It is the search of texts that would find a copy.
     return replace(found, keys=tuple(key.name for key in keys))
 
 
-def copy_pairs(table: Table, *, doubtful: bool = False) -> Pairs:
+def copy_pairs(table: RowTable, *, doubtful: bool = False) -> Pairs:
     """Every copy of a row, or of a cell's content; with `doubtful`, suspected ones too."""
     if not table.features or table.n < 2:
         return joined([])
@@ -270,7 +281,7 @@ def copy_pairs(table: Table, *, doubtful: bool = False) -> Pairs:
     return joined([*rows, content_pairs(table, doubtful=doubtful)])
 
 
-def equal_copies(table: Table, found: RowCopies) -> tuple[Pairs, Pairs]:
+def equal_copies(table: RowTable, found: RowCopies) -> tuple[Pairs, Pairs]:
     """The rows that equal a reference in every feature, and the copies among them."""
     rows = np.arange(table.first_query, table.n)
     equal = Pairs(rows, table.original[rows])
@@ -282,9 +293,9 @@ def equal_copies(table: Table, found: RowCopies) -> tuple[Pairs, Pairs]:
     return equal, equal.take(copied)
 
 
-def _searched(cells: Cells, table: Table, *, planting: bool) -> RowCopies:
+def _searched(cells: Cells, table: RowTable, *, planting: bool) -> RowCopies:
     if not cells.names:
-        return RowCopies(joined([]), joined([]))
+        return RowCopies(joined([]), joined([]), sensitivity={"exact": 0.0})
     if table.within:
         return _within(survey(cells, table.seed, planting=planting))
     unlike = cells.unlike()
@@ -313,7 +324,7 @@ def _across(seen: Survey, left_out: Cells) -> RowCopies:
         unlike=tuple(dict.fromkeys(left_out.names)),
         correspond=not left_out.names
         or _correspond(left_out, pairs.take((copies | doubtful)[place])),
-        sensitivity=_sensitivity(seen, ~copies & ~doubtful),
+        sensitivity=_sensitivity(seen, ~copies & ~doubtful) if seen.cells.names else {"exact": 0.0},
         nearest=np.where(is_new[:, None], found.rows[place], -1),
     )
 
