@@ -15,6 +15,7 @@ _MODULES = (
     "time_order",
     "target",
     "entities",
+    "windows",
     "neighbours",
     "predictions",
     "repeats",
