@@ -41,6 +41,7 @@ class Options:
     bootstrap_method: BootstrapMethod = "bca"
     interval_method: str = "auto"
     average_over: AverageOver = "rows"
+    independent: bool = False
 
     def __post_init__(self) -> None:
         check_share("confidence_level", self.confidence_level)
@@ -55,6 +56,8 @@ class Options:
         check_choice("on_leak", self.on_leak, get_args(OnLeak))
         check_choice("bootstrap_method", self.bootstrap_method, get_args(BootstrapMethod))
         check_choice("average_over", self.average_over, get_args(AverageOver))
+        if self.independent not in (True, False):
+            raise InputError(f"independent must be True or False; got {self.independent!r}.")
         if self.alternative != "two-sided" and self.confidence_level <= 0.5:
             raise InputError("A one-sided bound needs a confidence_level above 0.5.")
         # NumPy scalars are accepted, but records hold plain numbers.
@@ -82,6 +85,11 @@ class Flag:
 ESTIMATE_FLAGS = {
     "average": Flag(Average, "How a metric of one class is averaged over the classes."),
     "average_over": Flag(AverageOver, "What counts equally; by default, rows."),
+    "independent": Flag(
+        bool,
+        "Vouch that the rows are independent, so that nothing is widened for dependence found.",
+        names=("--independent",),
+    ),
     "bounds": Flag(Bounds, "The range of --value.", "LOW HIGH"),
     "higher_is_better": Flag(
         bool, "The direction of --value.", names=("--higher-is-better/--lower-is-better",)
@@ -103,10 +111,7 @@ ESTIMATE_FLAGS = {
 }
 AUDIT_FLAGS = {
     "checks": Flag(
-        list[str],
-        "Run only this check; may be repeated. ids, exact_copies, near_copies, text, embeddings, "
-        "groups, time_order, target, entities, predictions, test_copies or shift.",
-        "NAME",
+        list[str], "Run only this check, named as in an audit's findings. May be repeated.", "NAME"
     ),
     "accept": Flag(
         list[str], "A check whose suspicion you have looked into. May be repeated.", "NAME"

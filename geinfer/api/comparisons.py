@@ -7,11 +7,12 @@ from collections.abc import Hashable, Sequence
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
+from geinfer.api.routing import training_in_memory
 from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
 from geinfer.comparison.rows import same_rows
-from geinfer.data.frames import Column, Data, as_frame
+from geinfer.data.frames import Column, Columns, Data, as_frame
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.errors import InputError
 from geinfer.leakage.options import AuditOptions, Embargo, Names
@@ -53,14 +54,14 @@ def compare(
     exact: bool = False,
     train: Training | None = None,
     test: Data | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
@@ -69,6 +70,7 @@ def compare(
     bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     average_over: AverageOver = "rows",
+    independent: bool = False,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
     interval_method: str = "auto",
@@ -112,7 +114,7 @@ def compare(
         id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where:
             The roles, as in `geinfer.estimate`. They apply to every model.
         average, bounds, average_over, confidence_level, alternative, interval_method,
-            bootstrap_method, n_resamples, seed, n_jobs, progress, on_leak: As in
+            bootstrap_method, n_resamples, seed, n_jobs, progress, on_leak, independent: As in
             `geinfer.estimate`.
         checks, accept, features, ignore, text, embeddings, min_cosine, embargo: As in
             `geinfer.audit`.
@@ -138,7 +140,9 @@ def compare(
         labels = as_frame(labels, "labels")
     roles = given(ROLE_NAMES, arguments)
     found = find_models(models, labels, roles, measure.need, columns=columns, model=model)
+    training = training_in_memory(train)
     bound = found.bind(labels, measure.need, missing)
+    bound = {name: own.trained_on(training) for name, own in bound.items()}
     rows = same_rows(bound, missing, one_frame=found.one_frame)
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))

@@ -8,9 +8,9 @@ from typing import Any
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
-from geinfer.api.routing import is_partitioned
+from geinfer.api.routing import is_partitioned, training_in_memory
 from geinfer.data.binding import bind
-from geinfer.data.frames import Column, Data
+from geinfer.data.frames import Column, Columns, Data
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.leakage.options import AuditOptions, Embargo, Names
@@ -40,14 +40,14 @@ def estimate(
     metric: MetricLike,
     train: Training | None = None,
     test: Data | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
@@ -56,6 +56,7 @@ def estimate(
     bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     average_over: AverageOver = "rows",
+    independent: bool = False,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
     interval_method: str = "auto",
@@ -86,9 +87,13 @@ def estimate(
             or tuning. Without it, independence is not checked.
         test: The test rows' features, if `predictions` and `labels` lack them.
         id, y_true, y_pred, y_prob, y_score, value: Column names or arrays. By default, the
-            columns with these names. Naming one prediction sets aside those not named.
+            columns with these names. Naming one prediction sets aside those not named. `id` may
+            list the columns of a key, as in ``["task", "sample"]``.
         group, time, strata, weight: How the rows depend on each other and were sampled. Only
-            a column called ``sample_weight`` is found by name.
+            a column called ``sample_weight`` is found by name. `group` may list crossed units,
+            as in ``["item", "seed"]``; of nested ones, the outer one counts.
+        independent: True vouches that the rows are independent, so that no interval is widened
+            for dependence that the data shows.
         positive: The positive class.
         where: Keep only the rows whose columns have these values.
         average: ``"binary"``, ``"macro"`` or ``"weighted"``, for metrics of one class.
@@ -156,14 +161,14 @@ class FixedModelEstimator(Options):
         *,
         train: Training | None = None,
         test: Data | None = None,
-        id: Column | None = None,
+        id: Columns | None = None,
         y_true: Column | None = None,
         y_pred: Column | None = None,
         y_prob: PerClass | None = None,
         y_score: PerClass | None = None,
         value: Column | None = None,
         weight: Column | None = None,
-        group: Column | None = None,
+        group: Columns | None = None,
         strata: Column | None = None,
         time: Column | None = None,
         positive: Hashable | None = None,
@@ -188,10 +193,11 @@ def _metric(arguments: Mapping[str, Any]) -> Metric:
 def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
     metric, options = _metric(arguments), deal(Options, arguments)
     frames, roles = (arguments["predictions"], arguments["labels"]), given(ROLE_NAMES, arguments)
+    training = training_in_memory(arguments["train"])
     auditor = auditor_for(arguments["train"], arguments["test"], deal(AuditOptions, arguments))
     if is_partitioned(*frames):
         from geinfer.distributed.estimate import estimate_partitioned
 
         return estimate_partitioned(metric, frames, roles, auditor, options)
-    rows = bind(*frames, roles, metric.need, options.missing)
+    rows = bind(*frames, roles, metric.need, options.missing).trained_on(training)
     return estimate_aligned(metric, rows, options, auditor.audit(rows, roles, options))

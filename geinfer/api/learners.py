@@ -12,9 +12,9 @@ from typing import (
 )
 
 from geinfer.api.aliases import Checks, PerClass, Where
-from geinfer.data.frames import Column, Data
+from geinfer.data.frames import Column, Columns, Data
 from geinfer.data.roles import LEARNER_ROLES, ROLE_NAMES
-from geinfer.errors import InputError
+from geinfer.errors import InputError, KeywordError
 from geinfer.estimators.independence import report_leak
 from geinfer.learners.curve import CurveEstimator
 from geinfer.learners.fitting import Folder
@@ -39,7 +39,6 @@ from geinfer.options import (
     checks_keywords,
     deal,
     given,
-    refuses,
 )
 from geinfer.records.comparison import Comparison
 from geinfer.records.curve import LearningCurve
@@ -51,7 +50,13 @@ LearnerTest: TypeAlias = Literal["auto", "corrected_t", "5x2cv"]
 _METHOD_KEYWORDS = ("folds", "repeats", "test_size", "pairs", "gap", "variant", "cv")
 
 
-@refuses(**UNSUPPORTED_ROLES)
+def _supported(arguments: dict[str, Any]) -> dict[str, Any]:
+    if refused := given(UNSUPPORTED_ROLES, arguments):
+        raise KeywordError(*(UNSUPPORTED_ROLES[role] for role in refused))
+    return arguments
+
+
+@checks_keywords
 def estimate_learner(
     learner: LearnerLike,
     X: Any,
@@ -68,9 +73,11 @@ def estimate_learner(
     variant: Variant | None = None,
     cv: Folds | None = None,
     y_true: Column | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     group: Column | None = None,
     time: Column | None = None,
+    weight: None = None,
+    strata: None = None,
     positive: Hashable | None = None,
     stratify: bool | None = None,
     cache: Folder | None = None,
@@ -102,6 +109,7 @@ def estimate_learner(
         y, group, time, id: Arrays, or names of columns of X, which are then not features. Groups
             stay together, and with `time` each fit sees only the past.
         y_true: Another name for `y`.
+        weight, strata: Only None, since resampling supports neither.
         metric: A name, a `Metric` or a function, as in `geinfer.estimate`.
         method: ``"auto"``, ``"holdout"``, ``"cv"``, ``"corrected_t"``, ``"conservative_z"``,
             ``"nested_cv"``, or the bootstrap's ``"oob"``, ``".632"`` or ``".632+"``.
@@ -132,7 +140,7 @@ def estimate_learner(
         >>> result.n_fits, result.n_train
         (4, 30)
     """
-    arguments = locals()
+    arguments = _supported(locals())
     check_choice("method", method, ["auto", *METHODS])
     own, roles = given(_METHOD_KEYWORDS, arguments), given(LEARNER_ROLES, arguments)
     if method != "auto":
@@ -159,7 +167,7 @@ def estimate_resampled(
     method: str,
     n: int | None = None,
     split: Column | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
@@ -229,7 +237,7 @@ def estimate_resampled(
     return record
 
 
-@refuses(**UNSUPPORTED_ROLES)
+@checks_keywords
 def learning_curve(
     learner: LearnerLike,
     X: Any,
@@ -240,9 +248,11 @@ def learning_curve(
     repeats: int = 25,
     test_size: float | None = None,
     y_true: Column | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     group: Column | None = None,
     time: Column | None = None,
+    weight: None = None,
+    strata: None = None,
     positive: Hashable | None = None,
     stratify: bool | None = None,
     cache: Folder | None = None,
@@ -286,7 +296,7 @@ def learning_curve(
         >>> gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30], repeats=3).sizes
         (10, 30)
     """
-    arguments = locals()
+    arguments = _supported(locals())
     if time is not None:
         raise InputError(
             "A learning curve needs random subsets, which would train on the future. With time=, "
@@ -296,7 +306,7 @@ def learning_curve(
     return estimator.curve(Learner(learner), estimator.read(X, y, given(LEARNER_ROLES, arguments)))
 
 
-@refuses(**UNSUPPORTED_ROLES)
+@checks_keywords
 def compare_learners(
     learners: Mapping[Any, LearnerLike] | Sequence[LearnerLike],
     X: Any,
@@ -310,9 +320,11 @@ def compare_learners(
     adjust: Adjustment = "holm",
     margin: float | None = None,
     y_true: Column | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     group: Column | None = None,
     time: Column | None = None,
+    weight: None = None,
+    strata: None = None,
     positive: Hashable | None = None,
     stratify: bool | None = None,
     cache: Folder | None = None,
@@ -356,7 +368,7 @@ def compare_learners(
         >>> gi.compare_learners(learners, X, y, metric="mae", repeats=5).best.name
         'light'
     """
-    arguments = locals()
+    arguments = _supported(locals())
     from geinfer.comparison.learners import FiveByTwo, compare_on_splits, named_learners
     from geinfer.comparison.pairs import PairOptions
 

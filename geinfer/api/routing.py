@@ -5,10 +5,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from geinfer.distributed import InParts, is_dask, is_parquet
 from geinfer.errors import InputError
+
+if TYPE_CHECKING:
+    from geinfer.data.training import TrainingSets
 
 # Work in memory needs several times the size of its table.
 _MOST_OF_MEMORY = 1 / 8
@@ -22,6 +25,13 @@ def is_partitioned(*given: object) -> bool:
         for each in given
         for data in (each.values() if isinstance(each, Mapping) else [each])
     )
+
+
+def training_in_memory(train: object) -> "TrainingSets":
+    """The training sets whose labels can be read, which partitioned ones can't."""
+    from geinfer.data.training import TrainingSets
+
+    return TrainingSets(None if is_partitioned(train) else train)
 
 
 def in_partitions(path: Path, scheduler: str | None) -> InParts | None:

@@ -12,8 +12,9 @@ from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
+from geinfer.api.routing import training_in_memory
 from geinfer.data.binding import Intake
-from geinfer.data.frames import Column, Data
+from geinfer.data.frames import Column, Columns, Data
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.errors import InputError
 from geinfer.io.options import ReadOptions
@@ -85,14 +86,14 @@ def summarize(
     read_options: Mapping[str, Any] | None = None,
     train: Training | None = None,
     test: Data | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
@@ -101,6 +102,7 @@ def summarize(
     bounds: Bounds | None = None,
     higher_is_better: bool | None = None,
     average_over: AverageOver = "rows",
+    independent: bool = False,
     confidence_level: float = 0.95,
     alternative: Alternative = "two-sided",
     interval_method: str = "auto",
@@ -145,7 +147,7 @@ def summarize(
         id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where,
         average, bounds, higher_is_better, average_over, confidence_level, interval_method,
         bootstrap_method, seed, n_jobs, progress, missing, on_leak, checks, features, ignore, text,
-        embeddings, min_cosine, embargo: As in `geinfer.estimate`.
+        embeddings, min_cosine, embargo, independent: As in `geinfer.estimate`.
 
     Returns:
         A `RiskSummary`, which is true only where ``geinfer summary`` exits with 0.
@@ -180,7 +182,8 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
     roles = given(ROLE_NAMES, arguments)
     described = given(METRIC_OPTION_NAMES, arguments)
-    intake = Intake(predictions, labels, roles, options.missing)
+    training = training_in_memory(train)
+    intake = Intake(predictions, labels, roles, options.missing, training)
     panel = Panel(intake, options, described, "n_resamples" in arguments)
     return summarize_fixed(
         request, panel, roles, auditor_for(train, test, deal(AuditOptions, arguments))

@@ -111,6 +111,8 @@ def _parsed(name: str, entries: Any) -> object:
     role = ROLES[name]
     if role.shape != "filter" and len(entries) == 1:
         return entries[0]
+    if role.shape == "columns":
+        return entries
     parts = [entry.partition("=") for entry in entries]
     pairs = {key: value for key, separator, value in parts if separator}
     if len(pairs) == len(entries):

@@ -23,6 +23,8 @@ from geinfer.data.frames import (
     per_class_columns,
     reading_notes,
     select,
+    several_columns,
+    with_groups_apart,
 )
 from geinfer.data.layouts.base import Layout, LayoutInput
 from geinfer.data.layouts.lm_eval import with_implied_columns
@@ -84,6 +86,7 @@ def gather(
     if empty := [table.name for table in tables if not table.length]:
         raise InputError(*(f"{name} is empty: it has no rows." for name in empty))
     tables = (with_implied_columns(tables[0]), *tables[1:])
+    given = _listed_apart(given, tables)
     if "where" in given:
         tables, selection_notes = select(tables, given["where"])
         notes += selection_notes
@@ -107,6 +110,12 @@ def gather(
         notes=(*notes, *layout.notes),
         labels_apart=labels is not None,
     )
+
+
+def _listed_apart(given: Mapping[str, Any], tables: Sequence[InputFrame]) -> dict[str, Any]:
+    """Each group in a role of its own, and a key of one column as that column."""
+    key = several_columns(given.get("id"), tables)
+    return with_groups_apart(given, tables) | ({"id": key[0]} if len(key) == 1 else {})
 
 
 def _tables(
@@ -197,6 +206,8 @@ def _table_of_arrays(given: dict[str, Any]) -> InputFrame:
     for role in ("y_true", *given):
         source = given.get(role)
         parts = list(source.values()) if isinstance(source, Mapping) else [source]
+        if ROLES[role].shape == "columns":
+            parts = several_columns(source, ()) or parts
         if takes_columns(role) and parts and parts[0] is not None:
             arrays[role] = parts[0]
     if not arrays:
@@ -331,7 +342,7 @@ def assign_headers(
     frames: Sequence[InputFrame], roles: Mapping[str, Any], outcome: Outcome
 ) -> tuple[Inputs, Assignment]:
     """Assign the roles by the columns' names and types alone. The predictions come first."""
-    given, first, last = given_roles(roles), frames[0], frames[-1]
+    given, first, last = _listed_apart(given_roles(roles), frames), frames[0], frames[-1]
     sources = by_default_name(first, last, given) | given
     inputs = Inputs(
         predictions=first, labels=last, given=given, sources=sources, layout=Layout(), notes=()
@@ -425,8 +436,11 @@ def _ids(inputs: Inputs) -> tuple[list[Field], list[str]]:
     source, tables = inputs.sources.get("id"), inputs.tables
     if source is None:
         return [], []
-    if len(tables) == 1 or not is_name(source):
+    parts = several_columns(source, tables)
+    if len(tables) == 1 or not all(map(is_name, parts or [source])):
         return [find_field("id", source, tables)], []
+    if parts:
+        return [find_field("id", source, (table,)) for table in tables], []
     holders = [table for table in tables if table.find(source) is not None]
     numbered = inputs.layout.ids_number_rows and "id" not in inputs.given
     if holders == [inputs.predictions] and numbered:

@@ -6,7 +6,7 @@ prediction (`joining`) and makes the arrays that a metric reads (`outcomes`).
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,12 @@ from geinfer.data.frames import (
     InputFrame,
     as_frame,
     find_field,
+    header_key,
     is_table,
     path_of,
     per_class_columns,
     refuse_loose_array,
+    several_columns,
 )
 from geinfer.data.joining import (
     Join,
@@ -34,9 +36,9 @@ from geinfer.data.joining import (
     join,
     refuse_rival_labels,
 )
-from geinfer.data.keys import encode, encode_times
+from geinfer.data.keys import encode, encode_times, outermost
 from geinfer.data.layouts.base import Folds
-from geinfer.data.observations import Observations, present
+from geinfer.data.observations import Observations, OtherColumns, present
 from geinfer.data.outcomes import (
     ANYTHING,
     CLASSES,
@@ -51,8 +53,18 @@ from geinfer.data.outcomes import (
     observe,
     placeholder_labels,
 )
-from geinfer.data.roles import DESIGN_ROLES, PREDICTION_ROLES, ROLES, is_name
+from geinfer.data.roles import (
+    DESIGN_ROLES,
+    GROUP_ROLES,
+    PREDICTION_ROLES,
+    ROLES,
+    column_names,
+    is_name,
+    is_names,
+    takes_columns,
+)
 from geinfer.data.rules import CLASS, SOME_WEIGHT, Problems
+from geinfer.data.training import TrainingSets
 from geinfer.data.validation import WAIVED, validate
 from geinfer.data.vectors import (
     Vector,
@@ -123,6 +135,16 @@ class Bound:
         field = self._descriptive_fields.get(role)
         return None if field is None else as_series(self._kept.of(field), self.joined_roles[role])
 
+    def trained_on(self, training: TrainingSets) -> "Bound":
+        """The same rows, with the labels of those training sets that have the label's column."""
+        if self.outcome != NUMBERS:
+            return self
+        own = self._assignment.fields["y_true"].label
+        name = getattr(self._inputs.sources["y_true"], "name", None) if own is None else own
+        labels = training.labels("y_true" if name is None else name)
+        data = replace(self.observations, train_labels=labels)
+        return replace(self, observations=data)
+
     def joined(self) -> pd.DataFrame:
         """Every row of the labels that `where` selects, with the predictions' other columns.
 
@@ -140,7 +162,7 @@ class Bound:
             else {}
         )
         for role, field in self._descriptive_fields.items():
-            if field.label is None:
+            if field.label is None and not _is_named_key(field):
                 added[self.joined_roles[role]] = field.values
         frame = pd.DataFrame(index=range(labels.n)) if labels.frame is None else labels.frame
         if labels.frame is not None and labels.selected is not None:
@@ -164,12 +186,16 @@ class Bound:
 
     @cached_property
     def joined_roles(self) -> Mapping[str, Hashable]:
-        """The label in `joined` of the id, the label, and the design's roles."""
+        """The label in `joined` of the id, the label, and the design's roles.
+
+        For a key of several columns, it is the tuple of their labels.
+        """
         taken = {label for table in self._inputs.tables for label in table.columns}
         labels: dict[str, Hashable] = {}
         for role, field in self._descriptive_fields.items():
             spare = f"{role} (given)" if role in taken else role
-            labels[role] = spare if field.label is None else field.label
+            own = field.labels if _is_named_key(field) else field.label
+            labels[role] = spare if own is None else own
         return labels
 
     @cached_property
@@ -184,6 +210,7 @@ class Bound:
                 names += source.values() if isinstance(source, Mapping) else [source]
         found = {table.find(n) for n in filter(is_name, names) for table in inputs.tables}
         found.add(self.joined_roles.get("weight"))
+        found.update(part.label for f in self._assignment.fields.values() for part in f.parts)
         described = {label for role, label in self.joined_roles.items() if role != "weight"}
         return frozenset(found - described - {None})
 
@@ -224,7 +251,9 @@ class Intake:
         labels: Data | None,
         roles: Mapping[str, Any],
         missing: Missing = "raise",
+        training: TrainingSets | None = None,
     ) -> None:
+        self._training = training or TrainingSets()
         self._predictions, self._labels = (
             InputFrame.of(data, name) if data is not None and is_table(data) else data
             for data, name in ((predictions, "predictions"), (labels, "labels"))
@@ -236,7 +265,7 @@ class Intake:
     def bind(self, outcome: Outcome) -> Bound:
         """The rows for one outcome. Under ``missing="drop"``, another may keep other rows."""
         if outcome not in self._bound:
-            self._bound[outcome] = self._bind(outcome, self._missing)
+            self._bound[outcome] = self._bind(outcome, self._missing).trained_on(self._training)
         return self._bound[outcome]
 
     def available(self) -> tuple[tuple[Outcome, ...], Task]:
@@ -296,9 +325,11 @@ class Intake:
                 _compare_classes(assignment, observations)
         problems.raise_if_any()
 
+        others = _other_columns(inputs, assignment, kept)
+        assignment, design = _without_nested(assignment, design)
         notes = (*inputs.notes, *assignment.notes, *kept.notes, *copy_notes, *dropping_notes)
         return Bound(
-            observations=replace(observations, unscored=kept.unscored, **design),
+            observations=replace(observations, unscored=kept.unscored, others=others, **design),
             notes=tuple(
                 dict.fromkeys((*notes, *count_notes(kept.counts), *outcome_notes, *design_notes))
             ),
@@ -306,6 +337,56 @@ class Intake:
             _assignment=assignment,
             _kept=kept,
         )
+
+
+def _is_named_key(field: Field) -> bool:
+    return 0 < len(field.parts) == len(field.labels)
+
+
+def _other_columns(inputs: Inputs, assignment: Assignment, kept: Join) -> OtherColumns:
+    names: list[Any] = [*inputs.layout.bookkeeping, *inputs.given.get("where", ())]
+    for role, source in inputs.sources.items():
+        if role != "id" and takes_columns(role):
+            names += source.values() if isinstance(source, Mapping) else column_names(source)
+    key = assignment.fields.get("id")
+    taken = {*filter(is_name, names), *(f.label for f in (key, *assignment.predicted) if f)}
+    unwanted = set(map(header_key, taken - {None}))
+    readers = {
+        str(label): partial(_kept_cells, kept, table, label)
+        for table in reversed(inputs.tables)
+        for label in table.columns
+        if header_key(label) not in unwanted
+    }
+    for number, part in enumerate(key.parts if key else (), 1):
+        if part.label is None:
+            readers[f"part {number} of id"] = partial(kept.of, part)
+    return OtherColumns(readers)
+
+
+def _kept_cells(kept: Join, table: InputFrame, label: Hashable) -> Vector:
+    return kept.of(Field(role="by", table=table, whole=table.whole(label), label=label))
+
+
+def _without_nested(
+    assignment: Assignment, design: dict[str, Any]
+) -> tuple[Assignment, dict[str, Any]]:
+    """Of units that lie within others, only the outer ones count."""
+    given = [role for role in GROUP_ROLES if role in design]
+    if len(given) < 2:
+        return assignment, design
+    outer = [given[position] for position in outermost([design[role] for role in given])]
+    fields = {role: field for role, field in assignment.fields.items() if role not in given}
+    arrays = {role: codes for role, codes in design.items() if role not in given}
+    for role, source in zip(GROUP_ROLES, outer, strict=False):
+        fields[role], arrays[role] = replace(assignment.fields[source], role=role), design[source]
+    notes = [
+        f"{assignment.fields[role].name} "
+        + ("is nested in another group" if design[role].any() else "has one value")
+        + ", so it adds no units."
+        for role in given
+        if role not in outer
+    ]
+    return replace(assignment, fields=fields, notes=(*assignment.notes, *notes)), arrays
 
 
 def _look_like_classes(y_true: AnyArray, y_pred: AnyArray) -> bool:
@@ -387,6 +468,15 @@ def design_array(field: Field, values: Vector) -> tuple[AnyArray, tuple[str, ...
     return keys.codes[0], keys.notes
 
 
+def crossed_refusal(doing: str) -> InputError:
+    """The error of whatever can't use crossed units."""
+    return InputError(
+        f"{doing} one kind of unit together, and group lists several. Give the one that will be "
+        "new when the model is used or, if they are nested, the outer one. Crossed units are for "
+        "estimate, compare and summarize."
+    )
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BoundSet:
     """One data set of an audit or a split, with its roles' values as they were written."""
@@ -421,12 +511,16 @@ def bind_set(
         if role == "y_prob" and isinstance(source, Mapping):
             by_class = {key: find_field(role, each, (table,)) for key, each in source.items()}
             continue
-        may_lack = given is None or role in optional
-        if source is not None and not (may_lack and is_name(source) and table.find(source) is None):
+        if role == "group" and (units := several_columns(source, (table,))):
+            if len(units) > 1:
+                raise crossed_refusal("A split keeps")
+            source = units[0]
+        lacking = is_names(source) and any(table.find(n) is None for n in column_names(source))
+        if source is not None and not (lacking and (given is None or role in optional)):
             found[role] = find_field(role, source, (table,))
     if len(by_class) == 1:
         found["y_prob"] = by_class.popitem()[1]
-    labels = {field.label for field in (*found.values(), *by_class.values())}
+    labels = {label for field in (*found.values(), *by_class.values()) for label in field.labels}
     return BoundSet(
         name=name,
         frame=frame,

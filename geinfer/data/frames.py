@@ -1,7 +1,7 @@
 """The caller's tables, from whichever library or file, and the columns that take roles."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from pandas.api.extensions import ExtensionArray
 
 from geinfer.arrays import BoolArray, IntArray
-from geinfer.data.keys import encode, find_key, folded
-from geinfer.data.roles import is_name
+from geinfer.data.keys import encode, find_key, folded, joint_key
+from geinfer.data.roles import GROUP_ROLES, MOST_COLUMNS, is_name
 from geinfer.data.vectors import (
     Vector,
     absent,
@@ -70,6 +70,9 @@ Data: TypeAlias = (
 
 Column: TypeAlias = str | int | ArrayLike | ExtensionArray | ArrowStream
 """A column's name, or its values."""
+
+Columns: TypeAlias = Column | Sequence[Column]
+"""One column, or a list of several."""
 
 
 def as_frame(data: Data, name: str) -> pd.DataFrame:
@@ -309,6 +312,13 @@ class Field:
     """The column's label; None for an array."""
     verbatim: bool = False
     """Whether it goes to a user's function as it is, so that blank text is a value."""
+    parts: tuple["Field", ...] = ()
+    """The columns that make up a key of several."""
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        """The columns of the table that it reads."""
+        return tuple(f.label for f in self.parts or (self,) if f.label is not None)
 
     @cached_property
     def values(self) -> Vector:
@@ -322,6 +332,8 @@ class Field:
     @property
     def name(self) -> str:
         """What messages call it."""
+        if self.parts and self.labels:
+            return f"The key of {listed(self.labels)} in {self.table.name}"
         if self.label is None:
             return self.role
         role = "" if self.label == self.role else f" ({self.role})"
@@ -343,6 +355,8 @@ def per_class_columns(
 
 def find_field(role: str, column: Any, tables: tuple[InputFrame, ...]) -> Field:
     """The named column of the first table that has it, or an array beside its table."""
+    if role == "id" and (parts := several_columns(column, tables)):
+        return _key_field(parts, tables)
     if not is_name(column):
         return _array_field(role, column, origin_of(role, column, tables) or tables[0])
     for table in tables:
@@ -353,6 +367,51 @@ def find_field(role: str, column: Any, tables: tuple[InputFrame, ...]) -> Field:
         raise InputError(f"{role}={column!r} names a column, but no frame was given.")
     hint = nearest_hint(column, [label for table in tables for label in table.columns])
     raise InputError(f"There is no column {column!r} for {role}.{hint} {columns_present(tables)}")
+
+
+def several_columns(source: Any, tables: Sequence[InputFrame]) -> list[Any]:
+    """The columns that `source` lists; none if it is one column's name or values.
+
+    A list of text as long as the table holds values, unless each entry names another column.
+    """
+    if isinstance(source, np.ndarray) and source.ndim == 2 and source.shape[1] > 1:
+        return list(source.T)
+    if hasattr(type(source), "columns") and len(source.columns) > 1:
+        frame = as_frame(source, "the columns")
+        return [c if index_of(source) is not None else c.array for _, c in frame.items()]
+    if not isinstance(source, list | tuple) or not 0 < len(source) <= MOST_COLUMNS:
+        return []
+    if not all(isinstance(each, str) for each in source):
+        listing = all(hasattr(each, "__len__") and not isinstance(each, tuple) for each in source)
+        return list(source) if listing else []
+    named = {name for name in source if any(table.find(name) is not None for table in tables)}
+    framed = any(table.frame is not None for table in tables)
+    of_other_length = framed and all(table.length != len(source) for table in tables)
+    return list(source) if of_other_length or len(named) == len(source) else []
+
+
+def with_groups_apart(roles: Mapping[str, Any], tables: Sequence[InputFrame]) -> dict[str, Any]:
+    """The roles, with each of several groups in a role of its own."""
+    units = several_columns(roles.get("group"), tables)
+    if len(units) > len(GROUP_ROLES):
+        raise InputError(
+            f"group lists {len(units)} columns, and at most {len(GROUP_ROLES)} kinds of unit can "
+            "be crossed. Leave out any that lies within another."
+        )
+    return {**roles, **dict(zip(GROUP_ROLES, units, strict=False))}
+
+
+def _key_field(parts: list[Any], tables: tuple[InputFrame, ...]) -> Field:
+    names = [part for part in parts if is_name(part)]
+    holders = [t for t in tables if all(t.find(name) is not None for name in names)]
+    own = ((holders or tables)[0],) if names else tables
+    fields = tuple(find_field("id", part, own) for part in parts)
+    if len(fields) == 1:
+        return fields[0]
+    table = fields[0].table
+    if any(field.table is not table for field in fields):
+        raise InputError("The arrays of id come from different frames. Give the columns' names.")
+    return Field(role="id", table=table, whole=joint_key([f.whole for f in fields]), parts=fields)
 
 
 def origin_of(role: str, array: object, tables: tuple[InputFrame, ...]) -> InputFrame | None:

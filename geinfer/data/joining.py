@@ -119,7 +119,7 @@ def join(
     truth, ids = assignment.fields.get("y_true"), assignment.fields.get("id")
     outcomes = {field.label for field in (truth, *assignment.predicted) if field}
     if ids and (theirs := assignment.prediction_ids):
-        key = (missing, ids.label, ids.table.n, theirs.label, theirs.table.n)
+        key = (missing, ids.labels, ids.table.n, theirs.labels, theirs.table.n)
         if key not in known:
             known[key] = _pair_by_id(ids, theirs, missing)
         if "id" not in inputs.given and not known[key].problems:

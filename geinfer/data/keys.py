@@ -269,6 +269,43 @@ def encode(*columns: object, kind: Kind = "ids", ordered: bool = True) -> Keys:
     return Keys(tuple(codes), values, notes)
 
 
+def joint_key(columns: Sequence[Vector]) -> AnyArray:
+    """One text for each row, such as ``('a', 1)``, that is equal where every column is.
+
+    It is None where any cell is missing.
+    """
+    parts, lacking = [], np.zeros(len(columns[0]), dtype=np.bool_)
+    for column in columns:
+        codes, distinct = _factorize(column, "ids")
+        written = [*(_key_as_text(_key_or_none(value)) for value in distinct.tolist()), ""]
+        parts.append(np.array(written, dtype=object)[codes])
+        lacking |= absent(column)
+    keys = np.array([f"({', '.join(row)})" for row in zip(*parts, strict=True)], dtype=object)
+    keys[lacking] = None
+    return keys
+
+
+def _key_as_text(key: Hashable) -> str:
+    whole = isinstance(key, bool) or (isinstance(key, float) and key.is_integer())
+    return repr(int(key) if whole else key)  # type: ignore[call-overload]
+
+
+def outermost(units: Sequence[IntArray]) -> list[int]:
+    """Which of several codings of the rows are nested in no other. Of equal ones, the first."""
+
+    def lies_within(inner: IntArray, outer: IntArray) -> bool:
+        owner = np.zeros(inner.max() + 2, dtype=outer.dtype)
+        owner[inner] = outer
+        return bool((owner[inner] == outer).all())
+
+    kept: list[int] = []
+    for position, codes in enumerate(units):
+        # A column with one value, such as the only seed, would swallow every other.
+        if np.ptp(codes) and not any(lies_within(codes, units[k]) for k in kept):
+            kept = [*(k for k in kept if not lies_within(units[k], codes)), position]
+    return kept or [0]
+
+
 def find_key(values: Sequence[Hashable] | AnyArray, wanted: Hashable) -> int | None:
     """The position of the one value that `wanted` names, which may be text for a number."""
     keys, key = [exact(value) for value in values], exact(wanted)

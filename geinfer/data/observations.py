@@ -1,17 +1,45 @@
 """Validated, aligned rows as plain arrays: all that metrics and designs ever see."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from geinfer.data.roles import ROLES
+from geinfer.data.roles import GROUP_ROLES, ROLES
+from geinfer.data.vectors import Vector, take
 from geinfer.errors import InputError
 
 _Role = TypeVar("_Role")
 _CODED = tuple(name for name, role in ROLES.items() if role.coding not in (None, "numbers"))
+
+
+class TrainLabels(NamedTuple):
+    """How many finite labels the training data has, their extremes, and the rows of those."""
+
+    n: int
+    least: float
+    most: float
+    least_row: int
+    most_row: int
+
+
+@dataclass(frozen=True)
+class OtherColumns:
+    """The columns that have no role, or are only part of the id. Each is read when reached."""
+
+    readers: Mapping[str, Callable[[], Vector]]
+    rows: IntArray | None = None
+
+    def __iter__(self) -> Iterator[tuple[str, Vector]]:
+        """Each column's name and cells, which may be missing or be lists."""
+        return ((name, take(read(), self.rows)) for name, read in self.readers.items())
+
+    def take(self, rows: IntArray | BoolArray) -> Self:
+        """The same columns in a subset of the rows."""
+        chosen: AnyArray = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        return replace(self, rows=chosen if self.rows is None else self.rows[chosen])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +68,23 @@ class Observations:
     weight: FloatArray | None = None
     group: IntArray | None = None
     """Codes from 0 with no gaps, like `strata` and `time`."""
+    second_group: IntArray | None = None
+    """Units that are crossed with `group`: as bound, neither lies within the other."""
+    third_group: IntArray | None = None
     strata: IntArray | None = None
     time: IntArray | None = None
     """Codes in time order."""
     unscored: BoolArray | None = None
     """Rows that ``missing="worst"`` kept. Their predictions are valid placeholders."""
+    others: OtherColumns | None = None
+    """Where to look for dependence that was not declared."""
+    train_labels: TrainLabels | None = None
+    """Known if the labels are numbers and the training data has their column."""
+
+    @property
+    def groups(self) -> tuple[IntArray, ...]:
+        """The codes of each kind of unit: none, one, or several that are crossed."""
+        return tuple(codes for role in GROUP_ROLES if (codes := getattr(self, role)) is not None)
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """A subset of the rows, by position or mask. The classes stay as they are."""
@@ -55,6 +95,8 @@ class Observations:
         }
         for role in taken.keys() & _CODED:
             taken[role] = np.unique(taken[role], return_inverse=True)[1]
+        if self.others is not None:
+            taken["others"] = self.others.take(rows)
         n = int(np.count_nonzero(rows)) if rows.dtype == np.bool_ else len(rows)
         return replace(self, n=n, **taken)
 

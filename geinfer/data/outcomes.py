@@ -84,7 +84,7 @@ class Assignment:
     @property
     def columns(self) -> dict[str, str]:
         """The name of the column behind each role that a frame supplied."""
-        names = {role: str(f.label) for role, f in self.fields.items() if f.label is not None}
+        names = {r: ", ".join(map(str, f.labels)) for r, f in self.fields.items() if f.labels}
         if labels := list({str(f.label): None for f in self.predicted if f.label is not None}):
             brief = labels if len(labels) <= 6 else [*labels[:3], "...", labels[-1]]
             names[self.predicted[0].role] = ", ".join(brief)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from geinfer.arrays import BoolArray, IntArray
 from geinfer.data.assignment import gather
-from geinfer.data.binding import Bound, bind, design_array
+from geinfer.data.binding import Bound, bind, crossed_refusal, design_array
 from geinfer.data.classes import (
     classes_as_given,
     declared_classes,
@@ -32,6 +32,7 @@ from geinfer.data.frames import (
     path_of,
     read_deferring,
     reading_notes,
+    several_columns,
 )
 from geinfer.data.keys import encode
 from geinfer.data.layouts.base import Layout
@@ -160,7 +161,7 @@ def bind_features(
         ids=fields["id"].values[kept] if "id" in fields else None,
         positions=kept,
         rows=counts,
-        columns={role: str(each.label) for role, each in fields.items() if each.label is not None},
+        columns={r: ", ".join(map(str, each.labels)) for r, each in fields.items() if each.labels},
         notes=notes,
     )
 
@@ -211,6 +212,10 @@ def _set_apart(X: Any, sources: Mapping[str, Any]) -> tuple[Any, Any, dict[str, 
     table = beside = InputFrame(name="X", length=length, frame=frame, index=index_of(X))
     fields = {}
     for role, source in sources.items():
+        if role == "group" and (units := several_columns(source, (table,))):
+            if len(units) > 1:
+                raise crossed_refusal("Resampling keeps")
+            source = units[0]
         if is_name(source) and frame is None:
             raise InputError(
                 f"X has no named columns, so {source!r} isn't one. Pass {role} as an array."
@@ -219,7 +224,7 @@ def _set_apart(X: Any, sources: Mapping[str, Any]) -> tuple[Any, Any, dict[str, 
         if beside.index is None and index_of(source) is not None:
             beside = replace(table, name=role, index=index_of(source))
     truth, y = fields["y_true"], sources["y_true"]
-    used = list(dict.fromkeys(each.label for each in fields.values() if each.label is not None))
+    used = list(dict.fromkeys(label for each in fields.values() for label in each.labels))
     if frame is not None and used:
         if len(used) == frame.shape[1]:
             raise InputError(f"X has no features: its only columns are {listed(used)}.")
@@ -320,6 +325,8 @@ def bind_results(
     if given["id"] is None and own.find("id") in layout.fold_columns:
         fields.pop("id", None)
     rows = bind(whole, None, numbered, outcome, missing)
+    if len(rows.observations.groups) > 1:
+        raise crossed_refusal("Resampling keeps")
     own = replace(own, selected=rows.positions)
     kept = [replace(each, table=own) for each in fields.values()]
     if problems := validate(kept, VALUES, (UNIQUE,)):

@@ -10,9 +10,12 @@ from typing import Any, Literal, TypeAlias
 
 from geinfer.errors import InputError
 
-Shape: TypeAlias = Literal["column", "per_class", "setting", "filter"]
+Shape: TypeAlias = Literal["column", "columns", "per_class", "setting", "filter"]
 Part: TypeAlias = Literal["id", "label", "prediction", "design", "option", "fold"]
 Coding: TypeAlias = Literal["numbers", "groups", "strata", "times"]
+
+MOST_COLUMNS = 8
+"""The longest list that can stand for several columns."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,8 @@ class Role:
         help: The flag's help.
         rules: The keys in `rules.RULES` that its pandera column checks. The outcome adds its own
             to those of `y_true` and `y_pred`.
-        shape: One column; one, or one for each class; a single value; or a mapping that picks rows.
+        shape: One column; one or several; one, or one for each class; a single value; or a mapping
+            that picks rows.
         default_name: The column that takes the role without being named, if any does.
         coding: How a design role's cells become numbers.
         metavar: What the flag's help calls its value.
@@ -45,15 +49,16 @@ class Role:
     @property
     def repeatable(self) -> bool:
         """Whether its flag may be given several times."""
-        return self.shape in ("per_class", "filter")
+        return self.shape in ("columns", "per_class", "filter")
 
 
 _TABLE = (
     Role(
         "id",
         "id",
-        "Row identity; joins predictions to labels.",
+        "Row identity; joins predictions to labels. Repeat it for a key of several columns.",
         ("present", "unique"),
+        shape="columns",
         default_name="id",
     ),
     Role("y_true", "label", "The label.", ("labelled",), default_name="y_true"),
@@ -92,8 +97,15 @@ _TABLE = (
         coding="numbers",
     ),
     Role(
-        "group", "design", "Unit of dependence, such as a patient.", ("present",), coding="groups"
+        "group",
+        "design",
+        "Unit of dependence, such as a patient. Repeat it for crossed units.",
+        ("present",),
+        shape="columns",
+        coding="groups",
     ),
+    Role("second_group", "design", "The second of crossed units.", ("present",), coding="groups"),
+    Role("third_group", "design", "The third of crossed units.", ("present",), coding="groups"),
     Role(
         "strata",
         "design",
@@ -120,7 +132,9 @@ _TABLE = (
 )
 ROLES: Mapping[str, Role] = {role.name: role for role in _TABLE}
 
-ROLE_NAMES = tuple(role.name for role in _TABLE if role.part != "fold")
+GROUP_ROLES = tuple(role.name for role in _TABLE if role.coding == "groups")
+"""The roles that the entries of ``group=`` take, in turn."""
+ROLE_NAMES = tuple(r.name for r in _TABLE if r.part != "fold" and r.name not in GROUP_ROLES[1:])
 """The roles that are keywords of `estimate`."""
 PREDICTION_ROLES = tuple(role.name for role in _TABLE if role.part == "prediction")
 DESIGN_ROLES = tuple(role.name for role in _TABLE if role.part == "design")
@@ -128,7 +142,7 @@ SETTINGS = tuple(role.name for role in _TABLE if role.shape == "setting")
 FOLD_ROLES = tuple(role.name for role in _TABLE if role.part == "fold")
 FOLD_TAGS = tuple(name for name in FOLD_ROLES if name not in ("split", "n_train"))
 LEARNER_ROLES = ("y_true", "id", "group", "time", "positive")
-AUDITED_ROLES = ("id", "y_true", "group", "time")
+AUDITED_ROLES = ("id", "y_true", *GROUP_ROLES, "time")
 
 
 def given_roles(roles: Mapping[str, object]) -> dict[str, Any]:
@@ -145,12 +159,25 @@ def given_roles(roles: Mapping[str, object]) -> dict[str, Any]:
 
 def takes_columns(role: str) -> bool:
     """Whether a role is given as columns or arrays, as opposed to a setting or a filter."""
-    return ROLES[role].shape in ("column", "per_class")
+    return ROLES[role].shape in ("column", "columns", "per_class")
 
 
 def is_name(column: object) -> bool:
     """Whether a role was given as a column's name rather than as its values."""
     return isinstance(column, str | int) and not isinstance(column, bool)
+
+
+def column_names(source: object) -> list[Any]:
+    """The names among a role's one or several columns. A long list holds values, not names."""
+    if isinstance(source, list | tuple) and len(source) <= MOST_COLUMNS:
+        return [each for each in source if isinstance(each, str)]
+    return [source] if is_name(source) else []
+
+
+def is_names(source: object) -> bool:
+    """Whether a role may have been given as the name of a column, or as the names of several."""
+    listed = isinstance(source, list | tuple) and 0 < len(source) == len(column_names(source))
+    return listed or is_name(source)
 
 
 def _no_such_role(name: str) -> str:

@@ -15,8 +15,16 @@ from geinfer.data.joining import count_notes, no_shared_id
 from geinfer.data.layouts.base import Layout, LayoutInput
 from geinfer.data.layouts.folds import find_folds, names_split
 from geinfer.data.observations import Observations, present
-from geinfer.data.outcomes import CLASSES, PROBABILITIES, Assignment, observe, placeholder_labels
+from geinfer.data.outcomes import (
+    CLASSES,
+    NUMBERS,
+    PROBABILITIES,
+    Assignment,
+    observe,
+    placeholder_labels,
+)
 from geinfer.data.rules import MODERATE, SOME_WEIGHT, Problems, merge_problems
+from geinfer.data.training import TrainingSets
 from geinfer.data.vectors import Vector, listed
 from geinfer.distributed import unsupported
 from geinfer.distributed.join import UNSCORED, Joined, Matching, joined, repeated_ids
@@ -186,7 +194,9 @@ class _Report(NamedTuple):
     like: pd.DataFrame
 
 
-def bind_partitions(data: PartitionedInputs, missing: Missing) -> BoundPartitions:
+def bind_partitions(
+    data: PartitionedInputs, missing: Missing, training: TrainingSets | None = None
+) -> BoundPartitions:
     """Validate every partition and join the frames. An `InputError` lists every fault."""
     for side in data.sides:
         _require_one_test_set(data, side.source)
@@ -226,6 +236,9 @@ def bind_partitions(data: PartitionedInputs, missing: Missing) -> BoundPartition
     if observer.takes_most_probable:
         observer = observer.preferring(frames.map(observer.preference_in).gather("Breaking ties"))
     stand_ins, outcome_notes = observer.stand_ins(counts.scored)
+    if training is not None and assignment.need == NUMBERS:
+        labels = training.labels(assignment.fields[TRUTH].label)
+        stand_ins = replace(stand_ins, train_labels=labels)
     id_notes = next((each.matching.notes for each in reports if each.matching.notes), ())
     return BoundPartitions(
         frames=frames,

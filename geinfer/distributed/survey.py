@@ -12,7 +12,7 @@ from geinfer.arrays import FloatArray
 from geinfer.data.assignment import Inputs, assign_headers
 from geinfer.data.frames import Field
 from geinfer.data.outcomes import Assignment, Outcome
-from geinfer.data.roles import ROLES, given_roles, is_name, takes_columns
+from geinfer.data.roles import ROLES, given_roles, is_name, is_names, takes_columns
 from geinfer.data.rules import CLASS, RowProblem, merge_problems
 from geinfer.data.validation import validate_partition
 from geinfer.data.vectors import (
@@ -94,8 +94,13 @@ def require_names(role: str, given: Any) -> None:
     """Refuse a role that was given as values."""
     several = given.values() if isinstance(given, Mapping) else given
     by_class = ROLES[role].shape == "per_class" and isinstance(given, Mapping | list | tuple)
+    if ROLES[role].shape == "columns" and isinstance(given, list | tuple) and is_names(given):
+        if len(given) > 1:
+            remedy = "Combine them." if role == ID else "If they are nested, give the outer one."
+            raise unsupported(f"{role}= of several columns is not supported", remedy)
+        return
     names = several if by_class else [given]
-    if not all(map(is_name, names)):
+    if not all(map(is_name, is_names, names)):
         raise unsupported(f"{role}= can't be an array", "Make it a column, and give its name.")
 
 

@@ -26,7 +26,7 @@ from geinfer.io.cells import (
     trimmed,
 )
 from geinfer.io.context import AmbiguityError, Context, quoted
-from geinfer.io.inference import Inference
+from geinfer.io.inference import ColumnReader
 from geinfer.io.options import option
 from geinfer.wording import counted
 
@@ -205,7 +205,7 @@ class _Kind(Enum):
 
 def drop_footer(context: Context, grid: Grid) -> None:
     """Skip the last rows if they are evidently no data. Refuse rows that only may be totals."""
-    inference = Inference(context.options, grid.columns, grid.sep)
+    inference = ColumnReader(context.options, grid.columns, grid.sep)
     dropped_from = None
     while (start := _footer_start(context, grid, inference)) is not None:
         dropped_from = grid.locate(start)
@@ -242,7 +242,7 @@ def _unclear(context: Context, grid: Grid, index: int) -> Exception:
     )
 
 
-def _inner_totals(grid: Grid, inference: Inference) -> list[int]:
+def _inner_totals(grid: Grid, inference: ColumnReader) -> list[int]:
     """Subtotals that each follow their rows, or a total that stands above them all."""
     marked = [
         pc.indices_nonzero(pc.match_substring_regex(column, _SUBTOTAL)).to_pylist()
@@ -276,7 +276,7 @@ def _end_of_filled(grid: Grid) -> int:
     return int(filled[-1]) + 1 if len(filled) else 0
 
 
-def _footer_start(context: Context, grid: Grid, inference: Inference) -> int | None:
+def _footer_start(context: Context, grid: Grid, inference: ColumnReader) -> int | None:
     """The first of the last few rows that is a total or a footnote, if only such rows follow."""
     choice = context.options.totals
     start, unclear, apart_from = None, None, _set_apart_from(grid)
@@ -367,7 +367,7 @@ def _is_ordinary_word(cell: str) -> bool:
 
 
 def _kind_of_last(
-    row: Sequence[str], columns: Sequence[Cells], inference: Inference, apart: bool
+    row: Sequence[str], columns: Sequence[Cells], inference: ColumnReader, apart: bool
 ) -> _Kind:
     """Whether the columns' last row, `row`, sums up the rest. It may stand `apart` from them.
 
@@ -418,7 +418,7 @@ def _kind_of_last(
 
 
 def _kind_of_unlabelled(
-    row: Sequence[str], columns: Sequence[Cells], inference: Inference, apart: bool
+    row: Sequence[str], columns: Sequence[Cells], inference: ColumnReader, apart: bool
 ) -> _Kind:
     if _TOTAL_PHRASE.fullmatch(row[0]):
         numbers = _last_numbers(row, columns, inference)
@@ -502,7 +502,7 @@ class _LastNumber:
 
 
 def _last_numbers(
-    row: Sequence[str], columns: Sequence[Cells], inference: Inference
+    row: Sequence[str], columns: Sequence[Cells], inference: ColumnReader
 ) -> list[_LastNumber]:
     found = []
     for cell, column in zip(row, columns, strict=True):
@@ -516,7 +516,7 @@ def _last_numbers(
     return found
 
 
-def _numbers(column: Cells, inference: Inference) -> Cells | None:
+def _numbers(column: Cells, inference: ColumnReader) -> Cells | None:
     try:
         numbers = inference.typed(column).cells
     except AmbiguityError:
@@ -525,7 +525,7 @@ def _numbers(column: Cells, inference: Inference) -> Cells | None:
     return numbers.cast(pa.float64(), safe=False) if numeric else None
 
 
-def _is_within_sample(cell: str, column: Cells, inference: Inference) -> bool:
+def _is_within_sample(cell: str, column: Cells, inference: ColumnReader) -> bool:
     numbers = _numbers(
         text_column([cell, *column[:_SAMPLE].cast(pa.string()).to_pylist()]), inference
     )

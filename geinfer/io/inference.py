@@ -71,7 +71,7 @@ class BareNumbers:
     styles: tuple[str, ...]
 
 
-class Inference:
+class ColumnReader:
     """Types the columns of one table, whose other columns may settle a decimal mark."""
 
     def __init__(self, options: ReadOptions, columns: Sequence[Cells], sep: str | None) -> None:
@@ -315,7 +315,7 @@ def strings_among(values: Sequence[Any]) -> Cells:
     return text_column([as_text(value) if isinstance(value, str) else None for value in values])
 
 
-def typed_values(values: Sequence[Any], strings: Cells, inference: Inference) -> Typed:
+def typed_values(values: Sequence[Any], strings: Cells, inference: ColumnReader) -> Typed:
     """One type for the column. Stored numbers keep their values whatever the text beside them."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
@@ -359,7 +359,7 @@ def _floats(values: Sequence[Any]) -> Cells:
         return texts(values)
 
 
-def _mixed_numbers(values: Sequence[Any], strings: Cells, inference: Inference) -> Typed | None:
+def _mixed_numbers(values: Sequence[Any], strings: Cells, inference: ColumnReader) -> Typed | None:
     """Numbers of which some were stored as text; None if the text is not numbers."""
     words = sorted(strings.unique().drop_null().to_pylist())
     if all(word.strip().lower() in MISSING_WORDS for word in words):
@@ -390,7 +390,7 @@ def _refuse_half_converted(values: Sequence[Any]) -> None:
 def typed_columns(context: Context, table: RawColumns) -> dict[str, Cells]:
     """Each column in its type. One with two readings stays text, and its error is recorded."""
     strings = [strings_among(each) if isinstance(each, list) else each for each in table.columns]
-    inference = Inference(context.options, strings, table.sep)
+    inference = ColumnReader(context.options, strings, table.sep)
 
     def convert(index: int) -> Typed | AmbiguityError:
         column = table.columns[index]
