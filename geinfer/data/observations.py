@@ -1,7 +1,7 @@
 """Validated, aligned rows as plain arrays: all that metrics and designs ever see."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.data.roles import GROUP_ROLES, ROLES
 from geinfer.data.vectors import Vector, take
 from geinfer.errors import InputError
+from geinfer.notes import Fact
 
 _Role = TypeVar("_Role")
 _CODED = tuple(name for name, role in ROLES.items() if role.coding not in (None, "numbers"))
@@ -78,6 +79,8 @@ class Observations:
     """Rows that ``missing="worst"`` kept. Their predictions are valid placeholders."""
     others: OtherColumns | None = None
     """Where to look for dependence that was not declared."""
+    undeclared: Mapping[str, Fact] = field(default_factory=dict)
+    """The roles that were filled from dependence seen in the data, each with what showed it."""
     train_labels: TrainLabels | None = None
     """Known if the labels are numbers and the training data has their column."""
 

@@ -50,8 +50,8 @@ def test_what_keeps_one_unit_together_refuses_crossed_ones(runs):
         gi.split(runs, group=["item", "seed"])
     with pytest.raises(gi.InputError, match="lists several"):
         gi.estimate_learner(Ridge(), runs, "value", metric="mae", group=["item", "seed"])
+    table = runs.assign(split=runs.topic)
     with pytest.raises(gi.InputError, match="lists several"):
-        table = runs.assign(split=runs.topic)
         gi.estimate_resampled(table, metric="mean", method="cv", group=["item", "seed"])
 
 
