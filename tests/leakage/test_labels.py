@@ -142,3 +142,10 @@ def test_the_label_among_the_lags_is_suspect(rng):
     frame = windows_of(SERIES["walk"](rng)).assign(lag0=lambda f: f["y_true"])
     found = finding(gi.audit(frame[:600], frame[600:], checks="target"), "target")
     assert found.evidence["columns"] == "lag0"
+
+
+def test_the_luckiest_of_many_gappy_columns_is_not_suspect(rng):
+    cells = np.where(rng.random((50, 1500)) < 0.5, np.nan, rng.normal(size=(50, 1500)))
+    frame = pd.DataFrame(cells).add_prefix("x").assign(y_true=np.arange(50) % 2)
+    result = gi.audit(frame[:30], frame[30:], checks="target")
+    assert finding(result, "target").status == "none_found"

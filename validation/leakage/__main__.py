@@ -6,18 +6,19 @@ from validation.cells import REAL_DATA, arguments, run_cells
 from validation.leakage import measure, page, speed
 from validation.leakage.clean import KINDS
 from validation.leakage.peers import PEERS
-from validation.leakage.planted import ALTERATIONS
 from validation.leakage.real import CASES
+from validation.leakage.tables import TABLES
 
 
 def cells():
-    found = {f"real: {name}": partial(measure.real, name) for name in CASES if REAL_DATA.is_dir()}
-    found |= {f"planted: {name}": partial(measure.planted, name) for name in ALTERATIONS}
-    found["single copy"] = measure.single_copy
+    found = {
+        f"{study.__name__}: {table.name}": partial(study, table)
+        for study in (measure.copies, measure.carriers, measure.as_it_is)
+        for table in TABLES
+    }
+    found |= {f"real: {name}": partial(measure.real, name) for name in CASES if REAL_DATA.is_dir()}
     found |= {f"clean: {kind}": partial(measure.clean, kind) for kind in KINDS}
-    for peer in PEERS:
-        found |= {f"{peer}: {a}": partial(measure.peer_planted, peer, a) for a in ALTERATIONS}
-        found |= {f"{peer}: {kind}": partial(measure.peer_clean, peer, kind) for kind in KINDS}
+    found |= {peer: partial(measure.peer_copies, peer) for peer in PEERS}
     return found | {"speed": speed.timings}
 
 

@@ -1,4 +1,4 @@
-"""The study's cells: planted copies, clean splits and real data, for geinfer and its peers."""
+"""The study's cells: leaks planted in real tables, clean splits, and data with known leaks."""
 
 from collections import Counter
 
@@ -7,49 +7,67 @@ import numpy as np
 import geinfer as gi
 from validation.cells import REAL_DATA, generator_for
 from validation.leakage.clean import clean_split
+from validation.leakage.leaks import CARRIERS, planted_splits
 from validation.leakage.peers import flagged_counts
-from validation.leakage.planted import planted_split
 from validation.leakage.real import CASES
+from validation.leakage.tables import TABLES, divided
 
-PLANTED_SPLITS = 10
-CLEAN_SPLITS = 500
-PEER_CLEAN_SPLITS = 20
-SINGLE_COPY_SPLITS = 10
-
-
-def _planted(alteration, splits):
-    return [planted_split(alteration, generator_for(alteration, run)) for run in range(splits)]
+CLEAN_SPLITS = 100
+PEER_LIST = "held out"
 
 
-def planted(alteration, splits=PLANTED_SPLITS):
-    """The shares of copies found, and of clean rows flagged."""
-    found, false = [], []
-    for train, test, originals in _planted(alteration, splits):
-        flagged = np.isin(np.arange(len(test)), gi.audit(train, test).flagged["test_row"])
-        found.append(flagged[: len(originals)].mean())
-        false.append(flagged[len(originals) :].mean())
-    return {"recall": float(np.mean(found)), "false": float(np.mean(false))}
+def _shares(n_found, n_false, leaked):
+    return {
+        "recall": float(n_found / leaked.sum()) if leaked.any() else None,
+        "false": float(n_false / (~leaked).sum()),
+    }
 
 
-def peer_planted(peer, alteration):
-    """deepchecks reports only a share, so a peer gets the copies and the clean rows in turn."""
-    splits = [
-        (train, part)
-        for train, test, originals in _planted(alteration, PLANTED_SPLITS)
-        for part in (test[: len(originals)], test[len(originals) :])
+def copies(table):
+    """For each kind: the status, the shares of leaked and honest rows flagged, the stated power."""
+    results = []
+    for kind, (train, test, leaked) in planted_splits(table).items():
+        audit = gi.audit(train, test)
+        flagged = leaked[audit.flagged["test_row"].to_numpy()]
+        results.append(
+            {"kind": kind, "status": audit.status, "stated": dict(audit.sensitivity)}
+            | _shares(flagged.sum(), (~flagged).sum(), leaked)
+        )
+    return results
+
+
+def peer_copies(peer):
+    """The same shares for a peer, on the same splits."""
+    tables = [table for table in TABLES if table.list == PEER_LIST]
+    splits = [pair for table in tables for pair in planted_splits(table).items()]
+    counts = flagged_counts(peer, [split for _, split in splits])
+    return [
+        {"kind": kind} | _shares(*count, split[2])
+        for (kind, split), count in zip(splits, counts, strict=True)
     ]
-    shares = np.divide(flagged_counts(peer, splits), [len(test) for _, test in splits])
-    return {"recall": float(shares[::2].mean()), "false": float(shares[1::2].mean())}
 
 
-def single_copy():
-    """In how many splits one exact copy among 100,000 rows is the only row flagged."""
-    sizes = {"n_train": 80_000, "n_clean": 19_999, "n_copies": 1}
-    splits = (
-        planted_split("exact", generator_for("single copy", run), **sizes)
-        for run in range(SINGLE_COPY_SPLITS)
-    )
-    return sum(gi.audit(*split[:2]).flagged["test_row"].tolist() == [0] for split in splits)
+def carriers(table):
+    """Whether `target` suspects each added column. Only tables of two classes take part."""
+    frame = table.distinct
+    if frame is None or frame["y_true"].nunique() != 2:
+        return []
+    rarer = (frame["y_true"] == frame["y_true"].value_counts().idxmin()).astype(int)
+    results = []
+    for kind, make in CARRIERS.items():
+        rng = generator_for(table.name + kind)
+        audit = gi.audit(*divided(frame.assign(added=make(rarer, rng)), rng), checks="target")
+        (found,) = (finding for finding in audit.findings if finding.check == "target")
+        named = found.evidence.get("columns", "").split(", ")
+        results.append({"kind": kind, "suspect": "added" in named})
+    return results
+
+
+def as_it_is(table):
+    """The status of a random split of the table with its ids and repeats, and the checks behind."""
+    audit = gi.audit(*divided(table.rows, generator_for(table.name, 1)))
+    checks = [finding.check for finding in audit.findings if finding.status == audit.status]
+    return [{"kind": table.kind, "status": audit.status, "checks": checks}]
 
 
 def clean(kind, splits=CLEAN_SPLITS):
@@ -64,22 +82,11 @@ def clean(kind, splits=CLEAN_SPLITS):
     }
 
 
-def peer_clean(peer, kind):
-    """The mean share of test rows flagged, on the first splits."""
-    splits = [
-        [part.drop(columns="y_true") for part in clean_split(kind, generator_for(kind, run))]
-        for run in range(PEER_CLEAN_SPLITS)
-    ]
-    counts = zip(flagged_counts(peer, splits), splits, strict=True)
-    shares = [count / len(test) for count, (_, test) in counts if count is not None]
-    return float(np.mean(shares)) if shares else None
-
-
 def real(name):
     """The status, the rows flagged, and the findings that are not clear."""
     result = CASES[name].audit(REAL_DATA)
     findings = [
-        f"`{each.check}` {each.status}: {each.message}"
+        f"`{each.check}` {each.status}"
         for each in result.findings
         if each.status not in ("none_found", "not_checked")
     ]

@@ -27,10 +27,11 @@ def _python():
 
 
 def flagged_counts(peer, splits):
-    """For each (train, test), the number of test rows flagged; None where the peer can't run."""
+    """For each (train, test, leaked), the numbers of leaked and of honest test rows flagged."""
     with tempfile.TemporaryDirectory() as folder:
-        for number, parts in enumerate(splits):
-            for name, part in zip(("train", "test"), parts, strict=True):
+        for number, (train, test, leaked) in enumerate(splits):
+            for name, rows in (("train", train), ("test", test.assign(leaked=leaked))):
+                part = rows.drop(columns="y_true")
                 plain = part.astype(dict.fromkeys(part.select_dtypes("string"), object))
                 plain.to_parquet(Path(folder) / f"{number:04}-{name}.parquet", index=False)
         command = [_python(), Path(__file__).with_name("peer_runner.py"), peer, folder]

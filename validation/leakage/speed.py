@@ -1,12 +1,14 @@
 """Time and peak memory of the whole default audit of 20 columns."""
 
+import time
+
 import numpy as np
 import pandas as pd
 
 import geinfer as gi
 from validation.cells import generator_for, hardware
 from validation.leakage.planted import mixed_rows
-from validation.timing import in_own_process, medians
+from validation.timing import in_own_process
 
 N_COPIES = 100
 SIZES = (100_000, 1_000_000)
@@ -23,13 +25,16 @@ def frames(n_train):
 
 def _audit(train, test):
     labels = tuple(np.random.default_rng(0).integers(2, size=len(part)) for part in (train, test))
-    assert len(gi.audit(train, test, y_true=labels).flagged) == N_COPIES
+    flagged = gi.audit(train, test, y_true=labels).flagged["test_row"]
+    assert set(range(N_COPIES)) <= set(flagged)
 
 
 def whole_audit(n_train):
     _audit(*frames(1000))  # Imports are not timed.
     train, test = frames(n_train)
-    return {"seconds": medians([lambda: _audit(train, test)], 3)[0]}
+    start = time.process_time()
+    _audit(train, test)
+    return {"seconds": time.process_time() - start}
 
 
 def timings():

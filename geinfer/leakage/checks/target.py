@@ -73,7 +73,9 @@ def _labels(label: Feature, rows: IntArray, table: Table) -> Labels:
     y, classes = label.values[rows], holds_classes(label)
     if classes:
         y = np.unique(y, return_inverse=True)[1].astype(np.float64)
-    return Labels(rows, y, int(rows.searchsorted(table.n_references)), classes)
+    else:
+        y = y / (label.spread or 1)
+    return Labels(rows, y, int(rows.searchsorted(table.n_references)), classes, len(table.features))
 
 
 def _sampled(usable: BoolArray, labels: Labels, table: Table) -> IntArray:

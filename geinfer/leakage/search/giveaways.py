@@ -44,6 +44,8 @@ class Labels:
     """Amounts, or classes numbered from 0."""
     n_train: int
     classes: bool
+    n_columns: int
+    """How many columns are tried against them."""
 
     @cached_property
     def codes(self) -> IntArray:
@@ -54,6 +56,14 @@ class Labels:
     def sizes(self) -> IntArray:
         """The rows of each class."""
         return np.bincount(self.codes)
+
+    @cached_property
+    def by_luck(self) -> float:
+        """A score that the best of the columns would reach about once in 100, were all noise."""
+        z = np.sqrt(2 * np.log(100 * self.n_columns))
+        if not self.classes:
+            return float(z**2 / len(self.y))
+        return float(z * np.sqrt(np.sum(0.25 / self.sizes)) / (len(self.sizes) - 1))
 
     def score(self, predicted: FloatArray, start: int) -> float:
         """On the rows from `start`: R squared, or balanced accuracy rescaled so chance is 0."""
@@ -122,7 +132,7 @@ def _emptiest_class(gaps: BoolArray, labels: Labels) -> Labels:
 
 def _judged(x: FloatArray, labels: Labels, bar: float) -> tuple[float, bool]:
     """The score on the test rows or, if that is high, on all; and whether it reaches the bar."""
-    n_train = labels.n_train
+    n_train, bar = labels.n_train, max(bar, min(labels.by_luck, MEASUREMENT))
     of_test = _nearest(x, labels, slice(n_train), slice(n_train, None))
     score = labels.score(of_test, n_train)
     if score < _ON_TEST * bar:
