@@ -3,21 +3,23 @@
 TP, FP, TN and FN count the true and false positives and negatives.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray, dot
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import CLASSES
 from geinfer.errors import InputError
 from geinfer.options import check_number
 from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, Metric, PointwiseMetric, weights_of
-from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean, Means
+from geinfer.stats.metrics.statistic import Bias, Link, Statistic
 from geinfer.wording import counted
 
 _MOST_DENSE_CLASSES = 3
@@ -184,12 +186,81 @@ class Margins(NamedTuple):
         )
 
 
+class Classwise(NamedTuple):
+    """A score as a function of a few sums over the classes, so that a row changes two terms.
+
+    Scaling the margins must not change the score.
+    """
+
+    terms: Callable[[Margins], list[AnyArray]]
+    score: Callable[..., AnyArray] = np.divide
+    equal: bool = False
+    """Whether it is a mean over the classes whose last term is 1."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Confusion(FunctionOfMeans):
+    """A score of a confusion table. Its one row key is the cell."""
+
+    classwise: Classwise | None
+
+    @cached_property
+    def bias(self) -> Bias:
+        return confusion_bias(self)
+
+    def left_out(self) -> FloatArray | None:
+        return self.left_out_of(self.means, self.weight_totals.total)
+
+    def left_out_of(self, means: FloatArray, weight: float) -> FloatArray | None:
+        """The score without each of these rows, of a whole with these means and total weight."""
+        if self.classwise is None:
+            return None
+        margins, terms = Margins.of(means), self.classwise.terms
+        labels, predictions = np.divmod(self.row_keys[0], len(margins.hit))
+        share = self.weights / weight
+        right = share * (labels == predictions)
+
+        def change(classes: IntArray, *lost: FloatArray | float) -> FloatArray:
+            rest = (margin[classes] - part for margin, part in zip(margins, lost, strict=True))
+            return np.asarray(terms(Margins(*rest)) - whole[:, classes])
+
+        with np.errstate(all="ignore"):
+            whole = np.array(terms(margins))
+            sums = whole.sum(axis=1, keepdims=True) + change(labels, right, share, right)
+            return self.classwise.score(*(sums + change(predictions, 0, 0, share - right)))
+
+
+def confusion_bias(whole: Means) -> Bias:
+    """The bias of a score of a confusion table whose rows lie in one part or in many."""
+    within = partial(
+        _bias_within, whole.means, whole.slopes, whole.weight_totals.total, whole.value()
+    )
+    biases, rows = zip(*whole.shards.map(within).gather("Variance"), strict=True)
+    sizes = np.sum(rows, axis=0)
+    return Bias(sum(biases), int((sizes < 2).sum()), max(len(sizes), 1))
+
+
+def _bias_within(
+    means: FloatArray, slopes: FloatArray, weight: float, score: float, rows: Any
+) -> tuple[float, IntArray]:
+    """What one part adds to the bias, and its rows in each class that is averaged equally."""
+    if (left_out := rows.left_out_of(means, weight)) is None:
+        return 0.0, np.zeros(0, dtype=np.intp)
+    influence = rows.influence_within(means, slopes, weight)
+    with np.errstate(all="ignore"):
+        bias = Bias.of(left_out - score, rows.weights / weight, influence)
+        averaged = rows.classwise.equal & (rows.classwise.terms(Margins.of(means))[-1] > 0)
+    labels = rows.row_keys[0][rows.weights > 0] // len(averaged)
+    return bias.size, np.bincount(labels, minlength=len(averaged))[averaged]
+
+
 def confusion_statistic(
     data: Observations,
     score_given: Callable[[Margins], Callable[[Margins], AnyArray]],
     bounds: tuple[float, float],
-    emphasis: Callable[[Margins], Margins] | None = None,
-) -> FunctionOfMeans:
+    emphasis: Callable[[Margins], Margins] | None,
+    classwise: Classwise | None,
+) -> Confusion:
     """A score of the classes that occur. `score_given` builds it from the observed margins.
 
     `emphasis` says how much a row of each class counts, where a small class's count for more.
@@ -212,7 +283,7 @@ def confusion_statistic(
         stress = np.concatenate(emphasis(observed))
         stress = stress / (stress @ np.concatenate(observed) or 1)
     formula = Formula(function, bounds, _pseudo_rows(observed), stress)
-    return FunctionOfMeans(formula, columns, weights, (cells,))
+    return Confusion(formula, columns, weights, (cells,), classwise=classwise)
 
 
 def equal_classes(*margins: str) -> Callable[[Margins], Margins]:
@@ -277,6 +348,12 @@ def _ratio(successes: AnyArray, trials: AnyArray) -> AnyArray:
     return np.where(trials.real > _EMPTY, successes / trials, np.nan)
 
 
+def _at_odds(factor: float, link: Link | None, rate: Any) -> Any:
+    """The rate with its odds multiplied, and then linked."""
+    rate = factor * rate / (factor * rate + (1 - rate))
+    return rate if link is None else link(rate)
+
+
 class Rate(ClassMetric):
     """Successes over trials, for one class against the rest."""
 
@@ -289,13 +366,48 @@ class Rate(ClassMetric):
         """Linear in the margins, so it serves for one row's indicators as for their means."""
 
     def _statistic(self, data: Observations) -> Statistic:
+        return self.bind_cells(data, None)
+
+    def bind_cells(self, data: Observations, squares: FloatArray | None) -> Statistic:
         average = self.averaging(data)
         if average != "binary":
-            equal = average == "macro" and self.denominators
+            equal = average == "macro" and bool(self.denominators)
             emphasis = equal_classes(*self.denominators) if equal else None
-            return confusion_statistic(data, self._averaged_score, self.bounds, emphasis)
-        successes, trials = self._successes_and_trials(_one_against_rest(data, data.positive))
-        return Mean.of(successes, weights_of(data) * trials, self.bounds, self.link)
+            # A rate whose trials are the other classes' rows is never short of them.
+            classwise = Classwise(self._terms, equal=equal) if self.denominators else None
+            return confusion_statistic(data, self._averaged_score, self.bounds, emphasis, classwise)
+        rows = _one_against_rest(data, data.positive)
+        successes, trials = self._successes_and_trials(rows)
+        weights, link = weights_of(data), self.link
+        if squares is not None:
+            weights, link = self._evened(weights, squares, rows.labelled, successes)
+        return Mean.of(successes, weights * trials, self.bounds, link)
+
+    def _evened(
+        self, weights: FloatArray, squares: FloatArray, labelled: FloatArray, successes: FloatArray
+    ) -> tuple[FloatArray, Link | None]:
+        """Weights under which successes and failures weigh alike, and the link that undoes that.
+
+        Where weights go by class, as in a case-control set, an unseen success weighs what the rows
+        that could succeed do, which may be far from what an unseen failure weighs.
+        """
+        could_succeed, _ = self._successes_and_trials(Margins(labelled, labelled, labelled))
+        _, could_fail = self._successes_and_trials(Margins(0 * labelled, labelled, 1 - labelled))
+        usual = float(squares.sum() / weights.sum())
+        success, failure = (
+            dot(squares, could) / total if (total := dot(weights, could)) else usual
+            for could in (could_succeed, could_fail)
+        )
+        if math.isclose(success, failure):
+            return weights, self.link
+        evened = weights / np.where(successes, success, failure) * usual
+        return evened, partial(_at_odds, success / failure, self.link)
+
+    def _terms(self, margins: Margins) -> list[AnyArray]:
+        rates = np.nan_to_num(_ratio(*self._successes_and_trials(margins)))
+        macro = self.average == "macro"
+        shares = 1.0 * (_either(margins) > _EMPTY) if macro else margins.labelled
+        return [shares * (self.link(rates) if self.link else rates), shares]
 
     def _averaged_score(self, observed: Margins) -> Callable[[Margins], AnyArray]:
         had_trials = self._successes_and_trials(observed)[1] > _EMPTY
@@ -457,7 +569,12 @@ class BalancedAccuracy(Metric):
                 return lambda margins: margins.hit.sum(axis=-1) * np.nan
             return lambda m: _ratio(m.hit[..., kept], m.labelled[..., kept]).mean(axis=-1)
 
-        return confusion_statistic(data, score_given, self.bounds, equal_classes("labelled"))
+        def terms(margins: Margins) -> list[AnyArray]:
+            recalls = _ratio(margins.hit, margins.labelled)
+            return [np.nan_to_num(recalls), 1.0 * np.isfinite(recalls)]
+
+        emphasis, classwise = equal_classes("labelled"), Classwise(terms, equal=True)
+        return confusion_statistic(data, score_given, self.bounds, emphasis, classwise)
 
     def notes(self, data: Observations, point: float) -> Iterator[str]:
         margins, occurs = _class_shares(data)
@@ -469,10 +586,14 @@ class BalancedAccuracy(Metric):
         return "the labels hold only one class. Use accuracy instead"
 
 
-def _correlation(margins: Margins) -> AnyArray:
+def _moments(margins: Margins) -> list[AnyArray]:
     hit, labelled, predicted = margins
-    covariance = hit.sum(axis=-1) - (labelled * predicted).sum(axis=-1)
-    label_spread, predicted_spread = (1 - (m**2).sum(axis=-1) for m in (labelled, predicted))
+    return [labelled, hit, labelled * predicted, labelled**2, predicted**2]
+
+
+def _correlation(total: AnyArray, hit: AnyArray, chance: AnyArray, *squares: AnyArray) -> AnyArray:
+    covariance = total * hit - chance
+    label_spread, predicted_spread = (total**2 - each for each in squares)
     varies = (label_spread.real > _EMPTY) & (predicted_spread.real > _EMPTY)
     return np.where(varies, covariance / np.sqrt(label_spread * predicted_spread), np.nan)
 
@@ -500,9 +621,11 @@ class MatthewsCorrelation(Metric):
     bounds = (-1.0, 1.0)
 
     def _statistic(self, data: Observations) -> Statistic:
-        return confusion_statistic(
-            data, lambda _: _correlation, self.bounds, _share_of_other_classes
-        )
+        def score(margins: Margins) -> AnyArray:
+            return _correlation(*(each.sum(axis=-1) for each in _moments(margins)))
+
+        emphasis, classwise = _share_of_other_classes, Classwise(_moments, _correlation)
+        return confusion_statistic(data, lambda _: score, self.bounds, emphasis, classwise)
 
     def _why_undefined(self, data: Observations) -> str:
         return "the labels or the predictions hold only one class"
@@ -514,8 +637,8 @@ def rare_class_notes(data: Observations) -> Iterator[str]:
     if rare := int(((sizes > 0) & (sizes < _FEW_ROWS_IN_CLASS)).sum()):
         yield (
             f"Few events: {counted(rare, 'class', 'classes')} with under {_FEW_ROWS_IN_CLASS} "
-            "labelled rows. An average over classes this small can be biased, and its interval "
-            "too narrow; label more rows of the rare classes."
+            "labelled rows. An average over classes this small can be biased, which widens its "
+            "interval; label more rows of the rare classes."
         )
 
 

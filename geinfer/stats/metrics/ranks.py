@@ -23,6 +23,10 @@ def _running(weights: FloatArray) -> FloatArray:
     return np.concatenate([[0.0], np.cumsum(weights)])
 
 
+def _from_the_top(weights: FloatArray) -> FloatArray:
+    return _running(weights[::-1])[::-1]
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking(Statistic):
     """Sorts once; every weighting of the rows is then a linear sweep."""
@@ -166,14 +170,41 @@ class RankedPrecision(Ranking):
         self, positives: FloatArray, negatives: FloatArray
     ) -> tuple[float, FloatArray, FloatArray]:
         below, through = self._positives_below_and_through
-        hits = _running(positives[::-1])[::-1][below]
-        misses = _running(negatives[::-1])[::-1][self._classes[0].others_below]
+        hits = _from_the_top(positives)[below]
+        misses = _from_the_top(negatives)[self._classes[0].others_below]
         called = np.where(positives > 0, hits + misses, np.inf)
         total = positives.sum()
         average = dot(positives, hits / called) / total
         gain = _running(positives * misses / called**2)[through]
         loss = _running(positives * hits / called**2)[self._classes[1].others_through]
         return average, (hits / called - average + gain) / total, -loss / total
+
+    def left_out(self) -> FloatArray:
+        """Exact where each class's weights are equal.
+
+        Otherwise a precision's denominator loses the typical weight of the rows that it holds.
+        """
+        ranked, others = self._classes
+        below, through = self._positives_below_and_through
+        positives, negatives = self.weights[ranked.rows], self.weights[others.rows]
+        hits, hit_squares = (_from_the_top(positives**power)[below] for power in (1, 2))
+        misses, miss_squares = (
+            _from_the_top(negatives**power)[ranked.others_below] for power in (1, 2)
+        )
+        called, total = np.where(positives > 0, hits + misses, np.inf), positives.sum()
+
+        def slopes(counted: FloatArray, squares: FloatArray, weight: FloatArray) -> FloatArray:
+            typical = np.divide(squares, weight, out=np.zeros(len(weight)), where=weight > 0)
+            return positives * counted / called / (called - np.clip(typical, 0, weight))
+
+        falls = slopes(misses, hit_squares - positives**2, hits - positives)
+        rises = slopes(hits, miss_squares, misses)
+        lost = positives * (hits / called + _running(falls)[through] - falls)
+        left_out = np.full(self.n, self.value())
+        left_out[others.rows] += negatives * _running(rises)[others.others_through] / total
+        rest = np.where(positives < total, total - positives, np.nan)
+        left_out[ranked.rows] = (self.value() * total - lost) / rest
+        return left_out
 
     def values(self, counts: IntArray) -> FloatArray:
         from geinfer.stats.kernels import average_precisions

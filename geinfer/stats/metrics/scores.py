@@ -20,6 +20,7 @@ from geinfer.stats.metrics.base import (
     weights_of,
 )
 from geinfer.stats.metrics.classes import rare_class_notes
+from geinfer.stats.metrics.known import LINEAR_OUTLIER
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
 
@@ -48,6 +49,7 @@ class LogLoss(PointwiseMetric):
     clip: float | None = None
     name = "log_loss"
     need = PROBABILITIES
+    outlier = LINEAR_OUTLIER
 
     def __post_init__(self) -> None:
         if self.clip is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, run_starts, sort_order
 from geinfer.errors import InputError
+from geinfer.stats.metrics.known import Known
 from geinfer.stats.totals import WeightTotals
 
 # A pseudo-row matters most in the terms with least data; trying every term would be quadratic.
@@ -21,6 +22,24 @@ class Padded(NamedTuple):
 
     value: float
     scatter: float
+
+
+class Bias(NamedTuple):
+    """What leaving out each row in turn shows of how far a statistic lies above the truth."""
+
+    size: float = 0.0
+    thin: int = 0
+    """How many of the parts have too few rows to show theirs."""
+    parts: int = 1
+    """How many classes or strata the statistic averages equally."""
+
+    @classmethod
+    def of(cls, changes: FloatArray, shares: FloatArray, influence: FloatArray) -> "Bias":
+        """From the change without each row, its share of the weight, and its influence."""
+        # Influences sum to zero. Adding them leaves what is not linear, so rows can be passed over.
+        curvature = changes * (1 - shares) + influence
+        defined = np.isfinite(curvature)
+        return cls(float(curvature[defined].sum()), thin=int(not defined.all()))
 
 
 Link: TypeAlias = Callable[[Any], Any]
@@ -65,6 +84,19 @@ class Aggregate(ABC):
     def binary(self) -> bool:
         """Whether this is a mean of values that can only be told to be 0 or 1."""
         return False
+
+    @property
+    def bias(self) -> Bias:
+        """The jackknife's estimate of the bias, were the rows independent."""
+        return Bias()
+
+    def known(self) -> Known:
+        """What is known of rows that the sample may have missed."""
+        return Known()
+
+    def knowing(self, lowest: float, highest: float) -> Self:
+        """The statistic, given that rows with these losses are possible."""
+        return self
 
     def n_ones(self) -> int:
         """Of binary values, how many that count are 1."""
@@ -124,6 +156,21 @@ class Statistic(Aggregate):
     def from_sums(self, sums: FloatArray) -> FloatArray:
         """The statistic for each row of summed `summands`."""
         raise TypeError(f"{type(self).__name__} is not a function of sums.")
+
+    def left_out(self) -> FloatArray | None:
+        """The statistic without each row in turn; None if it has no bias or that is slow."""
+        plain_mean = self.row_values() is not None and self.link is None
+        if plain_mean or (summands := self.summands()) is None:
+            return None
+        return self.from_sums(summands.sum(axis=0) - summands)
+
+    @cached_property
+    def bias(self) -> Bias:
+        with np.errstate(all="ignore"):
+            if (left_out := self.left_out()) is None:
+                return Bias()
+            shares = self.weights / self.weights.sum()
+            return Bias.of(left_out - self.value(), shares, self.influence())
 
     @abstractmethod
     def values(self, counts: IntArray) -> FloatArray:
@@ -196,6 +243,14 @@ class Term:
             influence += self.statistic.value() * self.coefficient.influence(counts)
         return influence
 
+    def bias(self) -> Bias:
+        """The bias of the product. A class that counts by its share counts little if it is thin."""
+        own, coefficient = self.statistic.bias, self.coefficient
+        if not isinstance(coefficient, Statistic):
+            return own._replace(size=coefficient * own.size)
+        covariance = dot(coefficient.influence(), self.statistic.influence())
+        return Bias(self.factor() * own.size + covariance)
+
     def take(self, rows: IntArray, n: int) -> Self:
         """The term within a selection from all `n` rows."""
         kept = None
@@ -239,6 +294,20 @@ class Combination(Statistic):
         for term in self.terms:
             influence[term.where] += term.influence(counts)
         return influence
+
+    @cached_property
+    def bias(self) -> Bias:
+        sizes, thin, parts = zip(*(term.bias() for term in self.terms), strict=True)
+        return Bias(sum(sizes), sum(thin), sum(parts))
+
+    def known(self) -> Known:
+        return Known.of_sum([(term.factor(), term.statistic.known()) for term in self.terms])
+
+    def knowing(self, lowest: float, highest: float) -> Self:
+        terms = [
+            replace(term, statistic=term.statistic.knowing(lowest, highest)) for term in self.terms
+        ]
+        return replace(self, terms=terms)
 
     def take(self, rows: IntArray) -> Self:
         terms = [term.take(rows, self.n) for term in self.terms]
