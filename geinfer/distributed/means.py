@@ -82,7 +82,8 @@ def means_sample(
     shards = rows.frames.map(partial(_bound, bind, rows.observer)).kept("Scoring")
     parts = shards.map(PartTotals.of).gather("Scoring")
     whole = PartTotals.merged(parts)
-    statistic = MergedMeans(whole.formula, shards, whole)
+    possible = metric.possible(bind, rows.stand_ins, rows.frames.map(rows.observer))
+    statistic = MergedMeans(whole.formula, shards, whole).allowing(possible)
     if not np.isfinite(statistic.value()):
         raise NotEstimableError(metric.undefined_on(stand_ins))
     sizes = [part.n for part in parts]

@@ -119,9 +119,6 @@ class MergedMeans(Means):
     def totals(self) -> ColumnTotals:
         return self.whole.columns
 
-    def worst_share(self) -> float | None:
-        return None if self.whole.sketch is None else self.whole.sketch.worst_share()
-
 
 class Allotment(NamedTuple):
     """One partition's share of the bootstrap's draws."""

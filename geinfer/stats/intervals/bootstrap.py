@@ -22,7 +22,12 @@ _ROWS_PER_KIND = 60
 _ALWAYS_FEW_KINDS = 8
 _DRAWS_WORTH_THREADS = 5_000_000
 _TIE = 1e-9
-_SCHEME_NAMES = {"iid": "", "clustered": " over groups", "serial": " over circular blocks"}
+_SCHEME_NAMES = {
+    "iid": "",
+    "clustered": " over groups",
+    "serial": " over circular blocks",
+    "crossed": " over each factor",
+}
 _S = TypeVar("_S", bound=Statistic)
 
 

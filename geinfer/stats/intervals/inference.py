@@ -26,7 +26,6 @@ _FEW_EVENTS = 10
 _FEW_ROWS = 50
 _FEW_STRETCHES = 10
 LARGE_SKEW = 0.17
-_LARGE_TAIL_SHARE = 0.3
 _PERSISTENT = 0.85
 _TAIL_ADVICE = "Add test rows, use a loss with known bounds, or ask for interval_method='cautious'."
 
@@ -222,7 +221,7 @@ def cautions(sample: BaseSample, spread: Spread | None) -> Iterator[Note]:
     if sample.design.name == "iid":
         yield from _uneven_weights(sample.statistic.weight_totals)
     if not sample.statistic.can_pad:
-        yield from _heavy_tail(sample, spread)
+        yield from _training_extreme(sample, spread)
 
 
 def order_caution(influences: Partitioned[FloatArray]) -> Iterator[Note]:
@@ -301,15 +300,10 @@ def _uneven_weights(weights: WeightTotals) -> Iterator[Note]:
         )
 
 
-def _heavy_tail(sample: BaseSample, spread: Spread) -> Iterator[Note]:
-    statistic = sample.statistic
-    share, upper = statistic.worst_share(), spread.skew > 0
-    if share is not None and share > _LARGE_TAIL_SHARE and statistic.n >= _FEW_ROWS:
-        yield HeavyTail(upper=upper, rows=statistic.n, share=share)
-    elif abs(spread.skew) > LARGE_SKEW:
-        yield HeavyTail(upper=upper, rows=statistic.n)
-    elif (used := statistic.weight_totals.used) < _FEW_ROWS and spread.variance > 0:
-        yield (
-            f"Few rows: {used} can easily miss rare, large losses, and then the interval is "
-            f"too optimistic. {_TAIL_ADVICE}"
-        )
+def _training_extreme(sample: BaseSample, spread: Spread) -> Iterator[Note]:
+    """Names the training label, where it is what sets the size of the unseen unit."""
+    known = sample.statistic.known()
+    if known.source is None or spread.robust_variance == 0:
+        return
+    if max(known.down, known.up) > max(sample.extremes.steps(spread.robust_variance)):
+        yield known.source

@@ -57,7 +57,9 @@ def symmetric_ends(point: float, std_error: float, df: float | None, level: Leve
     return Ends(point - reach, point + reach, "normal" if df is None else f"t ({df:,.6g} df)")
 
 
-def crossing(excess: Callable[[float], float], inside: float, outside: float) -> float:
+def crossing(
+    excess: Callable[[float], float], inside: float, outside: float, precision: float = 1e-18
+) -> float:
     """Where a test starts to reject, between a value that it accepts and the end of the range.
 
     `excess` is positive where it rejects.
@@ -71,4 +73,4 @@ def crossing(excess: Callable[[float], float], inside: float, outside: float) ->
         # At an end of the range `inside` is itself a root, and not the one that is wanted.
         return -1.0 if value == inside else excess(value)
 
-    return float(brentq(signed, inside, outside, xtol=1e-18, maxiter=500))
+    return float(brentq(signed, inside, outside, xtol=precision, maxiter=500))

@@ -1,14 +1,17 @@
 """The recommended intervals, and which of them a sample gets.
 
-- Unbounded statistics: Student's t, widened on the side that skewness makes too short (Hall).
+Each allows for one unit that the sample missed, however safe the sample looks.
+
+- Open-ended statistics: Student's t, with the variance that unseen extreme units would add.
 - Bounded ones: a Beta fitted after adding the worst row, or the best, to the data. For independent
   0/1 values that is Clopper and Pearson's interval. Under another design the pseudo-row weighs as
-  much as the design effect says, which gives Korn and Graubard's.
+  much as the design effect says, which gives Korn and Graubard's. Groups get a pseudo-group.
 - The AUC: the union of the logit interval and Newcombe's.
-- R2: the jackknife and Student's t, on the log of the unexplained share.
+- R2: as an open-ended statistic, on the log of the unexplained share.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy.special import betainccinv, betaincinv, expit, logit
@@ -20,6 +23,7 @@ from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.method import Ends, Level, crossing
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
+from geinfer.stats.intervals.unseen import Extremes, reach
 from geinfer.stats.metrics.statistic import Padded
 
 # Saved records hold these names, and planning from a pilot reads them back.
@@ -27,7 +31,7 @@ BETA_METHOD = "Beta with a pseudo-row"
 CLOPPER_PEARSON = "Clopper-Pearson"
 KORN_GRAUBARD = "Korn-Graubard"
 BINOMIAL_METHODS = (CLOPPER_PEARSON, KORN_GRAUBARD)
-_BEYOND_THE_EXTREME = 1.15
+PSEUDO_GROUP_METHOD = "Bayesian bootstrap with a pseudo-group"
 # How many misranked rows it takes to trust an AUC's observed variance as much as the modelled one.
 _MODEL_WORTH = 10
 
@@ -39,41 +43,45 @@ def hall_reach(quantile: float, skew: float) -> float:
     return max(quantile, -3 * shifted / (root**2 + root + 1))
 
 
-def _hall_ends(sample: BaseSample, level: Level) -> Ends:
-    spread, point = sample.spread, sample.point
-    std_error, quantile = math.sqrt(spread.robust_variance), level.quantile(spread.robust_df)
-    low = point - std_error * hall_reach(quantile, -spread.skew)
-    high = point + std_error * hall_reach(quantile, spread.skew)
-    return Ends(low, high, "t widened by Hall's transformation")
+def _assumed(sample: BaseSample, seen: Extremes, scale: float = 1.0) -> float:
+    """The step that a cautious interval assumes. `scale` is the statistic's unit in `seen`."""
+    known = sample.statistic.known()
+    return min(known.outlier * seen.mean_size, known.most / scale)
 
 
-HALL: IntervalMethod = IntervalMethod("hall", "a standard error", lambda sample: True, _hall_ends)
+def _unseen_unit_ends(sample: BaseSample, level: Level, *, cautious: bool = False) -> Ends:
+    spread, statistic = sample.spread, sample.statistic
+    if spread.robust_variance == 0:
+        raise NoIntervalError("the data shows no variation, so it would have zero width")
+    assumed = _assumed(sample, sample.extremes) if cautious else 0.0
+    sides = zip(
+        sample.extremes.steps(spread.robust_variance),
+        statistic.known()[:2],
+        statistic.bounds,
+        strict=True,
+    )
+    down, up = (
+        reach(
+            spread.robust_variance,
+            spread.robust_df,
+            max(seen, known, assumed if math.isinf(bound) else 0),
+            level,
+        )
+        for seen, known, bound in sides
+    )
+    return Ends(sample.point - down, sample.point + up, f"t with an unseen {_unit(cautious)}")
 
 
-def _cautious_ends(sample: BaseSample, level: Level) -> Ends:
-    """Each end as it would be had one more unit been seen, beyond the most extreme so far."""
-    spread, usual = sample.spread, _hall_ends(sample, level)
-    quantile = level.quantile(spread.robust_df)
-    least, greatest = sample.extreme_influences()
-
-    def reach(direction: int) -> float:
-        extra = _BEYOND_THE_EXTREME * (greatest if direction > 0 else -least)
-        variance = spread.robust_variance + extra**2
-        if spread.robust_variance == 0:
-            return 0.0
-        skew = direction * spread.skew * (spread.robust_variance / variance) ** 1.5
-        skew += (extra / math.sqrt(variance)) ** 3 / 3
-        return extra + math.sqrt(variance) * hall_reach(quantile, skew)
-
-    low, high = sample.point - reach(-1), sample.point + reach(1)
-    return Ends(min(low, usual.low), max(high, usual.high), "Hall's, with an extreme pseudo-row")
+def _unit(cautious: bool) -> str:
+    return "outlier" if cautious else "extreme"
 
 
-CAUTIOUS: IntervalMethod = IntervalMethod(
-    "cautious",
-    "a built-in or per-row metric",
-    lambda sample: sample.statistic.has_influence,
-    _cautious_ends,
+UNSEEN_UNIT: IntervalMethod = IntervalMethod(
+    "unseen_unit",
+    "a standard error",
+    lambda sample: True,
+    _unseen_unit_ends,
+    partial(_unseen_unit_ends, cautious=True),
 )
 
 
@@ -138,10 +146,18 @@ def _pseudo_row_ends(sample: BaseSample, level: Level) -> Ends:
     if statistic.binary:
         name = CLOPPER_PEARSON if sample.simple else KORN_GRAUBARD
     low, high = end(lowest, betaincinv), end(highest, betainccinv)
+    if sample.design.name == "clustered":
+        whole = _pseudo_group_ends(sample, level)
+        return Ends(min(low, whole.low), max(high, whole.high), f"{name} and a pseudo-group")
     if sample.design.name != "iid":
-        # A few bad groups or spells skew the estimate more than the Beta's shape allows for.
-        skewed = HALL.ends(sample, level)
-        low, high = min(low, skewed.low), max(high, skewed.high)
+        # A few bad spells skew the estimate more than the Beta's shape allows for.
+        spread = sample.spread
+        step = 3 * spread.skew * math.sqrt(spread.robust_variance)
+        down, up = (
+            reach(spread.robust_variance, spread.robust_df, max(side * step, 0), level)
+            for side in (-1, 1)
+        )
+        low, high = min(low, sample.point - down), max(high, sample.point + up)
         name += ", widened for skewness"
     return Ends(low, high, name)
 
@@ -151,6 +167,21 @@ PSEUDO_ROW: IntervalMethod = IntervalMethod(
     "a built-in metric with a bounded range, or values with bounds=",
     lambda sample: sample.statistic.can_pad,
     _pseudo_row_ends,
+)
+
+
+def _pseudo_group_ends(sample: BaseSample, level: Level) -> Ends:
+    sample.spread  # noqa: B018 (a single group has no interval, and this says why)
+    floor, ceiling = sample.statistic.bounds
+    low, high = (floor + (ceiling - floor) * end for end in sample.group_means.ends(level.tail))
+    return Ends(low, high, PSEUDO_GROUP_METHOD)
+
+
+PSEUDO_GROUP: IntervalMethod = IntervalMethod(
+    "pseudo_group",
+    "the mean of a bounded loss, or a rate, under group=",
+    lambda sample: sample.design.name == "clustered" and sample.statistic.own_interval == "bounded",
+    _pseudo_group_ends,
 )
 
 
@@ -203,27 +234,49 @@ AUC: IntervalMethod = IntervalMethod(
 )
 
 
-def _r2_ends(sample: BaseSample, level: Level) -> Ends:
+def _r2_ends(sample: BaseSample, level: Level, *, cautious: bool = False) -> Ends:
     if sample.point == 1:
         raise NoIntervalError("every prediction is exact, so it would have zero width")
-    unexplained = math.log1p(-sample.point)
-    spread = sample.jackknife_of(lambda explained: np.log1p(-explained))
-    std_error, quantile = math.sqrt(spread.robust_variance), level.quantile(spread.robust_df)
+    unexplained, units = 1 - sample.point, sample.left_out(lambda share: np.log1p(-share))
+    spread, seen = sample.jackknife(units), sample.extremes_of(units)
+    variance, df = spread.robust_variance, spread.robust_df
+    fall = seen.steps(variance)[0]
+    rise = seen.steps(variance, tail_of=sample.extremes_of(sample.loss_influences()))[1]
+    assumed = _assumed(sample, seen, unexplained) if cautious else 0.0
+    rise = max(rise, sample.statistic.known().down / unexplained, assumed)
     with np.errstate(over="ignore"):
-        # The log already stretches this side, so Hall's reach is taken on the plain scale.
-        rise = max(std_error * quantile, math.log1p(std_error * hall_reach(quantile, spread.skew)))
-        low = -np.expm1(unexplained + rise)
-        high = -np.expm1(unexplained - std_error * hall_reach(quantile, -spread.skew))
-    return Ends(float(low), float(high), "jackknife t on log(1 - R2), widened for skewness")
+        # The log already stretches this side, so the unseen unit is added on the plain scale.
+        most = max(1 + reach(variance, df, rise, level), np.exp(reach(variance, df, 0, level)))
+    least = 1 / (1 + reach(variance, df, fall, level))
+    name = f"jackknife t on log(1 - R2) with an unseen {_unit(cautious)}"
+    return Ends(float(1 - unexplained * most), 1 - unexplained * least, name)
 
 
 R2: IntervalMethod = IntervalMethod(
-    "r2", "r2", lambda sample: sample.statistic.own_interval == "r2", _r2_ends
+    "r2",
+    "r2",
+    lambda sample: sample.statistic.own_interval == "r2",
+    _r2_ends,
+    partial(_r2_ends, cautious=True),
 )
 
 
-RECOMMENDED = (AUC, R2, PSEUDO_ROW, HALL)
+RECOMMENDED = (AUC, R2, PSEUDO_GROUP, PSEUDO_ROW, UNSEEN_UNIT)
 """The first of these that suits a sample is used."""
+
+
+def _usual_method(sample: BaseSample) -> IntervalMethod:
+    return next(method for method in RECOMMENDED if method.suits(sample))
+
+
+def _cautious_ends(sample: BaseSample, level: Level) -> Ends:
+    method = _usual_method(sample)
+    return (method.cautious or method.ends)(sample, level)
+
+
+CAUTIOUS: IntervalMethod = IntervalMethod(
+    "cautious", "a standard error", lambda sample: True, _cautious_ends
+)
 ON_REQUEST = {method.name: method for method in (CAUTIOUS, *GUARANTEES)}
 
 
@@ -237,11 +290,8 @@ def recommended_ends(sample: BaseSample, level: Level, name: str = "auto") -> En
         return Ends(float(low), float(high), f"{inner.method}, transformed")
     check_choice("interval_method", name, ["auto", *ON_REQUEST])
     if name == "auto":
-        method = next(method for method in RECOMMENDED if method.suits(sample))
+        method = _usual_method(sample)
     elif not (method := ON_REQUEST[name]).suits(sample):
         raise InputError(f"interval_method={name!r} needs {method.needs}.")
     ends = method.ends(sample, level)
-    if method is CAUTIOUS:
-        usual = recommended_ends(sample, level)
-        return Ends(min(ends.low, usual.low), max(ends.high, usual.high), ends.method)
     return Ends(min(ends.low, sample.point), max(ends.high, sample.point), ends.method)

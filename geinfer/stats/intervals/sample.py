@@ -16,6 +16,8 @@ from geinfer.stats.designs.independent import ByStratum, Independent, spread_of,
 from geinfer.stats.designs.serial import Serial
 from geinfer.stats.intervals.bootstrap import Replicates, Scheme
 from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.pseudo_group import GroupMeans
+from geinfer.stats.intervals.unseen import Extremes
 from geinfer.stats.metrics.statistic import Aggregate, Statistic
 from geinfer.stats.totals import InMemory, Partitioned, WeightTotals
 
@@ -89,10 +91,25 @@ class BaseSample(ABC):
         """The sample of the plain mean that the statistic is a function of."""
         return replace(self, statistic=self.statistic.unlinked())
 
-    def extreme_influences(self) -> tuple[float, float]:
-        """The least and the greatest influence of a unit."""
-        least, most = zip(*self.unit_influences().map(_extremes).gather("Variance"), strict=True)
-        return min(least), max(most)
+    def knowing(self, lowest: float, highest: float) -> Self:
+        """The same sample, given that rows with these losses are possible."""
+        return replace(self, statistic=self.statistic.knowing(lowest, highest))
+
+    @cached_property
+    def extremes(self) -> Extremes:
+        """The tails of the units' influences."""
+        return self.extremes_of(self.unit_influences())
+
+    def extremes_of(self, units: Partitioned[Influences]) -> Extremes:
+        """The tails of any influences of these units."""
+        of = partial(_extremes, 1 / self.spread.sure_units, self.design.n_units)
+        return Extremes.merged(units.map(of).gather("Variance"))
+
+    @cached_property
+    def group_means(self) -> GroupMeans:
+        """Of a bounded statistic: each unit's own value, to first order, scaled to [0, 1]."""
+        of = partial(_group_means, self.point, self.statistic.bounds)
+        return GroupMeans.merged(self.unit_influences().map(of).gather("Variance"))
 
     def class_units(self) -> list[float]:
         """For a ranking, the effective number of units with positive rows, then negative ones."""
@@ -103,12 +120,26 @@ class BaseSample(ABC):
         """For a bounded mean of independent, equally weighted units at hand, their values."""
         return None
 
-    def jackknife_of(self, transform: Callable[[FloatArray], FloatArray]) -> Spread:
-        """The spread of a transformed function of means, from leaving out each unit in turn."""
+    def left_out(self, transform: Callable[[FloatArray], FloatArray]) -> Partitioned[Influences]:
+        """The influences on a transformed function of means, from leaving out each unit in turn."""
         units, from_sums = self._unit_sums()
-        sums = np.sum(units.map(partial(np.sum, axis=0)).gather("Jackknife"), axis=0)
         whole = float(transform(np.array(self.point)))
-        return self._jackknife(units.map(partial(_left_out, from_sums, transform, sums, whole)))
+        return units.map(partial(_left_out, from_sums, transform, self._sums, whole))
+
+    def loss_influences(self) -> Partitioned[Influences]:
+        """The influences on the mean of a function of means' first column, which is its loss."""
+        return self._unit_sums()[0].map(partial(_on_the_first_mean, self._sums))
+
+    def jackknife(self, units: Partitioned[Influences]) -> Spread:
+        """The spread of influences that were found by leaving units out."""
+        if not all(units.map(_are_finite).gather("Jackknife")):
+            raise NoIntervalError("the metric is undefined when a single row or group is left out")
+        return self._spread_of(units)
+
+    @cached_property
+    def _sums(self) -> FloatArray:
+        parts = self._unit_sums()[0].map(partial(np.sum, axis=0)).gather("Jackknife")
+        return np.asarray(np.sum(parts, axis=0))
 
     def _raw_spread(self) -> tuple[Spread, float]:
         """The spread, and the size of the squares whose rounding error it may hold."""
@@ -119,11 +150,6 @@ class BaseSample(ABC):
         if min(each.n for each in moments) < 2:
             raise NoIntervalError("one of the classes has a single row")
         return spread_of(moments, clustered=False, stratified=True), self.row_squares
-
-    def _jackknife(self, units: Partitioned[Influences]) -> Spread:
-        if not all(units.map(_are_finite).gather("Jackknife")):
-            raise NoIntervalError("the metric is undefined when a single row or group is left out")
-        return self._spread_of(units)
 
     @abstractmethod
     def _spread_of(self, units: Partitioned[Influences]) -> Spread:
@@ -214,9 +240,29 @@ class Sample(BaseSample):
         means: FloatArray = design.totals(statistic.weights * rows)[used] / weights[used]
         return means
 
+    @cached_property
+    def extremes(self) -> Extremes:
+        if self.statistic.has_influence:
+            return self.extremes_of(self.unit_influences())
+        coarse, units = self._without_each_unit
+        return coarse.extremes_of(InMemory(units))
+
+    def extremes_of(self, units: Partitioned[Influences]) -> Extremes:
+        ((influence, shares),) = units.gather("Variance")
+        if hasattr(self.design, "blocks"):
+            influence, shares = self.design.blocks(influence, shares)
+        return Extremes.of(influence, shares)
+
     def _raw_spread(self) -> tuple[Spread, float]:
         if self.statistic.has_influence:
             return super()._raw_spread()
+        coarse, units = self._without_each_unit
+        spread = coarse.jackknife(InMemory(units))
+        return replace(spread, df=None) if self.design.name == "iid" else spread, 0.0
+
+    @cached_property
+    def _without_each_unit(self) -> tuple["Sample", Influences]:
+        """For an opaque statistic: a sample with few enough units, and their influences."""
         coarse = self
         if self.design.n_units > _MOST_JACKKNIFE_UNITS:
             coarse = replace(self, design=self.design.coarsened(_MOST_JACKKNIFE_UNITS, self.seed))
@@ -226,9 +272,7 @@ class Sample(BaseSample):
             self.statistic.values(coarse.design.row_counts((batch[:, None] != units).astype(int)))
             for batch in batches
         ]
-        influences = _from_left_out(self.point, np.concatenate(left_out), coarse.leverage)
-        spread = coarse._jackknife(InMemory(influences))
-        return replace(spread, df=None) if self.design.name == "iid" else spread, 0.0
+        return coarse, _from_left_out(self.point, np.concatenate(left_out), coarse.leverage)
 
     def _spread_of(self, units: Partitioned[Influences]) -> Spread:
         (whole,) = units.gather("Variance")
@@ -257,14 +301,26 @@ class IntervalMethod:
     """What `suits` asks for, in words that complete "It needs ..."."""
     suits: Callable[[BaseSample], bool]
     ends: Callable[[BaseSample, Level], Ends]
+    cautious: Callable[[BaseSample, Level], Ends] | None = None
+    """The ends that survive an outlier. None where `ends` has the worst possible unit already."""
 
 
 def _squares(values: FloatArray) -> float:
     return dot(values, values)
 
 
-def _extremes(units: Influences) -> tuple[float, float]:
-    return float(units.influence.min()), float(units.influence.max())
+def _extremes(typical: float, among: int, units: Influences) -> Extremes:
+    return Extremes.of(*units, typical=typical, among=among)
+
+
+def _group_means(point: float, bounds: tuple[float, float], units: Influences) -> GroupMeans:
+    influence, shares = (each[units.leverage > 0] for each in units)
+    return GroupMeans.of((point + influence / shares - bounds[0]) / (bounds[1] - bounds[0]), shares)
+
+
+def _on_the_first_mean(sums: FloatArray, units: FloatArray) -> Influences:
+    shares = units[:, 0] / sums[0]
+    return Influences((units[:, 1] - shares * sums[1]) / sums[0], shares)
 
 
 def _are_finite(units: Influences) -> bool:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeAlias, get_args
 
@@ -13,8 +14,16 @@ from geinfer.data.outcomes import Outcome
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.notes import Fact, Note
 from geinfer.options import Average, check_choice
+from geinfer.stats.metrics.known import (
+    ENOUGH_LABELS,
+    SQUARED_OUTLIER,
+    Possible,
+    Predictions,
+    TrainingExtreme,
+)
 from geinfer.stats.metrics.means import FunctionOfMeans, Mean
 from geinfer.stats.metrics.statistic import Link, Statistic
+from geinfer.stats.totals import InMemory, Partitioned
 from geinfer.wording import counted
 
 Binder: TypeAlias = Callable[[Observations], FunctionOfMeans]
@@ -56,6 +65,8 @@ class Metric(ABC):
     """For a metric that ranks rows, how many of each class a test part should hold."""
     unbiased: ClassVar[bool] = False
     """Whether a set metric's value on few rows is, on average, its value on many."""
+    outlier: ClassVar[float] = SQUARED_OUTLIER
+    """The unseen row that a cautious interval assumes, in mean deviations of a row."""
 
     @property
     def per_row(self) -> "PointwiseMetric | None":
@@ -81,6 +92,37 @@ class Metric(ABC):
         None where a part can't be bound without seeing the others.
         """
         return None
+
+    def possible(
+        self, bind: Binder, like: Observations, parts: Partitioned[Observations]
+    ) -> Possible:
+        """The rows that `parts` may have missed, going by the training labels that `like` has.
+
+        Each end of the labels' range is set against the predictions on its own side.
+        """
+        unknown, train = Possible(outlier=self.outlier), getattr(like, "train_labels", None)
+        if train is None or like.classes is not None or np.isfinite(self.bounds).all():
+            return unknown
+        if None in (found := parts.map(_predictions).gather("Reading predictions")):
+            return unknown
+        predicted, sides = Predictions.merged(found), []
+        for side, label, row in (
+            (-1, train.least, train.least_row),
+            (1, train.most, train.most_row),
+        ):
+            rows = Observations(
+                n=2, y_true=np.full(2, float(label)), y_pred=np.array(predicted.towards(side))
+            )
+            # A label for which the loss is undefined says nothing of its size.
+            with suppress(InputError, NotEstimableError):
+                source = TrainingExtreme(label=label, row=row, count=train.count)
+                sides.append((*bind(rows).columns, source))
+        if not sides:
+            return unknown
+        extreme, furthest, _ = zip(*sides, strict=True)
+        worst = max(sides, key=lambda side: abs(side[0][0]))[2]
+        enough = len(sides) == 2 and train.count >= ENOUGH_LABELS
+        return Possible(extreme, furthest if enough else (), self.outlier, worst)
 
     def require_a_worst_value(self, data: Observations) -> None:
         """Refuse ``missing="worst"`` unless a row's worst value is known."""
@@ -160,6 +202,9 @@ class Metric(ABC):
     @abstractmethod
     def _statistic(self, data: Observations) -> Statistic: ...
 
+    def _means(self, bind: Binder, data: Observations) -> FunctionOfMeans:
+        return bind(data).allowing(self.possible(bind, data, InMemory(data)))
+
     def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
         return float(np.average(labels, weights=weights))
 
@@ -212,7 +257,7 @@ class PointwiseMetric(Metric):
         return self._mean_loss
 
     def _statistic(self, data: Observations) -> Statistic:
-        return self._mean_loss(data)
+        return self._means(self._mean_loss, data)
 
     def _mean_loss(self, data: Observations) -> Mean:
         return Mean.of(self.losses(data), weights_of(data), self.row_bounds(data), self.link)
@@ -250,6 +295,14 @@ class ClassMetric(Metric):
 
     def averaged(self, average: Average) -> Self:
         return replace(self, average=average)
+
+
+def _predictions(data: Observations) -> Predictions | None:
+    """None unless they are single numbers, which a user's function need not have."""
+    values = data.y_pred
+    if values is None or values.ndim != 1 or values.dtype.kind not in "fiu":
+        return None
+    return Predictions.of(values)
 
 
 def weights_of(data: Observations) -> FloatArray:

@@ -3,13 +3,14 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
+from geinfer.stats.metrics.known import Known, Possible
 from geinfer.stats.metrics.statistic import Aggregate, Link, Padded, Statistic
 from geinfer.stats.totals import InMemory, Partitioned
 
@@ -47,6 +48,8 @@ class Formula:
     row_bounds: tuple[float, float] | None = None
     """For the mean of one column, and only for that, the range of a row's value."""
     link: Link | None = None
+    possible: Possible = field(default_factory=Possible)
+    """Where the first column is a loss: rows that the sample may have missed."""
 
     @classmethod
     def of_mean(cls, bounds: tuple[float, float], link: Link | None = None) -> Self:
@@ -55,6 +58,7 @@ class Formula:
             function=_first if link is None else lambda means: link(means[..., 0]),
             bounds=bounds if link is None else (float(link(bounds[0])), float(link(bounds[1]))),
             pseudo_rows=np.array(bounds, float)[:, None] if np.isfinite(bounds).all() else None,
+            own_interval="bounded" if np.isfinite(bounds).all() else None,
             row_bounds=bounds,
             link=link,
         )
@@ -139,7 +143,33 @@ class Means(Aggregate):
 
     def unlinked(self) -> Self:
         bounds = self.formula.row_bounds
-        return self if bounds is None else replace(self, formula=Formula.of_mean(bounds))
+        if bounds is None:
+            return self
+        return replace(self, formula=Formula.of_mean(bounds)).allowing(self.formula.possible)
+
+    def allowing(self, possible: Possible) -> Self:
+        """The same statistic, given that these rows are possible."""
+        return replace(self, formula=replace(self.formula, possible=possible))
+
+    def knowing(self, lowest: float, highest: float) -> Self:
+        rows, possible = np.tile(self.means, (2, 1)), self.formula.possible
+        rows[:, 0] = lowest, highest
+        return self.allowing(possible._replace(rows=(*possible.rows, *rows)))
+
+    def known(self) -> Known:
+        possible = self.formula.possible
+        down, up = self._moves(possible.rows)
+        most = max(self._moves(possible.furthest)) if possible.furthest else math.inf
+        return Known(down, up, possible.outlier, most, possible.source)
+
+    def _moves(self, rows: Sequence[FloatArray]) -> tuple[float, float]:
+        """How far down, and up, one more of these rows could move the statistic."""
+        if not rows:
+            return 0.0, 0.0
+        padded = self.means + (np.array(rows) - self.means) / (self.weight_totals.effective + 1)
+        with np.errstate(all="ignore"):
+            moves = self.formula.function(padded) - self.value()
+        return -float(np.nanmin(moves, initial=0)), float(np.nanmax(moves, initial=0))
 
     @property
     def binary(self) -> bool:
@@ -287,9 +317,6 @@ class Mean(FunctionOfMeans):
 
     def row_values(self) -> FloatArray:
         return self.rows
-
-    def worst_share(self) -> float | None:
-        return worst_share(self.rows, self.weights)
 
     def keys(self) -> list[AnyArray]:
         return [self.rows, self.weights]

@@ -17,6 +17,7 @@ from geinfer.stats.metrics.base import (
     RowFault,
     weights_of,
 )
+from geinfer.stats.metrics.known import LINEAR_OUTLIER
 from geinfer.stats.metrics.means import Formula, FunctionOfMeans
 
 # Below this share of the mean square, a variance found by subtraction is rounding error.
@@ -78,6 +79,7 @@ class AbsoluteError(PointwiseMetric):
 
     name = "mae"
     need = NUMBERS
+    outlier = LINEAR_OUTLIER
 
     def _losses(self, data: Observations) -> FloatArray:
         return np.abs(_residuals(data))
@@ -99,6 +101,7 @@ class AbsolutePercentageError(PointwiseMetric):
 
     name = "mape"
     need = NUMBERS
+    outlier = LINEAR_OUTLIER
 
     def _losses(self, data: Observations) -> FloatArray:
         losses: FloatArray = np.abs(_residuals(data) / present(data.y_true))
@@ -156,6 +159,7 @@ class Pinball(PointwiseMetric):
     quantile: float = 0.5
     name = "pinball"
     need = NUMBERS
+    outlier = LINEAR_OUTLIER
 
     def __post_init__(self) -> None:
         check_share("quantile", self.quantile)
@@ -237,7 +241,7 @@ class RSquared(Metric):
         return partial(self._centred_at, float(np.median(present(first.y_true))))
 
     def _statistic(self, data: Observations) -> FunctionOfMeans:
-        return self.binder(data)(data)
+        return self._means(self.binder(data), data)
 
     def _centred_at(self, centre: float, data: Observations) -> FunctionOfMeans:
         centred, squared = present(data.y_true) - centre, np.square(_residuals(data))
