@@ -16,7 +16,7 @@ from geinfer.stats.intervals.method import Level
 
 # The step, in most extreme units seen: always, and at most this much more for a heavy tail.
 _LEAST_STEP = 0.75
-_HEAVY_STEP = 11.0
+_HEAVY_STEP = 12.0
 
 
 class Extremes(NamedTuple):
