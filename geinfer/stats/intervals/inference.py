@@ -221,6 +221,7 @@ def cautions(sample: BaseSample, spread: Spread | None) -> Iterator[Note]:
     if sample.design.name == "iid":
         yield from _uneven_weights(sample.statistic.weight_totals)
     if not sample.statistic.can_pad:
+        yield from _few_rows(sample, spread)
         yield from _training_extreme(sample, spread)
 
 
@@ -297,6 +298,14 @@ def _uneven_weights(weights: WeightTotals) -> Iterator[Note]:
         yield (
             f"A few rows carry most of the weight: the {rows:,} rows are worth {effective:.0f} "
             "equal ones. The interval may be too narrow; sample more of the heavily weighted rows."
+        )
+
+
+def _few_rows(sample: BaseSample, spread: Spread) -> Iterator[Note]:
+    if (used := sample.statistic.weight_totals.used) < _FEW_ROWS and spread.variance > 0:
+        yield (
+            f"Few rows: {used} can easily miss losses larger than the interval allows for. Add "
+            "test rows, or use a loss with known bounds."
         )
 
 
