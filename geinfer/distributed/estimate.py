@@ -8,6 +8,7 @@ from typing import Any
 
 from geinfer.data.frames import Data
 from geinfer.data.observations import Observations
+from geinfer.data.training import TrainingSets
 from geinfer.distributed import unsupported
 from geinfer.distributed.auc import area_sample
 from geinfer.distributed.audit import audit_plan
@@ -46,7 +47,8 @@ def estimate_partitioned(
         sources = [source_of(data, name, workspace) for data, name in named if data is not None]
         plan = assign_partitions(sources, roles, metric.need)
         _require_supported(plan, options)
-        rows = bind_partitions(plan, options.missing)
+        training = None if auditor.open_pairs else TrainingSets(auditor.train)
+        rows = bind_partitions(plan, options.missing, training)
         audit = audit_plan(plan, auditor, workspace)
         record = _estimate(_settled(metric, rows), rows, options, audit)
     return replace(record, rows=rows.counts, columns=plan.assignment.columns)

@@ -100,7 +100,7 @@ class Metric(ABC):
 
         Each end of the labels' range is set against the predictions on its own side.
         """
-        unknown, train = Possible(outlier=self.outlier), getattr(like, "train_labels", None)
+        unknown, train = Possible(outlier=self.outlier), like.train_labels
         if train is None or like.classes is not None or np.isfinite(self.bounds).all():
             return unknown
         if None in (found := parts.map(_predictions).gather("Reading predictions")):
@@ -115,13 +115,13 @@ class Metric(ABC):
             )
             # A label for which the loss is undefined says nothing of its size.
             with suppress(InputError, NotEstimableError):
-                source = TrainingExtreme(label=label, row=row, count=train.count)
+                source = TrainingExtreme(label=label, row=row, count=train.n)
                 sides.append((*bind(rows).columns, source))
         if not sides:
             return unknown
         extreme, furthest, _ = zip(*sides, strict=True)
         worst = max(sides, key=lambda side: abs(side[0][0]))[2]
-        enough = len(sides) == 2 and train.count >= ENOUGH_LABELS
+        enough = len(sides) == 2 and train.n >= ENOUGH_LABELS
         return Possible(extreme, furthest if enough else (), self.outlier, worst)
 
     def require_a_worst_value(self, data: Observations) -> None:

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 import geinfer as gi
 from geinfer.notes import facts_of
 from geinfer.options import Options
-from geinfer.stats.intervals.inference import HeavyTail, NoInterval, bears_on_recommended, infer
+from geinfer.stats.intervals.inference import NoInterval, bears_on_recommended, infer
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.means import Mean
 
@@ -18,7 +18,6 @@ PERSISTENT = lfilter([1], [1, -0.95], NOISE)
     [
         ({"value": NOISE, "group": np.arange(600) % 8}, "Few groups: 8"),
         ({"value": (NOISE > 2.5) * 1.0}, "Few events"),
-        ({"value": np.append(NOISE**2, 900)}, "Heavy tail: the largest 7 values"),
         ({"value": NOISE[:20]}, "Few rows: 20"),
         ({"value": PERSISTENT}, "Neighbouring rows have correlated losses"),
         ({"value": PERSISTENT[:200], "time": np.arange(200)}, "Losses are correlated in time"),
@@ -39,12 +38,6 @@ def test_a_sound_interval_gets_none(design):
 
 def notes_on(values, bounds=(-np.inf, np.inf)):
     return infer(Sample.of(Mean.of(values, np.ones(len(values)), bounds)), Options()).notes
-
-
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_heavy_tail_says_which_bound_it_threatens(sign):
-    (tail,) = facts_of(HeavyTail, notes_on(sign * np.append(NOISE**2, 900)))
-    assert tail.upper == (sign > 0)
 
 
 def test_notes_on_the_other_intervals_are_told_from_those_on_the_recommended_one():

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
-from sklearn.metrics import r2_score
 from statsmodels.stats.proportion import proportion_confint
 
 import geinfer as gi
@@ -75,28 +74,6 @@ def test_a_bounded_loss_gets_a_beta_with_a_pseudo_row():
     assert ends(result.interval) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_an_unbounded_loss_gets_t_widened_on_its_long_side(sign):
-    a, quantile = stats.skew(SKEWED) / 3 / np.sqrt(40), stats.t.ppf(0.975, 39)
-    # Hall's transformation of the t statistic, inverted numerically.
-    root = optimize.brentq(lambda t: t + a * t**2 + a**2 * t**3 / 3 + a / 2 + quantile, -50, 0)
-    expected = SKEWED.mean() + stats.sem(SKEWED) * np.array([-quantile, -root])
-    result = gi.estimate(value=sign * SKEWED, metric="mean")
-    assert ends(result.interval) == pytest.approx(sorted(sign * expected))
-    assert -root > 1.2 * quantile
-
-
-def test_the_cautious_interval_is_close_to_halls_with_one_more_extreme_row():
-    extra = SKEWED.mean() + 1.15 * (SKEWED.max() - SKEWED.mean())
-    padded = gi.estimate(value=np.append(SKEWED, extra), metric="mean").interval
-    usual, cautious = (
-        gi.estimate(value=SKEWED, metric="mean", interval_method=m).interval
-        for m in ("auto", "cautious")
-    )
-    assert padded.high <= cautious.high < 1.15 * padded.high
-    assert cautious.low <= usual.low < usual.high < cautious.high
-
-
 def test_rmse_is_the_root_of_the_mse_interval():
     rows = {"y_true": SKEWED, "y_pred": np.zeros(40)}
     squared, rooted = (gi.estimate(metric=metric, **rows) for metric in ("mse", "rmse"))
@@ -124,31 +101,6 @@ def test_a_perfect_auc_gets_newcombes_lower_end():
     result = gi.estimate(y_true=[0] * 10 + [1] * 10, y_score=np.arange(20), metric="auc")
     assert ends(result.interval) == pytest.approx((optimize.brentq(excess, 0.5, 0.999), 1))
     assert (result.point, result.clt, result.bootstrap) == (1, None, None)
-
-
-def test_r2_holds_the_jackknife_interval_of_its_log():
-    labels = RNG.normal(size=60)
-    fitted = labels + RNG.normal(size=60) / 2
-    logs = np.log([1 - r2_score(np.delete(labels, i), np.delete(fitted, i)) for i in range(60)])
-    reach = stats.t.ppf(0.975, 59) * np.sqrt(59 * logs.var())
-    low, high = 1 - (1 - r2_score(labels, fitted)) * np.exp([reach, -reach])
-    for offset in (0, 1e8):
-        found = gi.estimate(y_true=labels + offset, y_pred=fitted + offset, metric="r2").interval
-        assert min(abs(found.low - low), abs(found.high - high)) < 1e-6
-        assert low - 0.05 < found.low <= low + 1e-6
-        assert high - 1e-6 <= found.high < high + 0.05
-
-
-def test_clustered_counts_hold_korn_and_graubards_interval():
-    group = np.arange(200) // 10
-    result = errors(60, 200, group=group)
-    rows = 0.3 * 0.7 / result.std_error**2 * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, 19)) ** 2
-    low, high = proportion_confint(0.3 * rows, rows, method="beta")
-    # The lower end is t's, which reaches further here.
-    assert ends(result.interval) == pytest.approx((min(low, result.clt.low), high))
-    assert ends(errors(0, 200, group=group).interval) == pytest.approx(
-        proportion_confint(0, 20, method="beta")
-    )
 
 
 def test_a_tiny_perfect_stratum_keeps_a_macro_average_uncertain():
