@@ -15,6 +15,7 @@ from geinfer.stats.intervals.bootstrap import Replicates, described
 from geinfer.stats.intervals.method import Ends, Level, interval_from, symmetric_ends
 from geinfer.stats.intervals.recommended import recommended_ends
 from geinfer.stats.intervals.sample import BaseSample, Influences
+from geinfer.stats.metrics.known import Known
 from geinfer.stats.totals import Partitioned, WeightTotals
 from geinfer.wording import counted
 
@@ -311,7 +312,7 @@ def _few_rows(sample: BaseSample, spread: Spread) -> Iterator[Note]:
 
 def _training_extreme(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     """Names the training label, where it is what sets the size of the unseen unit."""
-    known = sample.statistic.known()
+    known = getattr(sample.statistic, "known", Known)()
     if known.source is None or spread.robust_variance == 0:
         return
     if max(known.down, known.up) > max(sample.extremes.steps(spread.robust_variance)):

@@ -24,6 +24,7 @@ from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.method import Ends, Level, crossing
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 from geinfer.stats.intervals.unseen import Extremes, reach
+from geinfer.stats.metrics.known import Known
 from geinfer.stats.metrics.statistic import Padded
 
 # Saved records hold these names, and planning from a pilot reads them back.
@@ -45,7 +46,7 @@ def hall_reach(quantile: float, skew: float) -> float:
 
 def _assumed(sample: BaseSample, seen: Extremes, scale: float = 1.0) -> float:
     """The step that a cautious interval assumes. `scale` is the statistic's unit in `seen`."""
-    known = sample.statistic.known()
+    known = getattr(sample.statistic, "known", Known)()
     return min(known.outlier * seen.mean_size, known.most / scale)
 
 
@@ -56,7 +57,7 @@ def _unseen_unit_ends(sample: BaseSample, level: Level, *, cautious: bool = Fals
     assumed = _assumed(sample, sample.extremes) if cautious else 0.0
     sides = zip(
         sample.extremes.steps(spread.robust_variance),
-        statistic.known()[:2],
+        getattr(statistic, "known", Known)()[:2],
         statistic.bounds,
         strict=True,
     )
@@ -243,7 +244,7 @@ def _r2_ends(sample: BaseSample, level: Level, *, cautious: bool = False) -> End
     fall = seen.steps(variance)[0]
     rise = seen.steps(variance, tail_of=sample.extremes_of(sample.loss_influences()))[1]
     assumed = _assumed(sample, seen, unexplained) if cautious else 0.0
-    rise = max(rise, sample.statistic.known().down / unexplained, assumed)
+    rise = max(rise, getattr(sample.statistic, "known", Known)().down / unexplained, assumed)
     with np.errstate(over="ignore"):
         # The log already stretches this side, so the unseen unit is added on the plain scale.
         most = max(1 + reach(variance, df, rise, level), np.exp(reach(variance, df, 0, level)))

@@ -93,6 +93,10 @@ class Metric(ABC):
         """
         return None
 
+    def row_losses(self, data: Observations) -> FloatArray | None:
+        """The losses that the metric is made from, as a statistic's `knowing` takes them."""
+        return None if self.per_row is None else self.per_row.losses(data)
+
     def possible(
         self, bind: Binder, like: Observations, parts: Partitioned[Observations]
     ) -> Possible:

@@ -240,11 +240,14 @@ class RSquared(Metric):
         # The median centres as well as the mean does, and doesn't depend on the order of the rows.
         return partial(self._centred_at, float(np.median(present(first.y_true))))
 
+    def row_losses(self, data: Observations) -> FloatArray:
+        return np.square(_residuals(data))
+
     def _statistic(self, data: Observations) -> FunctionOfMeans:
         return self._means(self.binder(data), data)
 
     def _centred_at(self, centre: float, data: Observations) -> FunctionOfMeans:
-        centred, squared = present(data.y_true) - centre, np.square(_residuals(data))
+        centred, squared = present(data.y_true) - centre, self.row_losses(data)
         columns = np.column_stack([squared, centred, centred**2])
         formula = Formula(_explained_share, self.bounds, own_interval="r2")
         return FunctionOfMeans(formula, columns, weights_of(data), (squared, centred))
