@@ -1,31 +1,59 @@
 """A fixed model's risk, from rows that are already validated and aligned."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from typing import Any
 
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray, dot
-from geinfer.data.observations import Observations, present
+from geinfer.data.observations import Observations
 from geinfer.data.outcomes import (
     VALUES,
 )
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.notes import in_words
+from geinfer.notes import Fact, facts_of, in_words
 from geinfer.options import AverageOver, Options
 from geinfer.records.audit import Audit, not_checked
 from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution
 from geinfer.stats.designs.base import effective_count
-from geinfer.stats.intervals.inference import Inference, bears_on_recommended, infer, order_caution
+from geinfer.stats.designs.crossed import design_of, lies_within
+from geinfer.stats.intervals.inference import Inference, bears_on_recommended, infer
 from geinfer.stats.intervals.sample import BaseSample, Sample
 from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary, worst_share
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
-from geinfer.stats.totals import InMemory
 
 _NO_TRAINING_DATA = "No training data was given."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undeclared(Fact):
+    """Dependence that the data shows, and that no role declares."""
+
+    column: str | None
+    """None where it is in the order of the rows."""
+    units: int
+    allowed_for: bool = True
+
+    @property
+    def source(self) -> str:
+        """Where it was found, in words."""
+        return "row order" if self.column is None else f"column {self.column!r}"
+
+    def __str__(self) -> str:
+        seen = f"losses are correlated within the {self.units:,} values of {self.source}"
+        remedy = "group=, or with strata= if those values are fixed"
+        if self.column is None:
+            seen = "neighbouring rows have correlated losses, and no column's sorting explains it"
+            remedy = "time= or group="
+        done = "The recommended interval and any verdict allow for that"
+        if not self.allowed_for:
+            done = "The guarantee of this interval_method needs independent rows, and so is void"
+        return (
+            f"Undeclared dependence: {seen}. {done}. Declare it with {remedy}. If the rows are "
+            "independent, give independent=True."
+        )
 
 
 def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows") -> Statistic:
@@ -44,7 +72,18 @@ def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows")
 
 def sample_of(statistic: Statistic, data: Observations, seed: int) -> Sample:
     """A statistic of these rows, under their design."""
-    return Sample.of(statistic, group=data.group, time=data.time, strata=data.strata, seed=seed)
+    groups, strata = data.groups, data.strata
+    if not groups and data.time is None:
+        return Sample.of(statistic, strata=strata, seed=seed)
+    if data.undeclared and groups and strata is not None and not lies_within(groups[0], strata):
+        strata = None  # Groups that were found may span the strata.
+    return Sample(statistic, design_of(groups, data.time, strata), seed)
+
+
+def as_declared(data: Observations) -> Observations:
+    """The rows without the dependence that was only found in them."""
+    cleared: dict[str, Any] = dict.fromkeys(data.undeclared)
+    return replace(data, undeclared={}, **cleared) if cleared else data
 
 
 def equally_weighted(data: Observations, units: IntArray) -> Observations:
@@ -80,14 +119,11 @@ def estimate_risk(
     """Estimate one metric. Summaries, slices and comparisons all come through here."""
     metric = metric.settled(data)
     statistic = bind(metric, data, options.average_over)
-    sample = sample_of(statistic, data, options.seed)
+    sample = sample_of(statistic, as_declared(data), options.seed)
     inference = infer(sample, options)
-    notes = [*metric.notes(data, sample.point), *inference.notes]
-    independent = sample.design.name == "iid" and data.strata is None
-    if independent and statistic.has_influence and inference.std_error:
-        notes += order_caution(InMemory(statistic.influence()))
-    if options.average_over == "strata":
-        notes += _small_strata(metric, data)
+    if _allowed_for(data):
+        _allow_for(sample_of(statistic, data, options.seed), inference, options)
+    notes = [*metric.notes(data, sample.point), *data.undeclared.values(), *inference.notes]
     losses = None
     if per_row := metric.per_row:
         rows = statistic.row_values()
@@ -95,16 +131,26 @@ def estimate_risk(
         losses = loss_distribution(rows, data.weight, is_score=bool(metric.higher_is_better))
     audit = not_checked(_NO_TRAINING_DATA) if independence is None else independence
     inference.notes = notes
-    return record_of(metric, data, sample, inference, options, audit, losses)
+    record = record_of(metric, data, sample, inference, options, audit, losses)
+    levels = sample.design.levels
+    return replace(record, n_units=min(levels), levels=levels) if len(levels) > 1 else record
 
 
-def _small_strata(metric: Metric, data: Observations) -> Iterator[str]:
-    count = len(np.unique(present(data.strata)))
-    if size := metric.too_small_to_average(data, data.n / count, count):
-        yield (
-            f"Small strata: on {size} each, {metric.name} is biased for its value on many rows, "
-            "and the interval doesn't allow for that. Pool the strata, or use a per-row metric."
+def _allowed_for(data: Observations) -> list[Undeclared]:
+    return [each for each in facts_of(Undeclared, data.undeclared.values()) if each.allowed_for]
+
+
+def _allow_for(found: Sample, inference: Inference, options: Options) -> None:
+    """Widen the recommended interval alone to hold that of the design that the data shows."""
+    resamples = 0 if found.statistic.has_influence else options.n_resamples
+    wider = infer(found, replace(options, n_resamples=resamples))
+    own, interval = inference.interval, wider.interval
+    if own is not None and interval is not None:
+        interval = replace(
+            interval, low=min(own.low, interval.low), high=max(own.high, interval.high)
         )
+    inference.interval, inference.effective_n = interval, wider.effective_n
+    inference.notes += filter(bears_on_recommended, wider.notes)
 
 
 def record_of(
@@ -116,23 +162,24 @@ def record_of(
     audit: Audit,
     losses: LossDistribution | None,
 ) -> GEEstimate:
-    """The record of a fixed model. Of `data` it reads only the classes and strata."""
-    statistic = sample.statistic
+    """The record of a fixed model. Of `data` it reads only the classes and the design."""
+    statistic, design = sample.statistic, sample.design
     fields: dict[str, Any] = vars(inference) | {"notes": in_words(inference.notes)}
     return GEEstimate(
         **fields,
         secondary_notes=in_words(filterfalse(bears_on_recommended, inference.notes)),
         metric=metric.label,
-        estimand=estimand(metric, options),
+        estimand=estimand(metric, options, timed=as_declared(data).time is not None),
         n=statistic.n,
-        n_units=sample.design.n_units,
+        n_units=design.n_units,
+        undeclared=tuple(each.source for each in _allowed_for(data)),
         independence=audit,
         seed=options.seed,
         confidence_level=options.confidence_level,
         alternative=options.alternative,
         bounds=(float(statistic.bounds[0]), float(statistic.bounds[1])),
         higher_is_better=metric.higher_is_better,
-        design=sample.design.name,
+        design=design.name,
         n_strata=None if data.strata is None else int(data.strata.max()) + 1,
         average=metric.averaging(data),
         average_over=options.average_over,
@@ -141,7 +188,7 @@ def record_of(
     )
 
 
-def estimand(metric: Metric, options: Options) -> str:
+def estimand(metric: Metric, options: Options, *, timed: bool = False) -> str:
     """What an estimate for a fixed model is of, in words."""
     counting = {
         "rows": "",
@@ -149,7 +196,8 @@ def estimand(metric: Metric, options: Options) -> str:
         "strata": ", macro-averaged over the strata",
     }[options.average_over]
     name = "mean value" if metric.need == VALUES else metric.name
-    return f"the risk of this fixed model: its {name} on new data{counting}"
+    period = " like that of the test period" if timed else ""
+    return f"the risk of this fixed model: its {name} on new data{period}{counting}"
 
 
 def positive_class(data: Observations) -> str | None:

@@ -14,7 +14,7 @@ from geinfer.wording import counted, percent, plain_number
 if TYPE_CHECKING:
     import pandas as pd
 
-DesignName: TypeAlias = Literal["iid", "clustered", "serial"]
+DesignName: TypeAlias = Literal["iid", "clustered", "serial", "crossed"]
 
 QUANTILE_LEVELS = (0, 0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1)
 
@@ -82,7 +82,7 @@ class GEEstimate(Record):
     bootstrap: Interval | None
     n: int
     n_units: int
-    """The rows, groups or distinct times that the uncertainty rests on."""
+    """The rows, groups or distinct times that the uncertainty rests on; if crossed, the fewest."""
     independence: Audit
     seed: int
     confidence_level: float
@@ -93,6 +93,11 @@ class GEEstimate(Record):
     method: str = "test_set"
     """``"test_set"`` for a fixed model, else the resampling method."""
     design: DesignName = "iid"
+    """As declared, which `std_error`, `clt` and `bootstrap` follow."""
+    levels: tuple[int, ...] = ()
+    """In a crossed design, how many groups or times each factor has."""
+    undeclared: tuple[str, ...] = ()
+    """Where dependence was found that `interval` allows for: a column, or the row order."""
     n_strata: int | None = None
     effective_n: float | None = None
     """The number of independent, equally weighted rows that would be as informative."""
@@ -179,9 +184,13 @@ class GEEstimate(Record):
             words += f" in {counted(self.n_units, 'group')}"
         if self.design == "serial":
             words += f" at {counted(self.n_units, 'time')}"
+        if self.design == "crossed":
+            words += f" in {' by '.join(f'{count:,}' for count in self.levels)} crossed units"
+        if self.undeclared:
+            words += f", dependent by {' and '.join(self.undeclared)}"
         if self.n_strata is not None:
             words += f", {counted(self.n_strata, 'stratum', 'strata')}"
-        if self.design == "clustered" or self.n_strata is not None:
+        if self.design in ("clustered", "crossed") or self.n_strata is not None:
             words += f", averaged over {self.average_over}"
         if self.effective_n is not None and round(self.effective_n) != self.n:
             words += f"; effective sample size {self.effective_n:,.0f}"

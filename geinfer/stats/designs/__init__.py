@@ -1,1 +1,1 @@
-"""How rows depend on each other: independent, clustered or serial."""
+"""How rows depend on each other: independent, clustered, serial or crossed."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
+from scipy.special import stdtridf, stdtrit
 
 from geinfer.arrays import FloatArray, IntArray, dot
 from geinfer.stats.designs.draws import Draws
@@ -13,6 +14,9 @@ from geinfer.stats.metrics.statistic import Statistic
 
 if TYPE_CHECKING:
     from geinfer.records.estimate import DesignName
+
+_MATCHED_AT = 0.975
+"""Degrees of freedom that stand for a combination of intervals give its width at this quantile."""
 
 
 class NoIntervalError(Exception):
@@ -62,6 +66,11 @@ class Design(ABC):
     def stratified(self) -> bool: ...
 
     @property
+    def levels(self) -> tuple[int, ...]:
+        """How many rows, groups or times each of its factors has."""
+        return (self.n_units,)
+
+    @property
     def row_strata(self) -> IntArray | None:
         """Where the units are independent rows, how many each stratum has."""
         return None
@@ -69,6 +78,10 @@ class Design(ABC):
     @abstractmethod
     def spread(self, influence: FloatArray, leverage: FloatArray) -> Spread:
         """The spread of an estimate, from each unit's influence and share of the estimate."""
+
+    @abstractmethod
+    def blocks(self, influence: FloatArray, leverage: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The same two for the nearly independent pieces into which the units fall."""
 
     @abstractmethod
     def draws(self, statistic: Statistic, seed: int) -> Draws:
@@ -93,6 +106,29 @@ class Design(ABC):
     def row_counts(self, counts: IntArray) -> IntArray:
         """Counts of units, along the last axis, as counts of their rows."""
         return counts if self.unit is None else np.take(counts, self.unit, axis=-1)
+
+
+def centred_within(parts: IntArray | None, values: FloatArray) -> FloatArray:
+    """The values less the mean of their part, if there are parts."""
+    if parts is None:
+        return values
+    centred: FloatArray = values - (np.bincount(parts, values) / np.bincount(parts))[parts]
+    return centred
+
+
+def squared_reach(variance: float, df: float) -> float:
+    """The square of half the width of the 95% t interval."""
+    return variance * float(stdtrit(df, _MATCHED_AT)) ** 2
+
+
+def df_reaching(squared: float, variance: float, within: tuple[float, float]) -> float:
+    """The degrees of freedom, between two limits, that give a variance this `squared_reach`."""
+    fewest, most = within
+    if squared >= squared_reach(variance, fewest):
+        return fewest
+    if squared <= squared_reach(variance, most):
+        return most
+    return float(stdtridf(_MATCHED_AT, math.sqrt(squared / variance)))
 
 
 def skew_of(centred: FloatArray) -> float:

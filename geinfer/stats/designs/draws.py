@@ -2,8 +2,9 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -156,3 +157,21 @@ class CircularBlockDraws(Draws):
         shape = (len(replicates), -(-self.length // self.block))
         starts = self._generator(replicates).integers(self.length, size=shape)
         return run_counts(starts, self.length, self.block)
+
+
+@dataclass(frozen=True, eq=False)
+class CrossedDraws(Draws):
+    """Owen's pigeonhole bootstrap: the factors are drawn apart, and their counts multiply."""
+
+    factors: Sequence[Draws]
+    levels: Sequence[IntArray]
+    """For each factor, each cell's level."""
+    seed: int
+
+    @property
+    def n_units(self) -> int:
+        return len(self.levels[0])
+
+    def counts(self, replicates: range) -> IntArray:
+        pairs = zip(self.factors, self.levels, strict=True)
+        return reduce(np.multiply, (each.counts(replicates).take(at, axis=1) for each, at in pairs))

@@ -69,6 +69,10 @@ class Independent(Design):
         strata = stratum_moments(InMemory[ByStratum](split))
         return spread_of(strata, clustered=self.unit is not None, stratified=self.stratified)
 
+    def blocks(self, influence: FloatArray, leverage: FloatArray) -> tuple[FloatArray, FloatArray]:
+        means = np.add.reduceat(influence, np.cumsum(self.sizes) - self.sizes) / self.sizes
+        return influence - np.repeat(means, self.sizes), leverage
+
     def draws(self, statistic: Statistic, seed: int) -> Draws:
         return UnitDraws(self.sizes, seed)
 

@@ -12,8 +12,11 @@ from geinfer.stats.designs.base import (
     NoIntervalError,
     Spread,
     autocorrelation,
+    centred_within,
+    df_reaching,
     effective_count,
     skew_of,
+    squared_reach,
 )
 from geinfer.stats.designs.draws import CircularBlockDraws, Draws
 from geinfer.stats.metrics.statistic import Statistic
@@ -21,7 +24,9 @@ from geinfer.stats.metrics.statistic import Statistic
 if TYPE_CHECKING:
     from geinfer.records.estimate import DesignName
 
-_FEWEST_TIMES = 4
+FEWEST_TIMES = 4
+DRIFT_DF = 4
+"""How many of the slowest cosines stand for drift."""
 _HIGHEST_CORRELATION = 0.97
 _COSINES_TRIED = 32
 _LEAST_LEFT = 0.5
@@ -46,44 +51,55 @@ class Serial(Design):
         return self.strata is not None
 
     def centred(self, influence: FloatArray) -> FloatArray:
-        if self.strata is None:
-            return influence
-        means = np.bincount(self.strata, influence) / np.bincount(self.strata)
-        centred: FloatArray = influence - means[self.strata]
-        return centred
+        return centred_within(self.strata, influence)
 
     def spread(self, influence: FloatArray, leverage: FloatArray) -> Spread:
-        """The equal-weighted cosine estimator, recoloured for the slope of an AR(1) spectrum."""
+        """The equal-weighted cosine estimator, recoloured for the slope of an AR(1) spectrum.
+
+        Drift that is slower than most of its cosines shows in the slowest few alone, so the robust
+        spread reaches at least as far as theirs.
+        """
         n = self.n_units
-        if np.count_nonzero(leverage) < _FEWEST_TIMES:
-            raise NoIntervalError(
-                f"the estimate rests on fewer than {_FEWEST_TIMES} distinct times"
-            )
+        if np.count_nonzero(leverage) < FEWEST_TIMES:
+            raise NoIntervalError(f"the estimate rests on fewer than {FEWEST_TIMES} distinct times")
         centred = influence - influence.mean()
         lag_one = autocorrelation(centred)
-        variance, df = _cosine_variance(centred, lag_one, n)
-        robust, count, series, squares = variance, df, centred, leverage**2
+        textbook = terms = _cosine_variances(centred, lag_one, n)
+        series, squares = _on_even_clock(influence, leverage), leverage**2
         if leverage.min() < leverage.max():
-            # Influences sum to zero, so slow cosines miss those that crowd into a short spell.
-            series = _stretched(influence - influence.sum() * leverage / leverage.sum(), leverage)
-            robust, count = _cosine_variance(series, lag_one, _span(leverage))
+            terms = _cosine_variances(series, lag_one, _span(leverage))
             squares = _stretched(squares, leverage)
+        df, count = len(textbook), len(terms)
         kept = self._share_left_by_strata(df)
         if kept < _LEAST_LEFT:
             raise NoIntervalError(
                 "the strata are stretches of time, which leaves too little to show how the series "
                 "varies. Leave out strata=, or time= if the stretches' rows are independent"
             )
-        starts = np.arange(count + 1) * n // (count + 1)
+        starts = _batch_starts(n, count)
         evenness = effective_count(np.add.reduceat(squares, starts) / np.diff([*starts, n]))
+        usual, slow = (
+            (float(each.mean()) / kept, max(round(kept * len(each) * evenness / (count + 1), 9), 1))
+            for each in (terms, terms[:DRIFT_DF])
+        )
+        robust, reach = max(usual[0], slow[0]), max(squared_reach(*usual), squared_reach(*slow))
         return Spread(
-            variance=variance / kept,
+            variance=float(textbook.mean()) / kept,
             df=float(df),
-            robust_variance=robust / kept,
-            robust_df=max(round(kept * count * evenness / (count + 1), 9), 1.0),
+            robust_variance=robust,
+            robust_df=df_reaching(reach, robust, (slow[1], usual[1])),
             skew=skew_of(np.add.reduceat(series, starts)),
             sure_units=min(effective_count(np.diff([*starts, n])), effective_count(leverage)),
         )
+
+    def blocks(self, influence: FloatArray, leverage: FloatArray) -> tuple[FloatArray, FloatArray]:
+        starts = _batch_starts(self.n_units, _cosines_for(_span(leverage)))
+        shares = np.diff([*starts, self.n_units]) * leverage.sum() / self.n_units
+        return np.add.reduceat(_on_even_clock(influence, leverage), starts), shares
+
+    def batches(self) -> IntArray:
+        """Each time's stretch, where the stretches are long enough to be nearly independent."""
+        return np.arange(self.n_units) * (_cosines_for(self.n_units) + 1) // self.n_units
 
     def _share_left_by_strata(self, count: int) -> float:
         """How much of the slow cosines survives centring within the strata."""
@@ -101,16 +117,31 @@ class Serial(Design):
         return type(self)(self.unit * min(n_units, self.n_units) // self.n_units)
 
 
-def _cosine_variance(centred: FloatArray, lag_one: float, span: float) -> tuple[float, int]:
-    """The variance of the sum of a series that covers `span` times, and the cosines used."""
+def _cosines_for(span: float) -> int:
+    return max(math.floor(0.4 * span ** (2 / 3) + 1e-9), 1)
+
+
+def _batch_starts(n: int, cosines: int) -> IntArray:
+    return np.arange(cosines + 1) * n // (cosines + 1)
+
+
+def _cosine_variances(centred: FloatArray, lag_one: float, span: float) -> FloatArray:
+    """Each slow cosine's estimate of the variance of the sum of a series of `span` times."""
     from scipy.fft import dct
 
-    count = max(math.floor(0.4 * span ** (2 / 3) + 1e-9), 1)
+    count = _cosines_for(span)
     rho = min(max(lag_one + (1 + 3 * lag_one) / span, 0), _HIGHEST_CORRELATION)
     frequencies = np.pi * np.arange(1, count + 1) / span
     recolouring = 1 + 2 * rho * (1 - np.cos(frequencies)) / (1 - rho) ** 2
     cosines = dct(centred, norm="ortho")[1 : count + 1]
-    return len(centred) * float(np.mean(cosines**2 * recolouring)), count
+    variances: FloatArray = len(centred) * cosines**2 * recolouring
+    return variances
+
+
+def _on_even_clock(influence: FloatArray, leverage: FloatArray) -> FloatArray:
+    """Influences sum to zero, so slow cosines would miss those that crowd into a short spell."""
+    centred: FloatArray = influence - influence.sum() * leverage / leverage.sum()
+    return _stretched(centred, leverage) if leverage.min() < leverage.max() else centred
 
 
 def _stretched(series: FloatArray, leverage: FloatArray) -> FloatArray:
@@ -122,6 +153,8 @@ def _stretched(series: FloatArray, leverage: FloatArray) -> FloatArray:
 
 def _span(leverage: FloatArray) -> float:
     """How many times the estimate rests on: all, unless the leverage comes in spells."""
+    if leverage.min() == leverage.max():
+        return len(leverage)
     n, neighbours = len(leverage), dot(leverage[1:], leverage[:-1])
     spells = leverage.sum() ** 2 / neighbours if neighbours else n
     return float(min(spells, n, 4 * effective_count(leverage)))
@@ -134,7 +167,7 @@ def block_length(series: FloatArray) -> int:
     n = len(series)
     size = next_fast_len(2 * n, real=True)
     covariances = irfft(np.abs(rfft(series - series.mean(), size)) ** 2, size)[:n]
-    if n < _FEWEST_TIMES or covariances[0] <= 0:
+    if n < FEWEST_TIMES or covariances[0] <= 0:
         return 1
     run = max(5, math.ceil(math.sqrt(math.log10(n))))
     furthest = min(math.ceil(math.sqrt(n)) + run, n - 1)

@@ -145,10 +145,6 @@ def test_rows_may_be_unsorted_and_may_share_a_time():
     assert tripled.bootstrap.low == pytest.approx(single.bootstrap.low)
 
 
-def test_groups_come_before_time():
-    assert mean(group=GROUP, time=np.arange(len(GROUP))).design == "clustered"
-
-
 @pytest.mark.parametrize("rho", [0.5, 0.8])
 def test_the_block_length_is_near_the_optimum_for_an_autoregression(rho):
     optimum = (1.5 * 50_000 * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
@@ -203,14 +199,6 @@ def test_balanced_accuracy_is_covered_when_a_class_comes_in_one_spell():
     options = {"metric": "balanced_accuracy", "time": time, "n_resamples": 0}
     found = [gi.estimate(y_true=y, y_pred=1 * (1.2 * y + each > 0.6), **options) for each in noise]
     assert np.mean([stats.norm.cdf(0.6) in each.interval for each in found]) >= 0.92
-
-
-@pytest.mark.parametrize(("metric", "warned"), [("r2", True), ("mse", False)])
-def test_an_average_over_small_strata_warns_of_a_biased_metric(metric, warned):
-    fit, noise = np.random.default_rng(0).normal(size=(2, 1000))
-    strata = {"strata": np.arange(1000) // 20, "average_over": "strata", "n_resamples": 0}
-    notes = gi.estimate(y_true=fit + noise, y_pred=fit, metric=metric, **strata).notes
-    assert any(note.startswith("Small strata") for note in notes) == warned
 
 
 def test_one_stray_prediction_barely_moves_the_interval_of_a_correlation():

@@ -1,0 +1,235 @@
+"""Dependence that nobody declared: losses alike within a column's values, or in row order."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtr, chdtrc, ndtr
+
+from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, run_starts
+from geinfer.data.binding import Bound
+from geinfer.data.frames import header_key
+from geinfer.data.observations import Observations
+from geinfer.data.roles import GROUP_ROLES
+from geinfer.data.vectors import Vector
+from geinfer.estimators.risk import Undeclared, bind
+from geinfer.options import Options
+from geinfer.stats.designs.base import NoIntervalError, centred_within
+from geinfer.stats.designs.crossed import lies_within
+from geinfer.stats.designs.serial import Serial
+from geinfer.stats.intervals.guarantees import GUARANTEES
+from geinfer.stats.intervals.recommended import ON_REQUEST
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.statistic import Statistic
+
+NOT_SEARCHED = (
+    "Partitioned rows are taken as independent, and were not searched for dependence. If they come "
+    "in groups or in time order, the intervals are too narrow: give group=, or independent=True if "
+    "they don't."
+)
+
+_FALSE_ALARMS = 0.00135
+"""Three standard errors: the chance allowed for the columns together, and again for the order."""
+_FEWEST_ROWS = 30
+_FEWEST_LEVELS = 10
+_ROWS_PER_LEVEL = 1.5
+_TOO_EVEN = 0.001
+_MOST_COLUMNS = 2
+_GLANCE = 200
+_UNIT = (
+    "(subject|patient|participant|person|user|customer|client|student|speaker|author|household"
+    "|device|session|question|problem|prompt|passage|item|doc|document|series|cluster|group)"
+)
+_ID_NAME = re.compile(
+    rf"(.*[\W_])?(id|ids|[pu]id|[gu]uid|idx)([\W_]?\d+)?|id[\W_].*|{_UNIT}_?(id|no|num|number|key)?"
+)
+_CLOCK_NAME = re.compile(
+    r"(.*[\W_])?(t|ts|ds|(date)?time(stamp)?|date|year|quarter|month|week|day|hour|period|step|epoch"
+    r"|batch|fold|split|row|rownames|index|order|at)|(time|date|unnamed)([\W_].*)?"
+)
+
+
+def with_dependence(metric: Metric, rows: Bound, options: Options) -> Bound:
+    """The rows, with a design that allows for any dependence that this metric shows in them."""
+    data = rows.observations
+    if not _is_searched(data, options):
+        return rows
+    found = find_dependence([bind(metric, data, options.average_over)], data, options)
+    return replace(rows, observations=replace(data, **found)) if found else rows
+
+
+def find_dependence(
+    statistics: Sequence[Statistic], data: Observations, options: Options
+) -> dict[str, Any]:
+    """The fields of `data` to replace, so that its design allows for what these statistics show."""
+    if not _is_searched(data, options):
+        return {}
+    traces = [centred_within(data.strata, each.trace()) for each in statistics]
+    traces = [trace for trace in traces if 0 < np.abs(trace).sum() < np.inf]
+    if not traces:
+        return {}
+    scores = [centred_within(data.strata, _squashed(trace)) for trace in traces]
+    fields: dict[str, Any] = {}
+    facts: dict[str, Undeclared] = {}
+    for role, (name, codes) in zip(GROUP_ROLES, _grouping_columns(scores, data), strict=False):
+        fields[role] = codes
+        facts[role] = Undeclared(column=name, units=int(codes.max()) + 1)
+        scores = [centred_within(codes, score) for score in scores]
+    chance = _FALSE_ALARMS / len(scores)
+    serial = [t for t, score in zip(traces, scores, strict=True) if _order_p_value(score) < chance]
+    if any(_order_matters(t, data) for t in serial) and not _merely_sorted(statistics, data):
+        fields["time"] = np.arange(data.n)
+        facts["time"] = Undeclared(column=None, units=data.n)
+    if ON_REQUEST.get(options.interval_method) in GUARANTEES:
+        fields, facts = {}, {role: replace(each, allowed_for=False) for role, each in facts.items()}
+    return fields | {"undeclared": facts} if facts else {}
+
+
+def _is_searched(data: Observations, options: Options) -> bool:
+    """Rows are searched once, and only if nothing is said of how they depend on each other."""
+    known = options.independent or data.groups or data.time is not None or data.undeclared
+    return not known and data.n >= _FEWEST_ROWS
+
+
+def _squashed(trace: FloatArray) -> FloatArray:
+    """The same order on a bounded scale, so that a few large losses don't decide a test."""
+    sizes = np.abs(trace)
+    squashed: FloatArray = trace / (sizes + sizes.mean())
+    return squashed - squashed.mean()
+
+
+def _grouping_columns(scores: list[FloatArray], data: Observations) -> list[tuple[str, IntArray]]:
+    """The columns that could name units and within which the scores correlate, clearest first."""
+    tested = [
+        (*min(_group_p_value(score, codes) for score in scores), name, codes)
+        for name, codes in _candidates(data)
+    ]
+    found: list[tuple[str, IntArray]] = []
+    for p_value, _, name, codes in sorted(tested, key=lambda each: each[:2]):
+        if p_value * len(tested) * len(scores) >= _FALSE_ALARMS or len(found) == _MOST_COLUMNS:
+            break
+        if not any(lies_within(codes, kept) for _, kept in found):
+            found = [each for each in found if not lies_within(each[1], codes)] + [(name, codes)]
+    return found
+
+
+def _candidates(data: Observations) -> Iterator[tuple[str, IntArray]]:
+    """Columns that repeat, and are named like an id or repeat more evenly than sampling would."""
+    for name, cells in data.others or ():
+        named = _is_named(_ID_NAME, name)
+        if not (named or _may_repeat_evenly(cells)) or (codes := _codes(cells)) is None:
+            continue
+        counts = np.bincount(codes)
+        if not _FEWEST_LEVELS <= len(counts) <= data.n / _ROWS_PER_LEVEL:
+            continue
+        even = chdtr(len(counts) - 1, len(counts) * counts.var() / counts.mean()) < _TOO_EVEN
+        # Classes are often balanced by design, and the rows of a class are still independent.
+        of_classes = data.classes is not None and _are_alike(codes, np.asarray(data.y_true))
+        if (named or even) and not of_classes:
+            yield name, codes
+
+
+def _may_repeat_evenly(cells: Vector) -> bool:
+    """A glance that spares counting most columns of a wide frame."""
+    if cells.dtype.kind == "b":
+        return False
+    if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "iuf":
+        return True
+    glance = cells[:_GLANCE]
+    whole = cells.dtype.kind != "f" or bool((glance == glance.round()).any())
+    return whole and 1 < np.count_nonzero(cells == cells[0]) <= 2 * len(cells) / _FEWEST_LEVELS
+
+
+def _codes(cells: Vector) -> IntArray | None:
+    """A missing cell is a unit of its own. None where the cells are lists or the like."""
+    try:
+        codes: IntArray = pd.factorize(cells)[0]
+    except (TypeError, NotImplementedError):
+        return None
+    missing = codes < 0
+    return np.where(missing, codes.max() + np.cumsum(missing), codes)
+
+
+def _are_alike(first: IntArray, second: IntArray) -> bool:
+    return lies_within(first, second) and lies_within(second, first)
+
+
+def _is_named(pattern: re.Pattern[str], name: str) -> bool:
+    return bool(pattern.fullmatch(header_key(re.sub("(?<=[a-z])(?=[A-Z])", "_", name))))
+
+
+def _group_p_value(score: FloatArray, codes: IntArray) -> tuple[float, float]:
+    """Of the products of pairs within groups, over their own spread; then minus that ratio."""
+    squared = score * score
+    sums, squares, fourths = (np.bincount(codes, each) for each in (score, squared, squared**2))
+    spread = math.sqrt(max(2 * float((squares**2 - fourths).sum()), 0))
+    ratio = float((sums**2 - squares).sum()) / spread if spread else 0.0
+    df = len(sums) - 1
+    return float(chdtrc(df, max(df + ratio * math.sqrt(2 * df), 0))), -ratio
+
+
+def _order_p_value(score: FloatArray) -> float:
+    """Of the products of neighbours, over their own spread."""
+    products = score[1:] * score[:-1]
+    spread = math.sqrt(dot(products, products))
+    return float(ndtr(-products.sum() / spread)) if spread else 1.0
+
+
+def _order_matters(trace: FloatArray, data: Observations) -> bool:
+    """A pattern that repeats makes neighbours alike, and yet the mean no less certain."""
+    try:
+        spread = Serial(np.arange(data.n), data.strata).spread(trace, np.ones(data.n))
+    except NoIntervalError:
+        return False
+    return spread.robust_variance > dot(trace, trace)
+
+
+def _merely_sorted(statistics: Sequence[Statistic], data: Observations) -> bool:
+    """Whether the rows are in the order of a loss, label, prediction, weight or feature."""
+    outcomes = (data.y_true, data.y_pred, data.y_prob, data.y_score, data.weight)
+    columns = [c for each in outcomes if each is not None for c in each.reshape(data.n, -1).T]
+    traces = [statistic.trace() for statistic in statistics]
+    if any(map(_is_sorted, (*columns, *traces))) or _come_in_blocks([*columns, *traces]):
+        return True
+    return any(map(_is_sorted, _features(data)))
+
+
+def _features(data: Observations) -> Iterable[Vector]:
+    """The other columns, less those that count rows or tell the time: their order is the case."""
+    for name, cells in data.others or ():
+        if not (_is_named(_ID_NAME, name) or _is_named(_CLOCK_NAME, name) or _is_clock(cells)):
+            yield cells
+
+
+def _is_clock(cells: Vector) -> bool:
+    if cells.dtype.kind in "mM":
+        return True
+    glance = np.asarray(cells[:_GLANCE])
+    if glance.dtype.kind in "iuf":
+        steps = np.diff(glance.astype(np.float64))
+        return bool(steps[0]) and np.allclose(steps, steps[0])
+    return bool(re.match(r"\d{4}-\d\d|\d\d?[/.]\d\d?[/.]\d\d", str(glance[0])))
+
+
+def _is_sorted(cells: Vector) -> bool:
+    """Numbers that only rise or only fall, or any values that each come in a single block."""
+    series = pd.Series(cells, copy=False).dropna()
+    if series.dtype.kind in "biuf":
+        if series.is_monotonic_increasing != series.is_monotonic_decreasing:
+            return True
+        if series.dtype.kind == "f" and series.iloc[:_GLANCE].is_unique:
+            return False
+    codes = _codes(series.array) if len(series) else None
+    return codes is not None and _come_in_blocks([codes])
+
+
+def _come_in_blocks(columns: list[AnyArray]) -> bool:
+    """Whether equal rows are always together, and are not simply all different or all the same."""
+    starts = run_starts(columns)
+    if not 1 < starts.sum() <= len(starts) / 2:
+        return False
+    return not pd.DataFrame(dict(enumerate(each[starts] for each in columns))).duplicated().any()
