@@ -100,7 +100,7 @@ def require_names(role: str, given: Any) -> None:
             raise unsupported(f"{role}= of several columns is not supported", remedy)
         return
     names = several if by_class else [given]
-    if not all(map(is_name, is_names, names)):
+    if not all(map(is_name, names)):
         raise unsupported(f"{role}= can't be an array", "Make it a column, and give its name.")
 
 
