@@ -145,9 +145,11 @@ def _by_cell(metric: Metric, rows: BoundPartitions) -> tuple[Binder, Observation
     weight: FloatArray = (totals["weight"].to_numpy() / copies).repeat(copies)
     table = replace(rows.stand_ins, n=len(weight), y_true=y_true, y_pred=y_pred, weight=weight)
     group = np.zeros(table.n, dtype=np.intp) if rows.grouped else None
-    statistic = cast("FunctionOfMeans", metric.bind(replace(table, group=group)))
-    # A rate gives no weight to the cells outside its denominator.
-    counted = replace(statistic, weights=(statistic.weights > 0).astype(np.float64))
+    squares = (totals["squares"].to_numpy() / copies).repeat(copies)
+    statistic = cast("FunctionOfMeans", metric.bind_cells(replace(table, group=group), squares))
+    # A rate rescales the cells' weights, and gives none to those outside its denominator.
+    factors = np.divide(statistic.weights, weight, out=np.zeros(table.n), where=weight > 0)
+    counted = replace(statistic, weights=factors)
     return partial(_of_cells, counted.take(np.cumsum(copies) - 1), cells), table
 
 
@@ -158,7 +160,9 @@ def _cells(data: Observations) -> IntArray:
 
 
 def _cell_totals(data: Observations) -> pd.DataFrame:
-    return pd.DataFrame({"n": 1, "weight": weights_of(data)}).groupby(_cells(data)).sum()
+    weights = weights_of(data)
+    columns = pd.DataFrame({"n": 1, "weight": weights, "squares": weights**2})
+    return columns.groupby(_cells(data)).sum()
 
 
 def _of_cells(by_cell: FunctionOfMeans, cells: IntArray, data: Observations) -> FunctionOfMeans:

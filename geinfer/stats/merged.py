@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,8 +14,9 @@ from geinfer.stats.designs.base import Spread
 from geinfer.stats.designs.independent import ByStratum, Independent, spread_of, stratum_moments
 from geinfer.stats.intervals.bootstrap import Scheme
 from geinfer.stats.intervals.sample import BaseSample, Influences
+from geinfer.stats.metrics.classes import confusion_bias
 from geinfer.stats.metrics.means import ColumnTotals, Formula, FunctionOfMeans, Means, is_binary
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.statistic import Bias, Statistic
 from geinfer.stats.totals import Partitioned, WeightTotals
 
 if TYPE_CHECKING:
@@ -118,6 +120,10 @@ class MergedMeans(Means):
     @property
     def totals(self) -> ColumnTotals:
         return self.whole.columns
+
+    @cached_property
+    def bias(self) -> Bias:
+        return Bias() if self.formula.row_bounds or self.own_interval else confusion_bias(self)
 
 
 class Allotment(NamedTuple):

@@ -4,6 +4,7 @@ A total has `of`, which looks at one part, and `merged`. Code that needs one map
 something `Partitioned`, and so serves an array and a cluster alike.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -68,8 +69,8 @@ class WeightTotals(NamedTuple):
 
     @property
     def equal(self) -> bool:
-        """Whether the rows that count all count the same."""
-        return self.least == self.most
+        """Whether the rows that count all count the same, but for rounding."""
+        return math.isclose(self.least, self.most, rel_tol=1e-12)
 
     @property
     def effective(self) -> float:

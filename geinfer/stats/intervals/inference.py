@@ -11,11 +11,11 @@ from geinfer.notes import Fact, Note
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.stats.designs.base import NoIntervalError, Spread, autocorrelation
+from geinfer.stats.intervals.bias import allowing_for
 from geinfer.stats.intervals.bootstrap import Replicates, described
 from geinfer.stats.intervals.method import Ends, Level, interval_from, symmetric_ends
 from geinfer.stats.intervals.recommended import recommended_ends
 from geinfer.stats.intervals.sample import BaseSample, Influences
-from geinfer.stats.metrics.known import Known
 from geinfer.stats.totals import Partitioned, WeightTotals
 from geinfer.wording import counted
 
@@ -133,15 +133,16 @@ def infer(sample: BaseSample, options: Options) -> Inference:
     except NoIntervalError:
         spread = None
     result.effective_n = effective_n(sample, spread)
-    rough = None
+    rough, bias = None, 0.0
 
     def bootstrap(level: Level) -> Ends:
-        nonlocal rough
+        nonlocal rough, bias
         replicates = sample.replicates(options)
         result.n_resamples = options.n_resamples
         result.n_resamples_undefined = replicates.n_undefined
         result.notes += bootstrap_notes(replicates, options)
         ends = described(replicates.ends(options.bootstrap_method, level), sample.design.name)
+        bias = float(replicates.values.mean()) - sample.point
         if not sample.statistic.has_influence and sample.simple:
             rough = _rough_std_error(sample, replicates)
         return ends
@@ -151,9 +152,10 @@ def infer(sample: BaseSample, options: Options) -> Inference:
         if sample.statistic.has_influence or result.bootstrap is None:
             return ends
         if rough is not None:
-            ends = symmetric_ends(sample.point, rough, sample.spread.robust_df, level)
-        low, high = min(ends.low, result.bootstrap.low), max(ends.high, result.bootstrap.high)
-        return Ends(low, high, f"union of {ends.method} and {result.bootstrap.method}")
+            plain = symmetric_ends(sample.point, rough, sample.spread.robust_df, level)
+            ends = plain if options.interval_method == "auto" else ends.holding(plain)
+        method = f"union of {ends.method} and {result.bootstrap.method}"
+        return allowing_for(bias, ends.holding(Ends(*result.bootstrap, method), method))
 
     def clt(level: Level) -> Ends:
         if rough is None:
@@ -312,7 +314,7 @@ def _few_rows(sample: BaseSample, spread: Spread) -> Iterator[Note]:
 
 def _training_extreme(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     """Names the training label, where it is what sets the size of the unseen unit."""
-    known = getattr(sample.statistic, "known", Known)()
+    known = sample.statistic.known()
     if known.source is None or spread.robust_variance == 0:
         return
     if max(known.down, known.up) > max(sample.extremes.steps(spread.robust_variance)):

@@ -18,6 +18,10 @@ class Ends(NamedTuple):
     high: float
     method: str
 
+    def holding(self, other: "Ends", method: str | None = None) -> "Ends":
+        """These ends, widened to hold the others."""
+        return Ends(min(self.low, other.low), max(self.high, other.high), method or self.method)
+
 
 class Level(NamedTuple):
     """The chance of a miss allowed at each end."""

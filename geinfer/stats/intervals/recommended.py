@@ -20,11 +20,11 @@ from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.options import check_choice
 from geinfer.stats.designs.base import NoIntervalError
+from geinfer.stats.intervals.bias import allowing_for, bias_of
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.method import Ends, Level, crossing
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 from geinfer.stats.intervals.unseen import Extremes, reach
-from geinfer.stats.metrics.known import Known
 from geinfer.stats.metrics.statistic import Padded
 
 # Saved records hold these names, and planning from a pilot reads them back.
@@ -46,7 +46,7 @@ def hall_reach(quantile: float, skew: float) -> float:
 
 def _assumed(sample: BaseSample, seen: Extremes, scale: float = 1.0) -> float:
     """The step that a cautious interval assumes. `scale` is the statistic's unit in `seen`."""
-    known = getattr(sample.statistic, "known", Known)()
+    known = sample.statistic.known()
     return min(known.outlier * seen.mean_size, known.most / scale)
 
 
@@ -57,7 +57,7 @@ def _unseen_unit_ends(sample: BaseSample, level: Level, *, cautious: bool = Fals
     assumed = _assumed(sample, sample.extremes) if cautious else 0.0
     sides = zip(
         sample.extremes.steps(spread.robust_variance),
-        getattr(statistic, "known", Known)()[:2],
+        statistic.known()[:2],
         statistic.bounds,
         strict=True,
     )
@@ -149,7 +149,7 @@ def _pseudo_row_ends(sample: BaseSample, level: Level) -> Ends:
     low, high = end(lowest, betaincinv), end(highest, betainccinv)
     if sample.design.name == "clustered":
         whole = _pseudo_group_ends(sample, level)
-        return Ends(min(low, whole.low), max(high, whole.high), f"{name} and a pseudo-group")
+        return Ends(low, high, f"{name} and a pseudo-group").holding(whole)
     if sample.design.name != "iid":
         # A few bad spells skew the estimate more than the Beta's shape allows for.
         spread = sample.spread
@@ -244,7 +244,7 @@ def _r2_ends(sample: BaseSample, level: Level, *, cautious: bool = False) -> End
     fall = seen.steps(variance)[0]
     rise = seen.steps(variance, tail_of=sample.extremes_of(sample.loss_influences()))[1]
     assumed = _assumed(sample, seen, unexplained) if cautious else 0.0
-    rise = max(rise, getattr(sample.statistic, "known", Known)().down / unexplained, assumed)
+    rise = max(rise, sample.statistic.known().down / unexplained, assumed)
     with np.errstate(over="ignore"):
         # The log already stretches this side, so the unseen unit is added on the plain scale.
         most = max(1 + reach(variance, df, rise, level), np.exp(reach(variance, df, 0, level)))
@@ -294,5 +294,5 @@ def recommended_ends(sample: BaseSample, level: Level, name: str = "auto") -> En
         method = _usual_method(sample)
     elif not (method := ON_REQUEST[name]).suits(sample):
         raise InputError(f"interval_method={name!r} needs {method.needs}.")
-    ends = method.ends(sample, level)
+    ends = allowing_for(bias_of(sample), method.ends(sample, level))
     return Ends(min(ends.low, sample.point), max(ends.high, sample.point), ends.method)

@@ -86,6 +86,10 @@ class Metric(ABC):
             raise NotEstimableError(self.undefined_on(data))
         return statistic
 
+    def bind_cells(self, data: Observations, squares: FloatArray | None) -> Statistic:
+        """The statistic where each row stands for several, whose squared weights sum to these."""
+        return self.bind(data)
+
     def binder(self, first: Observations) -> Binder | None:
         """How to bind each part of some data so that the sums merge, given its first part.
 

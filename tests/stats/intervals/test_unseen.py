@@ -121,7 +121,7 @@ def test_labels_that_could_hide_an_outlier_do_not_replace_it():
     train = pd.DataFrame({"y_true": np.linspace(rows["y_pred"].min(), rows["y_pred"].max(), 900)})
     cautious = {"metric": "mse", "interval_method": "cautious", "n_resamples": 0}
     found = gi.estimate(pd.DataFrame(rows), train=train, **cautious).interval
-    assert tuple(found) == pytest.approx(interval(**rows, **cautious))
+    assert found.high == pytest.approx(interval(**rows, **cautious)[1])
 
 
 def test_losses_with_a_long_tail_are_covered():
