@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -9,14 +10,16 @@ import pandas as pd
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training
 from geinfer.api.routing import is_partitioned
-from geinfer.data.frames import Column, Data, as_frame, reading_notes
+from geinfer.data.frames import Column, Columns, Data, reading_notes
+from geinfer.data.roles import GROUP_ROLES, is_names
+from geinfer.distributed import unsupported
 from geinfer.estimators.independence import Auditor, warn_caller
 from geinfer.leakage.options import AuditOptions, Embargo, Names, PerSet
 from geinfer.options import Options, checks_keywords, deal, given
 from geinfer.records.audit import Audit
 
-SetColumn: TypeAlias = str | int | PerSet
-"""A column that every set has, or an array for each set."""
+SetColumn: TypeAlias = str | int | Sequence[str] | PerSet
+"""A column that every set has, several that make one key, or an array for each set."""
 
 
 @checks_keywords
@@ -47,8 +50,9 @@ def audit(
 
     Args:
         train: A frame or path, or a mapping of names to them, such as
-            ``{"train": ..., "tuning": ...}``.
-        test: A frame or path.
+            ``{"train": ..., "tuning": ...}``. A folder or glob may hold images, or shards of
+            text, JSON Lines or Parquet, which are streamed.
+        test: A frame, a path, or a folder or glob of images.
         id, y_true, group, time: A column that every set has, or arrays as ``(train, test)``.
             Columns called ``id`` and ``y_true`` are found without being named.
         y_pred, y_prob, y_score: The test rows' predictions, as a column or an array.
@@ -56,7 +60,8 @@ def audit(
             a leak makes the audit inconclusive at best.
         features: The columns to compare; by default every shared column that has no role.
         ignore: Columns to leave out of the features.
-        text: The columns that hold prose; by default, long and varied strings.
+        text: The columns that hold prose; by default, long and varied strings, and
+            nested cells that hold them. Each is compared with all of the other set's.
         embeddings: A column of vectors, several numeric columns, or arrays as ``(train, test)``.
         min_cosine: Flag every embedding this close to a training row's. By default, those
             above 0.9 that chance does not explain are flagged.
@@ -74,7 +79,7 @@ def audit(
         The audit is true only if its status is ``"none_found"``.
 
     Raises:
-        InputError: If the sets have no columns in common, or a named column is absent.
+        InputError: If the sets have nothing to compare, or a named column is absent.
 
     Examples:
         >>> import numpy as np, pandas as pd, geinfer as gi
@@ -93,15 +98,17 @@ def audit(
         deal(Options, arguments),
         auditor_for(train, test, deal(AuditOptions, arguments)),
     )
+    several = isinstance(group, list | tuple) and is_names(group)
+    groups = dict(zip(GROUP_ROLES, arguments["group"], strict=False)) if several else {}
     roles = SetRoles(
-        given={"id": id, "y_true": y_true, **given(("group", "time"), arguments)},
+        given={"id": id, "y_true": y_true, **given(("group", "time"), arguments), **groups},
         named=named_roles(arguments),
         predictions={"y_pred": y_pred, "y_prob": y_prob, "y_score": y_score},
     )
     open_pairs = auditor.open_pairs or pairs_in_memory
     with open_pairs(train, test, roles, auditor.options, options) as pairs:
         for pair in pairs:
-            require_common_columns(pair.train, pair.test)
+            require_common_columns(pair.train, pair.test, pair.options)
         result = run_audit(pairs, progress=progress)
     return replace(result, notes=(*reading_notes(pairs[0].test.frame), *result.notes))
 
@@ -115,7 +122,7 @@ def split(
     strata: Column | None = None,
     time: Column | None = None,
     embargo: Embargo | None = None,
-    id: Column | None = None,
+    id: Columns | None = None,
     y_true: Column | None = None,
     features: Names | None = None,
     ignore: Names | None = None,
@@ -128,7 +135,7 @@ def split(
     again on the training part for a tuning set.
 
     Args:
-        data: A frame or a path.
+        data: A frame, a path, or a folder or glob of images.
         test_size: The test set's share of the rows, or their number. Groups, copies and equal
             times stay whole, so the size is as near as they allow.
         group: Rows of one group stay together.
@@ -155,19 +162,30 @@ def split(
         (2, 1)
     """
     arguments = locals()
+    from geinfer.leakage.datasets import frame_of
     from geinfer.leakage.split import divide
 
-    frame = as_frame(data, "data")
+    frame = frame_of(data, "data")
     roles = {"id": id, "y_true": y_true, "group": group, "strata": strata, "time": time}
     division = divide(frame, test_size, roles, deal(AuditOptions, arguments), seed=seed)
-    if division.n_seen_before:
-        warn_caller(division.warning, UserWarning)
+    for warning in division.warnings:
+        warn_caller(warning, UserWarning)
     return frame.take(division.train), frame.take(division.test)
 
 
 def auditor_for(train: Training | None, test: Data | None, options: AuditOptions) -> Auditor:
-    """The audit of these sets, which reads them in partitions if any of them calls for it."""
-    if train is None or not is_partitioned(train, test):
+    """The audit of these sets, which streams or partitions those that call for it."""
+    if train is None:
+        return Auditor(train, test, options)
+    from geinfer.leakage.datasets import named_training
+    from geinfer.leakage.streamed import pairs_with_streams, streams
+
+    if streamed := streams(train):
+        others = [data for name, data in named_training(train).items() if name not in streamed]
+        if is_partitioned(*others, test):
+            raise unsupported("Shards of training text can't be part of an audit")
+        return Auditor(train, test, options, pairs_with_streams)
+    if not is_partitioned(train, test):
         return Auditor(train, test, options)
     from geinfer.distributed.audit import pairs_in_parts
 

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
     y_score="A score that only ranks.",
 )
 def audit(
-    train: Annotated[Path, typer.Argument(help="The training data.")],
+    train: Annotated[
+        Path,
+        typer.Argument(help="The training data: a file, or a folder or glob of shards or images."),
+    ],
     test: Annotated[Path, typer.Argument(help="The test data; - for standard input.")],
     *,
     tuning: Annotated[
@@ -57,6 +60,7 @@ def audit(
     \b
     geinfer audit train.csv test.csv --y-true target --flagged rows.csv
     geinfer audit train.parquet test.parquet --group patient --time date --embargo 7D
+    geinfer audit 'corpus/*.jsonl.gz' questions.jsonl
     """
     from geinfer.io.tables import table_format
     from geinfer.io.writing import atomic_path, record_format, refuse_overwriting
@@ -158,8 +162,7 @@ def split(
     notes = list(reading_notes(frame))
     if division.n_embargoed:
         notes.append(f"The embargo leaves out {counted(division.n_embargoed, 'row')}.")
-    if division.n_seen_before:
-        notes.append(division.warning)
+    notes += division.warnings
     if as_json:
         parts = {part: {"path": str(path), "rows": len(rows[part])} for part, path in paths.items()}
         left_out = division.n_embargoed + division.n_seen_before

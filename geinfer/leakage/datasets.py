@@ -1,8 +1,10 @@
 """The data sets of an audit: their roles, and which of their columns are features."""
 
+import os
 import re
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,17 @@ from geinfer.data.frames import (
     column_list,
     find_column,
     header_key,
+    is_default_index,
     is_table,
     match_column,
     path_of,
 )
-from geinfer.data.roles import is_name
+from geinfer.data.roles import is_name, is_names
 from geinfer.data.vectors import Vector, as_array, as_numbers, as_vector, has_number_type
 from geinfer.errors import InputError
 from geinfer.io.context import require_settled
+from geinfer.io.shards import Batch, image_files
+from geinfer.io.writing import note_input
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.options import AuditOptions
 
@@ -68,6 +73,8 @@ class Dataset:
     roles: Mapping[str, Vector] = field(default_factory=dict)
     reserved: Collection[Hashable] = ()
     predictions: Predictions | None = None
+    stream: Callable[[], Iterator[Batch]] | None = None
+    """The text of a set that stays on disk, for which `frame` only stands in."""
 
     def __post_init__(self) -> None:
         if not len(self.frame):
@@ -75,6 +82,7 @@ class Dataset:
         if self.frame.columns.has_duplicates:
             repeated = self.frame.columns[self.frame.columns.duplicated()][0]
             raise InputError(f"{self.title} has two columns called {repeated!r}. Rename one.")
+        object.__setattr__(self, "frame", _with_indexed_text(self.frame))
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -83,6 +91,19 @@ class Dataset:
     def title(self) -> str:
         """What messages call it."""
         return path_of(self.frame) or self.name
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the relative paths in its cells start, if it was read from a file."""
+        path = path_of(self.frame)
+        return None if path is None else Path(path).expanduser().parent
+
+    def places(self, rows: Sequence[int]) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        """The file of each row, and its record there from 1; nothing, unless read from a folder."""
+        parts = self.frame.attrs.get("geinfer", {}).get("parts", ())
+        # pandas keeps `attrs` on a frame that was filtered or reordered.
+        whole = sum(n for _, n in parts) == len(self) and is_default_index(self.frame.index)
+        return places_in(parts, rows) if whole else ((), ())
 
     def cells(self, label: Hashable) -> Vector:
         """The values of the column with exactly this label."""
@@ -108,14 +129,56 @@ class Dataset:
         return array
 
 
+def places_in(
+    parts: Sequence[tuple[str, int]], rows: Sequence[int]
+) -> tuple[tuple[str, ...], tuple[int, ...]]:
+    """`Dataset.places`, from each file's name and number of records."""
+    starts = np.cumsum([0, *(n for _, n in parts)])
+    files = np.searchsorted(starts, rows, side="right") - 1
+    records = np.array(rows, np.intp) - starts[files] + 1
+    return tuple(parts[file][0] for file in files), tuple(records.tolist())
+
+
+def _with_indexed_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """Named levels of the index become columns, where they hold content rather than labels."""
+    named = [n for n in frame.index.names if n is not None and n not in frame.columns]
+    if not named or frame.columns.nlevels > 1:
+        return frame
+    levels = {name: as_vector(frame.index.get_level_values(name), str(name)) for name in named}
+    texts = [name for name, cells in levels.items() if _content(name, [cells], [None], None)]
+    return frame.reset_index(level=texts) if texts else frame
+
+
+def frame_of(data: Data, name: str) -> pd.DataFrame:
+    """`as_frame`, but a folder or glob of images gives their paths, as ``image``.
+
+    If they lie in subfolders, the first of those is each one's ``y_true``.
+    """
+    if not isinstance(data, str | os.PathLike) or not (files := image_files(data)):
+        return as_frame(data, name)
+    note_input(data)
+    frame = pd.DataFrame({"image": [str(file) for file in files.values()]})
+    if all("/" in file for file in files):
+        frame["y_true"] = [file.partition("/")[0] for file in files]
+    frame.attrs["geinfer"] = {"parts": _Files((file, 1) for file in files)}
+    return frame
+
+
+class _Files(tuple[tuple[str, int], ...]):
+    """pandas copies `attrs` deeply at every step, which is slow for a long list."""
+
+    def __deepcopy__(self, memo: object) -> "_Files":
+        return self
+
+
 def dataset_of(data: Data, name: str, roles: SetRoles) -> Dataset:
     """One of an audit's sets, in memory."""
-    plain = Dataset(name, as_frame(data, name))
+    plain = Dataset(name, frame_of(data, name))
     given = dict(roles.given)
     for role, source in roles.given.items():
         if is_per_set(source):
             given[role] = plain.own_array(role, source)
-        elif source is not None and not is_name(source):
+        elif source is not None and not is_names(source):
             raise InputError(
                 f"{role} must be the name of a column in every set, or arrays as (train, test)."
             )
@@ -187,16 +250,19 @@ def require_columns(sets: Sequence[Dataset], options: AuditOptions) -> None:
             "each, or give frames with names."
         )
     for dataset in sets:
-        for name in [*names_in(options.features), *names_in(options.text)]:
+        for name in names_in(options.features):
             find_column(dataset.frame, name, dataset.title)
-    for name in names_in(options.ignore):
+    # A set that is streamed may have any column.
+    ignored = [] if any(d.stream for d in sets) else names_in(options.ignore)
+    for name in [*names_in(options.text), *ignored]:
         if all(match_column(d.frame.columns, name, d.title) is None for d in sets):
             find_column(sets[-1].frame, name, " or ".join(d.title for d in sets))
 
 
-def require_common_columns(train: Dataset, test: Dataset) -> None:
+def require_common_columns(train: Dataset, test: Dataset, options: AuditOptions) -> None:
     """Refuse two sets that can't be compared at all."""
-    if set(map(header_key, train.frame.columns)).isdisjoint(map(header_key, test.frame.columns)):
+    ours, theirs = (set(map(header_key, each.frame.columns)) for each in (train, test))
+    if ours.isdisjoint(theirs) and not lone_contents((train, test), options):
         raise InputError(
             f"{train.title} and {test.title} have no columns in common, so they can't be "
             f"compared. The first has {column_list(train.frame.columns)}; the second has "
@@ -209,7 +275,7 @@ def encoded_features(
 ) -> tuple[list[Feature], dict[str, str]]:
     """The features that all the sets have; and why each of the others can't be compared."""
     features, incomparable = [], {}
-    prose = set(map(header_key, names_in(options.text)))
+    folders = [dataset.folder for dataset in sets]
     for labels in shared_labels(sets, options):
         name = str(labels[-1])
         parts = [dataset.cells(label) for dataset, label in zip(sets, labels, strict=True)]
@@ -217,12 +283,63 @@ def encoded_features(
         if len({part.dtype.kind for part in parts}) > 1:
             for dataset, label in zip(sets, labels, strict=True):
                 require_settled(dataset.frame, label)
-        as_text = None if options.text is None else header_key(name) in prose
+        as_text = _is_named_text(name, options)
         try:
-            features.append(encode_feature(name, parts, as_text=as_text))
+            features.append(encode_feature(name, parts, as_text=as_text, folders=folders))
         except IncomparableError as error:
             incomparable[name] = str(error)
     return features, incomparable
+
+
+def lone_contents(sets: Sequence[Dataset], options: AuditOptions) -> list[Feature]:
+    """Columns of text or images that one of two sets lacks, if that set has others of the kind.
+
+    Each runs over the rows of both sets, and is missing in those of the other.
+    """
+    shared = list(shared_labels(sets, options))
+    lone: list[tuple[int, Feature]] = []
+    for side, dataset in enumerate(sets):
+        paired = {labels[side] for labels in shared}
+        for label in feature_labels(dataset, options):
+            if label not in paired and (feature := _own_content(dataset, label, options)):
+                lone.append((side, feature))
+    if not lone:
+        return []
+    held = {(side, feature.pictures is None) for side, feature in lone}
+    for labels in shared:
+        parts = [dataset.cells(label) for dataset, label in zip(sets, labels, strict=True)]
+        as_text = _is_named_text(labels[-1], options)
+        if feature := _content(labels[-1], parts, [each.folder for each in sets], as_text):
+            held |= {(side, feature.pictures is None) for side in (0, 1)}
+    padding = [(0, len(sets[1])), (len(sets[0]), 0)]
+    return [
+        feature.with_values(np.pad(feature.values, padding[side], constant_values=np.nan))
+        for side, feature in lone
+        if (1 - side, feature.pictures is None) in held
+    ]
+
+
+def _own_content(dataset: Dataset, label: Hashable, options: AuditOptions) -> Feature | None:
+    as_text = _is_named_text(label, options)
+    return _content(label, [dataset.cells(label)], [dataset.folder], as_text)
+
+
+def _content(
+    label: Hashable, parts: Sequence[Vector], folders: Sequence[Path | None], as_text: bool | None
+) -> Feature | None:
+    if all(map(has_number_type, parts)):
+        return None
+    try:
+        feature = encode_feature(str(label), parts, as_text=as_text, folders=folders)
+    except IncomparableError:
+        return None
+    return feature if feature.kind == "text" else None
+
+
+def _is_named_text(label: Hashable, options: AuditOptions) -> bool | None:
+    if options.text is None:
+        return None
+    return header_key(label) in map(header_key, names_in(options.text))
 
 
 def shared_labels(sets: Sequence[Dataset], options: AuditOptions) -> Iterator[list[Hashable]]:

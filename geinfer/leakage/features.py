@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -15,9 +16,11 @@ from geinfer.data import keys
 from geinfer.data.keys import encode_times
 from geinfer.data.vectors import EXACT_FLOAT_LIMIT, Vector, absent, as_numbers, has_number_type
 from geinfer.errors import InputError
-from geinfer.leakage.corpus import Corpus, folded_strings, reads_as_prose
+from geinfer.leakage.corpus import folded_strings, is_nested, readable, reads_as_prose, written
+from geinfer.leakage.pictures import Pictures, digest_of, source_of
 
 Kind: TypeAlias = Literal["number", "category", "time", "text"]
+"""Text is any content with a search of its own: prose, a sequence, a chat or an image."""
 
 # Padded or very long digit strings are codes, which a float would merge.
 NUMERAL = r"^\s*[+-]?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?\s*$"
@@ -42,6 +45,8 @@ class Feature:
     """Numbers, or codes for the other kinds; NaN where missing. Equal values have equal bits."""
     levels: Any = None
     """The string behind each code, as an Arrow array, where the cells are strings."""
+    pictures: Pictures | None = None
+    """The images, where the cells hold them. `levels` are then their digests."""
 
     @property
     def bits(self) -> AnyArray:
@@ -55,15 +60,15 @@ class Feature:
         largest = float(np.abs(finite).max(initial=0))
         return float(np.std(finite / largest)) * largest if largest else 0.0
 
-    @cached_property
-    def corpus(self) -> Corpus:
-        """The words of a text column."""
-        return Corpus(self.levels)
+    def coded(self, rows: IntArray) -> tuple[IntArray, IntArray]:
+        """Those of the rows that have a value, and its position in `levels`."""
+        rows = rows[~np.isnan(self.values[rows])]
+        return rows, self.values[rows].astype(np.intp)
 
-    def documents(self, rows: IntArray) -> IntArray:
-        """Each row's document in `corpus`; -1 where it has no words."""
-        codes = np.nan_to_num(self.values[rows], nan=-1).astype(np.intp)
-        return np.append(self.corpus.document_of_string, -1)[codes]
+    def lengths(self) -> FloatArray:
+        """The characters of each row's string; 0 where it is missing."""
+        lengths = np.append(pc.utf8_length(self.levels).to_numpy(), 0.0)
+        return lengths[np.nan_to_num(self.values, nan=-1).astype(np.intp)]
 
     def with_values(self, values: AnyArray) -> "Feature":
         """The same column with other values."""
@@ -90,10 +95,17 @@ class Feature:
         return replace(self, values=values, levels=encoded.dictionary)
 
 
-def encode_feature(name: str, parts: Sequence[Vector], *, as_text: bool | None = None) -> Feature:
+def encode_feature(
+    name: str,
+    parts: Sequence[Vector],
+    *,
+    as_text: bool | None = None,
+    folders: Sequence[Path | None] | None = None,
+) -> Feature:
     """Encode the frames' `parts` of one column together.
 
-    `as_text` says whether strings are prose; None lets their length and variety decide.
+    `as_text` says whether strings are prose; None lets their length and variety decide. Images are
+    opened only if `folders` are given: for each part, where its relative paths start.
     """
     parts = [_without_categories(part) for part in parts]
     kinds = [_kind_of(part) for part in parts]
@@ -101,8 +113,11 @@ def encode_feature(name: str, parts: Sequence[Vector], *, as_text: bool | None =
         return _times(name, parts)
     if set(kinds) == {"number"}:
         return _numbers(name, parts)
+    if folders is not None and (images := _images(name, parts, folders)) is not None:
+        return images
     if "other" in kinds:
-        return _keys(name, parts)
+        nested = any(is_nested(cell) for part in parts for cell in _cells(part))
+        return _nested(name, parts, as_text) if nested else _keys(name, parts)
     if "number" in kinds:
         return _numbers_and_strings(name, parts, kinds, as_text)
     return _strings(name, parts, as_text)
@@ -163,8 +178,50 @@ def _keys(name: str, parts: Sequence[Vector]) -> Feature:
         return Feature(name, "category", _from_codes(keys.encode(*parts).codes))
     except InputError as error:
         unhashable = isinstance(error.__cause__, TypeError | NotImplementedError)
-        reason = "its cells are lists or objects" if unhashable else "its spellings are ambiguous"
+        reason = "its cells are objects" if unhashable else "its spellings are ambiguous"
         raise IncomparableError(reason) from error
+
+
+def _cells(part: Vector) -> list[Any]:
+    """The cells as Python's objects; None where they are missing."""
+    series = pd.Series(part, dtype=part.dtype)
+    return [None if gap else cell for cell, gap in zip(series, series.isna(), strict=True)]
+
+
+def _nested(name: str, parts: Sequence[Vector], as_text: bool | None) -> Feature:
+    cells = [cell for part in parts for cell in _cells(part)]
+    whole = np.array([None if cell is None else written(cell) for cell in cells], dtype=object)
+    codes = pd.factorize(whole)[0]
+    distinct, first = np.unique(codes, return_index=True)
+    texts = readable([cells[row] for row in first[distinct >= 0]])
+    if reads_as_prose(texts, len(cells)) if as_text is None else as_text:
+        return Feature(name, "text", _from_codes([codes]), texts)
+    return Feature(name, "category", _from_codes([codes]))
+
+
+def _images(name: str, parts: Sequence[Vector], folders: Sequence[Path | None]) -> Feature | None:
+    """The column, if its cells are images. One that can't be opened is known by what it says."""
+    own = list(zip(parts, folders, strict=True))
+    probes = ((_cells(part[:: max(len(part) // _PROBE, 1)]), folder) for part, folder in own)
+    if all(source_of(cell, folder) is None for cells, folder in probes for cell in cells):
+        return None
+    digests: list[str | None] = []
+    sources, n_unread = {}, 0
+    for cell, folder in ((cell, folder) for part, folder in own for cell in _cells(part)):
+        if (source := source_of(cell, folder)) is not None:
+            try:
+                sources[digest := digest_of(source)] = source
+            except OSError as error:
+                raise InputError(f"{source}: it can't be opened ({error.strerror}).") from None
+            digests.append(digest)
+        elif cell is None or (isinstance(cell, str) and not cell):
+            digests.append(None)
+        else:
+            digests.append(digest_of(written(cell).encode(errors="replace")))
+            n_unread += 1
+    codes, levels = pd.factorize(np.array(digests, dtype=object))
+    strings = pa.array(levels, pa.large_string())
+    return Feature(name, "text", _from_codes([codes]), strings, Pictures(sources, n_unread))
 
 
 def _times(name: str, parts: Sequence[Vector]) -> Feature:
@@ -177,14 +234,14 @@ def _times(name: str, parts: Sequence[Vector]) -> Feature:
 def _numbers_and_strings(
     name: str, parts: Sequence[Vector], kinds: Sequence[str], as_text: bool | None
 ) -> Feature:
-    written = [part for part, kind in zip(parts, kinds, strict=True) if kind == "string"]
+    spelled = [part for part, kind in zip(parts, kinds, strict=True) if kind == "string"]
     numeric = [part for part, kind in zip(parts, kinds, strict=True) if kind == "number"]
     if all(absent(part).all() for part in numeric):
         blanks = [
             p if k == "string" else np.full(len(p), None) for p, k in zip(parts, kinds, strict=True)
         ]
         return _strings(name, blanks, as_text)
-    parsed = [_strings(name, [part], None) for part in written]
+    parsed = [_strings(name, [part], None) for part in spelled]
     if any(feature.kind != "number" for feature in parsed):
         return _keys(name, parts)
     numbers = (feature.values for feature in parsed)
@@ -202,17 +259,18 @@ def _strings(name: str, parts: Sequence[Vector], as_text: bool | None) -> Featur
     encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
     levels, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()
     present = pc.not_equal(levels, "")
-    written = levels.filter(present)
+    filled = levels.filter(present)
     of_level = np.full(len(levels) + 1, np.nan)
     slots = np.flatnonzero(present.to_numpy(zero_copy_only=False))
-    if not as_text and (numbers := _parsed_numbers(written)) is not None:
+    if not as_text and (numbers := _parsed_numbers(filled)) is not None:
         of_level[slots] = numbers + 0.0
         return Feature(name, "number", of_level[codes])
-    of_level[slots] = np.arange(len(written))
+    of_level[slots] = np.arange(len(filled))
+    dates = _all_match(filled, _DATE)
     if as_text is None:
-        as_text = reads_as_prose(written, len(codes))
-    kind: Kind = "text" if as_text else "time" if _all_match(written, _DATE) else "category"
-    return Feature(name, kind, of_level[codes], written)
+        as_text = not dates and reads_as_prose(filled, len(codes))
+    kind: Kind = "text" if as_text else "time" if dates else "category"
+    return Feature(name, kind, of_level[codes], filled)
 
 
 def _arrow_strings(part: Any) -> Any:

@@ -13,6 +13,7 @@ from geinfer.data.frames import as_frame, is_table
 from geinfer.data.vectors import Vector, listed
 from geinfer.leakage.checks import target
 from geinfer.leakage.checks.base import skipped
+from geinfer.leakage.corpus import is_nested
 from geinfer.leakage.datasets import TEST, Dataset, encoded_features
 from geinfer.leakage.options import AuditOptions
 from geinfer.leakage.runner import FITTED_STATE, run_audit
@@ -281,12 +282,15 @@ def _comparable(X: Any) -> Any:
         return densified([X])[0]
     if isinstance(X, pd.Series) or is_table(X):
         return X
-    if isinstance(X, list) and all(isinstance(row, str) for row in X):
-        return pd.DataFrame({"text": X})
+    # numpy would pad strings and bytes to one length, and refuse chats of different lengths.
+    first = X[0] if isinstance(X, list) else None
+    if isinstance(first, str | bytes) or (isinstance(first, list) and dict in map(type, first)):
+        return pd.Series(X, name="text", dtype=object)
     try:
         array = np.asarray(X)
     except (TypeError, ValueError):
         return None
-    if array.dtype.kind == "O" and not all(np.isscalar(cell) for cell in array[0:1].ravel()):
+    cells = array[0:1].ravel() if array.dtype.kind == "O" else ()
+    if not all(np.isscalar(cell) or is_nested(cell) for cell in cells):
         return None
     return array.reshape(len(array), -1)

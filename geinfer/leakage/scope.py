@@ -52,7 +52,7 @@ def _unmatched_columns(pair: SetPair) -> Iterator[Finding]:
         return
     sets = (pair.train, pair.test)
     ours, theirs = (_content(d, own) for d, own in zip(sets, pair.unshared, strict=True))
-    table = pair.table
+    table = pair.contents
     if all(f.kind != "category" and is_bookkeeping(f, table) for f in table.features):
         # Only row numbers and times were compared.
         kinds = {"numbers", "names"}
@@ -83,7 +83,7 @@ def _content(dataset: Dataset, labels: Collection[Hashable]) -> dict[str, list[s
         try:
             feature = encode_feature(str(label), [dataset.cells(label)[rows]])
         except IncomparableError:
-            # Lists and objects may hold any text.
+            # Objects may hold any text.
             feature = Feature(str(label), "text", np.arange(len(rows), dtype=np.float64))
         by_kind["numbers" if feature.kind == "number" else "names"].append(feature)
         prose += [feature.name] * (feature.kind == "text")

@@ -21,6 +21,7 @@ from geinfer.leakage.datasets import (
     dataset_of,
     encoded_features,
     feature_labels,
+    lone_contents,
     named_training,
 )
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
@@ -135,6 +136,16 @@ class SetPair:
         return self.compared.table
 
     @cached_property
+    def lone(self) -> list[Feature]:
+        """The columns of text or images that one set has alone, and are compared all the same."""
+        return lone_contents((self.train, self.test), self.options)
+
+    @cached_property
+    def contents(self) -> RowTable:
+        """`table`, with the `lone` columns."""
+        return self.table.with_features([*self.table.features, *self.lone])
+
+    @cached_property
     def row_copies(self) -> RowCopies:
         """The one search of `table` for equal and similar rows."""
         return row_copies(self.table, planting=True)
@@ -155,6 +166,7 @@ class SetPair:
         for one, other in ((self.train, self.test), (self.test, self.train)):
             theirs = set(map(header_key, other.frame.columns))
             labels = feature_labels(one, self.options)
+            theirs |= {header_key(feature.name) for feature in self.lone}
             found.append([label for label in labels if header_key(label) not in theirs])
         return found
 
@@ -218,8 +230,12 @@ class SetPair:
 
     def reported(self, finding: Finding) -> Finding:
         """The finding in the caller's terms, with the ids of its rows."""
+        files, records = self.train.places(finding.train_rows)
         return replace(
             finding,
+            train_files=files,
+            train_records=records,
+            test_files=self.test.places(finding.test_rows)[0],
             test_ids=ids_of(self.test, finding.test_rows),
             train_ids=ids_of(self.train, finding.train_rows),
         )

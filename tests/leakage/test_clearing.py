@@ -1,7 +1,5 @@
 """An audit clears only what it compared."""
 
-import json
-
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -38,28 +36,20 @@ def test_only_a_clean_audit_is_true(train, fresh):
     assert not gi.audit(train, fresh, features="plan")
 
 
-def test_a_nested_column_is_not_cleared_until_it_is_text_or_ignored(prompts):
-    sets = [nested(rows) for rows in prompts]
-    assert gi.audit(*sets).status == "inconclusive"
-    assert gi.audit(*(s.assign(text=s["text"].map(json.dumps)) for s in sets)).status == "leak"
-    assert gi.audit(*sets, ignore="text")
+@pytest.mark.parametrize("name", ["text", "review"])
+@pytest.mark.parametrize("change", [nested, lambda rows: rows], ids=["nested", "plain"])
+def test_text_is_compared_however_it_is_named_or_nested(prompts, change, name):
+    train, test = prompts[0], change(prompts[1]).rename(columns={"text": name})
+    assert finding(gi.audit(train, test), "text").count == 100
+    assert gi.audit(train, test, ignore=["text", name])
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        lambda rows: rows.rename(columns={"text": "review"}),
-        lambda rows: nested(rows).rename(columns={"text": "review"}),
-        lambda rows: rows.drop(columns="text"),
-    ],
-    ids=["renamed", "nested and renamed", "absent"],
-)
-def test_text_that_only_one_set_has_is_not_cleared(prompts, change):
-    train, test = prompts[0], change(prompts[1])
+def test_text_that_only_one_set_has_is_not_cleared(prompts):
+    train, test = prompts[0], prompts[1].drop(columns="text")
     result = gi.audit(train, test)
     assert result.status == "inconclusive"
     assert "'text'" in finding(result, "columns").message
-    assert gi.audit(train, test, ignore=list({*train, *test} - {"score"}))
+    assert gi.audit(train, test, ignore="text")
     scored = test.assign(y_true=np.arange(100) % 2, y_pred=0)
     summary = gi.summarize(scored, train=train, metrics="error", require="no leakage")
     assert summary.verdict == "inconclusive"

@@ -19,9 +19,7 @@ _FEWEST_EXPECTED = 5
 
 def difference(feature: Feature, train: Rows, test: Rows) -> tuple[float, float]:
     """A distance between 0 and 1, and its p-value. Text is compared by its length."""
-    values = feature.values
-    if feature.kind == "text":
-        values = np.append(feature.corpus.lengths, 0.0)[feature.documents(np.arange(len(values)))]
+    values = feature.lengths() if feature.kind == "text" else feature.values
     compare = _kolmogorov_smirnov if feature.kind in ("number", "text") else _chi_squared
     return compare(values[train], values[test])
 

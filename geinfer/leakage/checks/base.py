@@ -99,7 +99,7 @@ def inexact_finding(
     n_test, n_before = pair.n_test, len(copied)
     counts, parts = {}, []
     for kind, matches in by_kind.items():
-        new = pair.across(matches.copies)
+        new = pair.across(matches.copies).one_each()
         new = new.take(~np.isin(new.rows, copied))
         counts[kind], copied = len(new), np.union1d(copied, new.rows)
         parts.append(Matches(new, pair.across(matches.doubtful), matches.n_coincidences))

@@ -152,5 +152,5 @@ CHECK = Check(
     _run,
     "test_set",
     applies=lambda pair: pair.options.embeddings is not None,
-    defers_to=(COPIES_CHECK, "near_copies", "text"),
+    defers_to=(COPIES_CHECK, "near_copies", "text", "images"),
 )

@@ -10,6 +10,7 @@ _MODULES = (
     "exact_copies",
     "near_copies",
     "text",
+    "images",
     "embeddings",
     "groups",
     "time_order",

@@ -1,37 +1,50 @@
-"""Test texts that match, nearly match, or stand inside a training text."""
+"""Test rows that share a text, or a long passage of one, with the training data."""
+
+from dataclasses import replace
 
 from geinfer.arrays import IntArray
-from geinfer.leakage.chance.verdict import Matches, merged
-from geinfer.leakage.checks.base import Check, inexact_finding, skipped
-from geinfer.leakage.search.text import text_copies
+from geinfer.leakage.chance.verdict import Matches
+from geinfer.leakage.checks.base import Check, Found, Result, inexact_finding, skipped
+from geinfer.leakage.search.text import EXACT, text_columns, text_matches, text_power
 from geinfer.leakage.set_pair import SetPair
-from geinfer.records.audit import COPIES_CHECK, Finding
+from geinfer.records.audit import COPIES_CHECK
 
 NAME = "text"
 
+_LEAST_POWER = 0.5
 
-def _run(pair: SetPair, copied: IntArray) -> Finding:
-    columns = [feature for feature in pair.table.features if feature.kind == "text"]
+
+def _run(pair: SetPair, copied: IntArray) -> Found:
+    table, stream = pair.contents, pair.train.stream
+    columns = text_columns(table.features)
     if not columns:
-        return skipped(NAME, "No shared column reads as prose; name one with text=.")
-    by_kind: dict[str, list[Matches]] = {}
-    for feature in columns:
-        for kind, matches in text_copies(pair.table, feature).items():
-            by_kind.setdefault(kind, []).append(matches)
-    return inexact_finding(
+        return skipped(NAME, "The sets don't both have a column of prose; name one with text=.")
+    found = text_matches(table, None if stream is None else stream())
+    finding = inexact_finding(
         NAME,
         pair,
         copied,
-        {kind: merged(parts) for kind, parts in by_kind.items()},
+        {kind: Matches(pairs) for kind, pairs in found.by_kind.items()},
         likeness="share their text with",
-        evidence={"columns": ", ".join(feature.name for feature in columns)},
+        evidence={"columns": ", ".join(dict.fromkeys(feature.name for feature in columns))},
     )
+    power = text_power(found.search, pair.seed)
+    alone = len(columns) == len(table.features)
+    if finding.status == "none_found" and alone and power.get(EXACT, 0) < _LEAST_POWER:
+        finding = replace(
+            finding,
+            status="inconclusive",
+            message=f"{pair.train.name} has no text, or texts so short or so alike that most "
+            "copies could not be told from coincidences.",
+            remedy="Check that these are the right data, and compare the rows by their ids.",
+        )
+    return Result(finding, (), power)
 
 
 CHECK = Check(
     NAME,
     _run,
-    "table",
-    applies=lambda pair: any(feature.kind == "text" for feature in pair.table.features),
+    "contents",
+    applies=lambda pair: bool(text_columns(pair.contents.features)),
     defers_to=(COPIES_CHECK, "near_copies"),
 )

@@ -1,10 +1,15 @@
 """Copies of what a single cell holds, for what must keep copies together or count them."""
 
-from geinfer.leakage.search.text import text_copies
-from geinfer.leakage.table import Pairs, Table, joined
+from geinfer.leakage.search.images import image_columns, image_matches
+from geinfer.leakage.search.text import text_columns, text_matches
+from geinfer.leakage.table import Pairs, RowTable, joined
 
 
-def content_pairs(table: Table, *, doubtful: bool = False) -> Pairs:
-    """Every copy of a text in the table; with `doubtful`, suspected ones too."""
-    found = [m for f in table.features if f.kind == "text" for m in text_copies(table, f).values()]
-    return joined([*(m.copies for m in found), *(m.doubtful for m in found if doubtful)])
+def content_pairs(table: RowTable, *, doubtful: bool = False) -> Pairs:
+    """Every copy of a text or an image in the table."""
+    found: list[Pairs] = []
+    if text_columns(table.features):
+        found += text_matches(table).by_kind.values()
+    if image_columns(table.features):
+        found += image_matches(table).by_kind.values()
+    return joined(found)

@@ -1,102 +1,128 @@
-"""Texts that match once normalised, are near duplicates, or stand inside a longer document."""
+"""Rows that share a text or a long passage, in any text column against any other."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from geinfer.arrays import BoolArray, FloatArray, IntArray
-from geinfer.leakage.chance.prose import is_own_sentence, text_crowding, whole_surprise
-from geinfer.leakage.chance.verdict import Matches, Verdict, judge, matches_of
-from geinfer.leakage.corpus import Corpus
+from geinfer.io.shards import BATCH_BYTES, Batch
 from geinfer.leakage.features import Feature
-from geinfer.leakage.table import Pairs, Table, first_with_same
+from geinfer.leakage.table import Pairs, RowTable
 
-# An n-gram held by more documents than this is boilerplate. The cap keeps the search linear.
-_MOST_HOLDERS = 20
-_LEAST_COVERED = 0.8
-_LEAST_SURPRISE_COVERED = 0.5
-_FEWEST_WORDS = 8
-_LONGER = 2
-_LEVEL = 1e-3
-_BLOCK = 5000
+if TYPE_CHECKING:
+    from geinfer.leakage.search.passages import PassageSearch
+    from geinfer.leakage.words import Words
+
+EXACT = "exact text copies"
+
+_PLANTED = 100
+_EDITED_EVERY = 20
+_AROUND = 10
 
 
-def text_copies(table: Table, feature: Feature) -> dict[str, Matches]:
-    """The copies in one text column, by the way in which they differ."""
-    corpus = feature.corpus
-    documents = feature.documents(np.arange(table.n))
-    first_row = first_with_same(documents)
-    rows = np.arange(table.first_query, table.n)
-    rows = rows[documents[rows] >= 0]
-    equal = (first_row[rows] < table.n_references) & (first_row[rows] != rows)
-    references = np.setdiff1d(documents[: table.n_references], [-1])
-    if not len(references) or not len(rows):
+@dataclass(frozen=True)
+class TextMatches:
+    """Rows with the records that hold their text, by the way in which the two differ."""
+
+    by_kind: dict[str, Pairs]
+    search: "PassageSearch"
+
+
+def text_columns(features: Iterable[Feature]) -> list[Feature]:
+    """The features that hold words."""
+    return [feature for feature in features if feature.kind == "text" and not feature.pictures]
+
+
+def text_matches(table: RowTable, stream: Iterable[Batch] | None = None) -> TextMatches:
+    """Seek the table's queries among its references, or else among the records of a stream."""
+    from geinfer.leakage.search.passages import KINDS, MANY_HOLDERS, PassageSearch
+    from geinfer.leakage.words import joined_words, spans, words_of
+
+    features = text_columns(table.features)
+    parts, rows, cells, uses = [], [], [], []
+    for feature in features:
+        own, codes = feature.coded(np.arange(table.first_query, table.n))
+        levels, index = np.unique(codes, return_inverse=True)
+        rows.append(own)
+        cells.append(index + sum(map(len, parts)))
+        parts.append(words_of(feature.levels.take(levels)))
+        counts = np.bincount(feature.coded(table.distinct)[1], minlength=len(feature.levels))
+        uses.append(counts[levels] / max(np.median(counts[counts > 0]) if counts.any() else 1, 1))
+    words, row, cell = joined_words(parts), np.concatenate(rows), np.concatenate(cells)
+    # A cell that far more rows share than is usual, while the rest of them differs, is a default.
+    kept = np.flatnonzero((np.concatenate(uses) <= MANY_HOLDERS) & (words.lengths > 0))
+    text_of_cell = np.full(len(words), -1)
+    text_of_cell[kept] = pd.factorize(words.digests[kept])[0]
+    kept = kept[np.unique(text_of_cell[kept], return_index=True)[1]]
+    column = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+    search = PassageSearch(words.take(kept), column[kept])
+    for batch in _references(table, features) if stream is None else stream:
+        search.scan(batch.texts, batch.records, flowing=batch.flowing)
+    shared = search.shared()
+
+    order = np.argsort(text_of_cell[cell], kind="stable")
+    edges = np.searchsorted(text_of_cell[cell][order], np.arange(len(kept) + 1))
+    at, match = spans(edges[shared.texts], np.diff(edges)[shared.texts])
+    pairs = Pairs(row[order[at]], shared.records[match])
+    apart = (pairs.rows != pairs.partners) | (stream is not None)
+    by_kind = {k: pairs.take(apart & (shared.kinds[match] == i)) for i, k in enumerate(KINDS)}
+    return TextMatches(by_kind, search)
+
+
+def _references(table: RowTable, features: list[Feature]) -> Iterator[Batch]:
+    """Each distinct text of the references, with the first row that holds it."""
+    for feature in features:
+        rows, codes = feature.coded(np.arange(table.n_references))
+        levels, first = np.unique(codes, return_index=True)
+        sizes = np.cumsum(pc.binary_length(feature.levels).to_numpy()[levels]) // BATCH_BYTES
+        for part in np.split(np.arange(len(levels)), np.flatnonzero(np.diff(sizes)) + 1):
+            yield Batch(feature.levels.take(levels[part]), rows[first[part]])
+
+
+def text_power(done: "PassageSearch", seed: int) -> dict[str, float]:
+    """The share of planted copies that a search like this one finds, for each kind of copy.
+
+    They are made of its sample of the references, and sought in that sample against odds as long
+    as those of the whole.
+    """
+    from geinfer.leakage.search.passages import PassageSearch
+
+    sample, rng = done.sample, np.random.default_rng(seed)
+    if not len(sample):
         return {}
-    n_sought = len(np.unique(documents[rows])) / (2 if table.within else 1)
-    row_of = np.empty(corpus.size + 1, dtype=np.intp)
-    row_of[documents] = first_row
-
-    def as_rows(pairs: Pairs, among: IntArray) -> Pairs:
-        partner = np.full(corpus.size, -1)
-        partner[pairs.rows] = row_of[pairs.partners]
-        found = Pairs(among, partner[documents[among]])
-        return found.take(found.partners >= 0)
-
-    def judged(pairs: Pairs, scores: FloatArray, certain: BoolArray, among: IntArray) -> Matches:
-        verdict = judge(
-            np.log(len(references)) - scores,
-            lambda which: text_crowding(corpus, pairs.take(which), scores[which], references),
-            n_sought,
-        )
-        verdict = Verdict(verdict.copies | certain, verdict.doubtful & ~certain)
-        return matches_of(pairs, verdict, lambda some: as_rows(some, among))
-
-    matched = np.unique(documents[rows[equal]])
-    scores, certain = whole_surprise(corpus, matched), is_own_sentence(corpus, matched)
-    found = {"same_words": judged(Pairs(matched, matched), scores, certain, rows[equal])}
-    pairs, scores = _overlapping(corpus, np.unique(documents[rows[~equal]]), references)
-    inside = corpus.lengths[pairs.partners] >= _LONGER * corpus.lengths[pairs.rows]
-    # People paraphrase, so near misses are common and don't excuse a long shared passage.
-    certain = (scores > np.log(len(references) * n_sought / _LEVEL)) & corpus.is_natural
-    for kind, which in (("near_duplicates", ~inside), ("inside_longer_text", inside)):
-        found[kind] = judged(pairs.take(which), scores[which], certain[which], rows[~equal])
-    return found
+    originals = sample.take(rng.permutation(len(sample))[:_PLANTED])
+    copies = {EXACT: originals}
+    if len(prose := originals.take(np.flatnonzero(~originals.verbatim))):
+        copies["texts inside other text"] = _surrounded(prose, rng)
+        copies["edited texts"] = _edited(prose, rng)
+    shares = {}
+    for kind, planted in copies.items():
+        search = PassageSearch(planted, planted.verbatim.astype(np.intp))
+        search.scan_words(sample, np.arange(len(sample)))
+        search.n_sought, search.n_references = done.n_sought, done.n_references
+        shares[kind] = len(np.unique(search.shared().texts)) / len(planted)
+    return shares
 
 
-def _overlapping(
-    corpus: Corpus, sought: IntArray, references: IntArray
-) -> tuple[Pairs, FloatArray]:
-    """Documents whose words mostly stand in one reference too, with the surprise of those words."""
-    pairs = _most_trigrams_shared(
-        corpus, sought[corpus.lengths[sought] > _FEWEST_WORDS], references
-    )
-    at, owner = corpus.tokens_of(pairs.rows)
-    theirs, their_owner = corpus.tokens_of(pairs.partners)
-    wanted = pd.Index((owner << 32) | corpus.trigrams[at])
-    shared = wanted.isin((their_owner << 32) | corpus.trigrams[theirs])
-    covered = shared.copy()
-    for back in (1, 2):
-        covered[:-back] |= shared[back:] & (owner[back:] == owner[:-back])
-    is_word = at != corpus.starts[pairs.rows + 1][owner] - 1
-    surprise = corpus.surprise(at, own=1 + covered) * is_word
-    words, score, whole = (
-        np.bincount(owner, weights, len(pairs))
-        for weights in (covered & is_word, surprise * covered, surprise)
-    )
-    close = (words >= _LEAST_COVERED * (corpus.lengths[pairs.rows] - 1)) & (words >= _FEWEST_WORDS)
-    close &= score >= _LEAST_SURPRISE_COVERED * whole
-    return pairs.take(close), score[close].astype(np.float64)
+def _surrounded(words: "Words", rng: np.random.Generator) -> "Words":
+    """Each text with new words before and after it."""
+    from geinfer.leakage.words import Words
+
+    at = np.repeat([words.starts[:-1], words.starts[1:]], _AROUND)
+    hashes = np.insert(words.hashes, at, rng.integers(2**64, size=len(at), dtype=np.uint64))
+    starts = words.starts + 2 * _AROUND * np.arange(len(words) + 1)
+    return Words(hashes, np.insert(words.weights, at, 1), starts, words.verbatim)
 
 
-def _most_trigrams_shared(corpus: Corpus, sought: IntArray, references: IntArray) -> Pairs:
-    holders = corpus.holdings(corpus.trigrams, references).T.tocsr()
-    n_holders = np.diff(holders.indptr)
-    holders.data[np.repeat(n_holders > _MOST_HOLDERS, n_holders)] = 0
-    holders.eliminate_zeros()
-    partners = np.full(len(sought), -1)
-    for start in range(0, len(sought), _BLOCK):
-        block = sought[start : start + _BLOCK]
-        shared = (corpus.holdings(corpus.trigrams, block) @ holders).tocoo()
-        others = np.flatnonzero(references[shared.col] != block[shared.row])
-        rising = others[np.argsort(shared.data[others], kind="stable")]
-        partners[start + shared.row[rising]] = references[shared.col[rising]]
-    return Pairs(sought, partners).take(partners >= 0)
+def _edited(words: "Words", rng: np.random.Generator) -> "Words":
+    """Each text with one word in twenty replaced, and at least one."""
+    from geinfer.leakage.words import Words
+
+    hashes, counts = words.hashes.copy(), np.maximum(words.lengths // _EDITED_EVERY, 1)
+    owner = np.repeat(np.arange(len(words)), counts)
+    at = words.starts[owner] + rng.integers(words.lengths[owner])
+    hashes[at] = rng.integers(2**64, size=len(at), dtype=np.uint64)
+    return Words(hashes, words.weights, words.starts, words.verbatim)

@@ -1,0 +1,180 @@
+"""The study of text and images: planted questions, a streamed corpus, and real photographs."""
+
+import io
+import json
+import multiprocessing
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import geinfer as gi
+from validation.cells import REAL_DATA, generator_for
+
+PLANTED = 100
+INSTRUCTION = (
+    "Read the following problem with care, think it through one step at a time, and then give "
+    "your final answer. "
+)
+BACKGROUNDS = Path("/usr/share/backgrounds/mate/nature")
+SCIKIT_IMAGE = (
+    "astronaut.png brick.png camera.png chelsea.png coffee.png coins.png grass.png gravel.png "
+    "hubble_deep_field.jpg ihc.png moon.png motorcycle_left.png retina.jpg rocket.jpg"
+)
+
+
+def _questions(rows):
+    return rows[["question"]]
+
+
+def _answered(rows):
+    return pd.DataFrame({"question": rows["question"] + "\n" + rows["answer"]})
+
+
+def _instructed(rows):
+    return INSTRUCTION + _questions(rows)
+
+
+def _chats(rows):
+    roles = ("system", "user", "assistant")
+    turns = zip([INSTRUCTION] * len(rows), rows["question"], rows["answer"], strict=True)
+    chats = [[{"role": r, "content": c} for r, c in zip(roles, t, strict=True)] for t in turns]
+    return pd.DataFrame({"messages": chats})
+
+
+# How the training rows and the test rows are written.
+FORMS = {
+    "as published": (lambda rows: rows, lambda rows: rows),
+    "answer appended in the test set": (_questions, _answered),
+    "answer appended in training": (_answered, _questions),
+    "instruction before the test questions": (_questions, _instructed),
+    "instruction before both": (_instructed, _instructed),
+    "answer in training, instruction in the test set": (_answered, _instructed),
+    "chat messages in training": (_chats, _questions),
+    "chat messages in both": (_chats, _chats),
+}
+
+
+def gsm8k(form, folder=REAL_DATA):
+    """Training questions planted before the official test set."""
+    train, test = (gi.read(folder / "gsm8k" / f"{part}.jsonl") for part in ("train", "test"))
+    planted = train.take(generator_for(form, 0).choice(len(train), PLANTED, replace=False))
+    as_train, as_test = FORMS[form]
+    result = gi.audit(as_train(train), as_test(pd.concat([planted, test], ignore_index=True)))
+    rows = result.flagged["test_row"]
+    found = int((rows < PLANTED).sum())
+    return {"found": found, "flagged": len(rows) - found, "of": len(test)}
+
+
+def made_up_texts(rng, n, length):
+    """Words drawn independently by Zipf's law."""
+    words = np.array(["".join(row) for row in rng.choice(list("abcdefghijklmnop"), (50_000, 5))])
+    drawn = (len(words) ** rng.random((n, length))).astype(int) - 1
+    return [" ".join(row) for row in words.astype(object)[drawn].tolist()]
+
+
+def scaling():
+    """Seconds for texts of 500 words, a fifth of them in the test set."""
+    seconds = {}
+    for n in (100, 2000, 20_000):
+        rows = pd.DataFrame({"text": made_up_texts(generator_for("scaling", 0), n, 500)})
+        start = time.process_time()
+        gi.audit(rows[: n * 4 // 5], rows[n * 4 // 5 :])
+        seconds[str(n)] = time.process_time() - start
+    return {n: value for n, value in seconds.items() if n != "100"}
+
+
+def stream(megabytes=1000):
+    """JSON Lines against 10,000 questions of 45 words, of which the corpus holds the first 100."""
+    rng = generator_for("stream", 0)
+    questions, *sentences = np.split(np.array(made_up_texts(rng, 210_000, 45), object), [10_000])
+    with tempfile.TemporaryDirectory() as folder:
+        for shard in range(PLANTED):
+            pages = rng.choice(sentences[0], (megabytes * 10**6 // PLANTED // 2700 + 1, 10))
+            pages[7, 3] = questions[shard]
+            lines = (json.dumps({"text": ". ".join(page)}) for page in pages)
+            Path(folder, f"part-{shard}.jsonl").write_text("\n".join(lines))
+        size = sum(file.stat().st_size for file in Path(folder).iterdir())
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return {"bytes": size} | pool.submit(_streamed, folder, questions.tolist()).result()
+
+
+def _streamed(folder, questions):
+    start = time.process_time()
+    flagged = gi.audit(folder, {"question": questions}).flagged
+    right = flagged["train_file"] == [f"part-{row}.jsonl" for row in flagged["test_row"]]
+    right &= flagged["train_record"] == 8
+    return {
+        "found": int(right.sum()),
+        "flagged": int((~right).sum()),
+        "seconds": time.process_time() - start,
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+    }
+
+
+def photographs(files, side):
+    """Tiles of the photographs that don't overlap."""
+    from PIL import Image
+
+    for file in files:
+        with Image.open(file) as whole:
+            image = whole.convert("RGB")
+        for x in range(0, image.width - side + 1, side):
+            for y in range(0, image.height - side + 1, side):
+                yield image.crop((x, y, x + side, y + side))
+
+
+def saved(image, format="PNG", scale=1, **options):
+    """The bytes of the image's file."""
+    file = io.BytesIO()
+    image.resize([round(side * scale) for side in image.size]).save(file, format, **options)
+    return file.getvalue()
+
+
+ALTERATIONS = {
+    "JPEG at quality 75": partial(saved, format="JPEG"),
+    "JPEG at quality 40": partial(saved, format="JPEG", quality=40),
+    "WebP": partial(saved, format="WEBP", method=0),
+    "half the size": partial(saved, format="BMP", scale=0.5),
+    "enlarged by half, as JPEG": partial(saved, format="JPEG", scale=1.5),
+    "half the size, as JPEG": partial(saved, format="JPEG", scale=0.5),
+}
+
+
+def images(files, side):
+    """Half of the tiles train. The test set has the others, and altered copies of training's."""
+    tiles, rng = list(photographs(files, side)), generator_for("images", 0)
+    order = rng.permutation(len(tiles))
+    train, others = ([saved(tiles[at], "BMP") for at in half] for half in (order[::2], order[1::2]))
+    test = pd.DataFrame({"image": others})
+    result = gi.audit(pd.DataFrame({"image": train}), test)
+    found = {}
+    originals = [tiles[at] for at in order[::2][:200]]
+    for name, alter in ALTERATIONS.items():
+        copies = pd.DataFrame({"image": list(map(alter, originals))})
+        flagged = gi.audit(pd.DataFrame({"image": train}), copies).flagged
+        found[name] = float((flagged["test_row"] == flagged["train_row"]).sum() / len(copies))
+    return {"found": found, "flagged": len(result.flagged), "of": len(others)}
+
+
+def bundled_photographs():
+    """Those that scikit-image and scikit-learn install."""
+    own, theirs = (Path(find_spec(name).origin).parent for name in ("skimage", "sklearn"))
+    scenes = sorted((theirs / "datasets" / "images").glob("*.jpg"))
+    return [own / "data" / name for name in SCIKIT_IMAGE.split()] + scenes
+
+
+def cells():
+    found = {f"GSM8K: {form}": partial(gsm8k, form) for form in FORMS if REAL_DATA.is_dir()}
+    found |= {"long texts": scaling, "streamed text": stream}
+    if find_spec("imagehash") and find_spec("skimage"):
+        found["images: scikit-image and scikit-learn"] = partial(images, bundled_photographs(), 128)
+    if find_spec("imagehash") and BACKGROUNDS.is_dir():
+        found["images: mate-backgrounds"] = partial(images, sorted(BACKGROUNDS.glob("*.jpg")), 256)
+    return found
