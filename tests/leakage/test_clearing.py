@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
-from tests.leakage.helpers import finding
+from tests.leakage.helpers import finding, pairs
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_only_a_clean_audit_is_true(train, fresh):
 @pytest.mark.parametrize("change", [nested, lambda rows: rows], ids=["nested", "plain"])
 def test_text_is_compared_however_it_is_named_or_nested(prompts, change, name):
     train, test = prompts[0], change(prompts[1]).rename(columns={"text": name})
-    assert finding(gi.audit(train, test), "text").count == 100
+    assert pairs(gi.audit(train, test)) == [(row, row) for row in range(100)]
     assert gi.audit(train, test, ignore=["text", name])
 
 
