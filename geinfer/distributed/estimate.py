@@ -19,6 +19,7 @@ from geinfer.distributed.parts import workspace_for
 from geinfer.distributed.sources import source_of
 from geinfer.distributed.survey import PartitionedInputs, assign_partitions
 from geinfer.errors import InputError
+from geinfer.estimators.dependence import NOT_SEARCHED
 from geinfer.estimators.independence import Auditor
 from geinfer.estimators.risk import record_of
 from geinfer.notes import Note, facts_of
@@ -94,6 +95,7 @@ def _estimate(metric: Metric, rows: BoundPartitions, options: Options, audit: Au
         *_metric_notes(metric, rows, stand_ins, sample.point),
         *inference.notes,
         *notes,
+        *[NOT_SEARCHED] * (not rows.grouped and not options.independent),
         *[_NO_LEAK_EFFECT] * (audit.status == "leak"),
     ]
     return record_of(metric, stand_ins, sample, inference, options, audit, losses)

@@ -24,7 +24,6 @@ from geinfer.errors import InputError, NotEstimableError
 from geinfer.notes import Note
 from geinfer.options import Options
 from geinfer.stats.intervals.bootstrap import Replicates
-from geinfer.stats.intervals.inference import order_caution
 from geinfer.stats.intervals.sample import Influences
 from geinfer.stats.merged import (
     Allotment,
@@ -95,7 +94,7 @@ def means_sample(
         sizes=sizes,
     )
     if not rows.grouped:
-        return sample, stand_ins, list(order_caution(sample.row_influences()))
+        return sample, stand_ins, []
     # Centring would fill in sparse columns, which hold only shares of classes.
     (sparse,) = shards.where([True]).map(_is_sparse).gather("Scoring")
     offset = 0.0 if sparse else statistic.means

@@ -160,6 +160,11 @@ class MergedUnits(NamedTuple):
     name: "DesignName"
     n_units: int
 
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """The units of its one factor."""
+        return (self.n_units,)
+
 
 class MergedSample(BaseSample):
     """A sample whose design is `MergedUnits`."""

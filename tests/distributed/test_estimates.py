@@ -41,6 +41,7 @@ def numbers(result):
 
 
 def assert_same(parts, frames, **keywords):
+    keywords["independent"] = "group" not in keywords
     ours, expected = (gi.estimate(*data, n_resamples=0, **keywords) for data in (parts, frames))
     assert numbers(ours) == pytest.approx(numbers(expected), rel=1e-9)
     for field in ("metric", "estimand", "design", "positive", "bounds", "rows", "columns"):
@@ -56,6 +57,22 @@ def test_every_metric_and_design(rows, metric, roles, design):
     keywords = {"metric": metric, **roles, **DESIGNS[design]}
     ours, expected = assert_same([cut(rows, 1, 1, 250)], [rows], **keywords)
     assert set(ours.notes) == set(expected.notes)
+
+
+@pytest.mark.parametrize(("metric", "design"), [("rmse", "groups"), ("r2", "rows")])
+@pytest.mark.parametrize("method", ["auto", "cautious"])
+def test_training_labels_and_the_assumed_outlier(rows, metric, design, method):
+    rows = rows[["count", "fit", "site", "w"]]
+    train = pd.DataFrame({"count": np.linspace(1, 70, 500), "site": "elsewhere"})
+    keywords = {"metric": metric, "interval_method": method, **NUMBERS, **DESIGNS[design]}
+    ours, expected = assert_same([cut(rows, 1, 250)], [rows], train=train, **keywords)
+    named = [[note for note in each.notes if "label like 70" in note] for each in (ours, expected)]
+    assert named[0] == named[1] != []
+
+
+def test_rows_that_were_not_searched_for_dependence_say_so(rows):
+    result = gi.estimate(cut(rows, 250), metric="mae", n_resamples=0, **NUMBERS)
+    assert any("not searched for dependence" in note for note in result.notes)
 
 
 @settings(max_examples=6)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from geinfer.arrays import FloatArray
 from geinfer.notes import Fact, Note
 from geinfer.options import Options
 from geinfer.records.interval import Interval
@@ -15,8 +14,8 @@ from geinfer.stats.intervals.bias import allowing_for
 from geinfer.stats.intervals.bootstrap import Replicates, described
 from geinfer.stats.intervals.method import Ends, Level, interval_from, symmetric_ends
 from geinfer.stats.intervals.recommended import recommended_ends
-from geinfer.stats.intervals.sample import BaseSample, Influences
-from geinfer.stats.totals import Partitioned, WeightTotals
+from geinfer.stats.intervals.sample import BaseSample
+from geinfer.stats.totals import WeightTotals
 from geinfer.wording import counted
 
 _REPLICATES_PER_TAIL = 10
@@ -217,7 +216,7 @@ def cautions(sample: BaseSample, spread: Spread | None) -> Iterator[Note]:
     yield from _few_events(sample)
     if spread is None:
         return
-    if sample.design.name == "clustered":
+    if sample.design.name in ("clustered", "crossed"):
         yield from _few_groups(sample, spread)
     if sample.design.name == "serial":
         yield from _short_series(sample, spread)
@@ -226,32 +225,6 @@ def cautions(sample: BaseSample, spread: Spread | None) -> Iterator[Note]:
     if not sample.statistic.can_pad:
         yield from _few_rows(sample, spread)
         yield from _training_extreme(sample, spread)
-
-
-def order_caution(influences: Partitioned[FloatArray]) -> Iterator[Note]:
-    """A caution for rows taken as independent whose losses, in the order given, are not."""
-    correlation, n = _lag_correlation(influences)
-    if n >= _FEW_ROWS and correlation > max(0.1, 4 / math.sqrt(n)):
-        yield (
-            f"Neighbouring rows have correlated losses (lag-1 correlation {correlation:.2f}). If "
-            "the rows are in time order or come in groups, the intervals are too narrow: give "
-            "time= or group=. If they are merely sorted, ignore this."
-        )
-
-
-def _lag_correlation(centred: Partitioned[FloatArray]) -> tuple[float, int]:
-    """The correlation between neighbours within the parts, and how many values there are."""
-    parts = centred.map(_correlation_and_size).gather("Variance")
-    n = sum(size for _, size in parts)
-    return sum(correlation * (size / n) for correlation, size in parts), n
-
-
-def _correlation_and_size(centred: FloatArray) -> tuple[float, int]:
-    return autocorrelation(centred), len(centred)
-
-
-def _centred(units: Influences) -> FloatArray:
-    return np.asarray(units.influence - units.influence.mean())
 
 
 def _few_events(sample: BaseSample) -> Iterator[Note]:
@@ -273,7 +246,7 @@ def _few_events(sample: BaseSample) -> Iterator[Note]:
 
 
 def _few_groups(sample: BaseSample, spread: Spread) -> Iterator[Note]:
-    groups = sample.design.n_units
+    groups = min(sample.design.levels)
     if groups <= _FEW_GROUPS or spread.robust_df < _FEW_GROUPS / 2:
         yield (
             f"Few groups: {groups:,}, worth {spread.robust_df:.1f} degrees of freedom. The "
@@ -285,7 +258,8 @@ def _few_groups(sample: BaseSample, spread: Spread) -> Iterator[Note]:
 def _short_series(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     if not sample.statistic.has_influence:
         return
-    correlation, _ = _lag_correlation(sample.unit_influences().map(_centred))
+    ((series, _),) = sample.unit_influences().gather("Variance")
+    correlation = autocorrelation(series - series.mean())
     stretches = sample.design.n_units * (1 - correlation) / (1 + abs(correlation))
     if correlation > _PERSISTENT or stretches < _FEW_STRETCHES * 2:
         yield (

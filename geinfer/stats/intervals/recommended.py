@@ -24,7 +24,7 @@ from geinfer.stats.intervals.bias import allowing_for, bias_of
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.method import Ends, Level, crossing
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
-from geinfer.stats.intervals.unseen import Extremes, reach
+from geinfer.stats.intervals.unseen import reach
 from geinfer.stats.metrics.statistic import Padded
 
 # Saved records hold these names, and planning from a pilot reads them back.
@@ -44,17 +44,17 @@ def hall_reach(quantile: float, skew: float) -> float:
     return max(quantile, -3 * shifted / (root**2 + root + 1))
 
 
-def _assumed(sample: BaseSample, seen: Extremes, scale: float = 1.0) -> float:
-    """The step that a cautious interval assumes. `scale` is the statistic's unit in `seen`."""
+def _outlier_step(sample: BaseSample) -> float:
+    """The step that a cautious interval assumes: an outlying row, and those that go with it."""
     known = sample.statistic.known()
-    return min(known.outlier * seen.mean_size, known.most / scale)
+    return min(known.outlier * sample.row_size, known.most) * sample.design_effect
 
 
 def _unseen_unit_ends(sample: BaseSample, level: Level, *, cautious: bool = False) -> Ends:
     spread, statistic = sample.spread, sample.statistic
     if spread.robust_variance == 0:
         raise NoIntervalError("the data shows no variation, so it would have zero width")
-    assumed = _assumed(sample, sample.extremes) if cautious else 0.0
+    assumed = _outlier_step(sample) if cautious else 0.0
     sides = zip(
         sample.extremes.steps(spread.robust_variance),
         statistic.known()[:2],
@@ -243,8 +243,8 @@ def _r2_ends(sample: BaseSample, level: Level, *, cautious: bool = False) -> End
     variance, df = spread.robust_variance, spread.robust_df
     fall = seen.steps(variance)[0]
     rise = seen.steps(variance, tail_of=sample.extremes_of(sample.loss_influences()))[1]
-    assumed = _assumed(sample, seen, unexplained) if cautious else 0.0
-    rise = max(rise, sample.statistic.known().down / unexplained, assumed)
+    known = max(sample.statistic.known().down, _outlier_step(sample) if cautious else 0)
+    rise = max(rise, known / unexplained)
     with np.errstate(over="ignore"):
         # The log already stretches this side, so the unseen unit is added on the plain scale.
         most = max(1 + reach(variance, df, rise, level), np.exp(reach(variance, df, 0, level)))

@@ -1,5 +1,6 @@
 """A statistic under a design: all that an interval method sees."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,7 +14,6 @@ from geinfer.options import Options
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread, Units
 from geinfer.stats.designs.draws import batch_size
 from geinfer.stats.designs.independent import ByStratum, Independent, spread_of, stratum_moments
-from geinfer.stats.designs.serial import Serial
 from geinfer.stats.intervals.bootstrap import Replicates, Scheme
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.intervals.pseudo_group import GroupMeans
@@ -102,8 +102,25 @@ class BaseSample(ABC):
 
     def extremes_of(self, units: Partitioned[Influences]) -> Extremes:
         """The tails of any influences of these units."""
-        of = partial(_extremes, 1 / self.spread.sure_units, self.design.n_units)
+        n = self.design.n_units
+        mean = sum(units.map(_total).gather("Variance")) / n
+        of = partial(_extremes, mean, 1 / self.spread.sure_units, n)
         return Extremes.merged(units.map(of).gather("Variance"))
+
+    @cached_property
+    def row_size(self) -> float:
+        """How far a row moves the statistic, on average."""
+        if not self.statistic.has_influence:
+            return self.extremes.mean_size * math.sqrt(self.extremes.n / self.design.n_units)
+        total: float = sum(self.row_influences().map(_total_size).gather("Variance"))
+        return total / self.statistic.weight_totals.used
+
+    @property
+    def design_effect(self) -> float:
+        """How many rows go together as if they were one, where that can be told; at least 1."""
+        if self.design.name == "iid" or not (self.statistic.has_influence and self.row_squares):
+            return 1.0
+        return max(self.spread.variance / self.row_squares, 1.0)
 
     @cached_property
     def group_means(self) -> GroupMeans:
@@ -176,21 +193,8 @@ class Sample(BaseSample):
     design: Design
 
     @classmethod
-    def of(
-        cls,
-        statistic: Statistic,
-        *,
-        group: IntArray | None = None,
-        time: IntArray | None = None,
-        strata: IntArray | None = None,
-        seed: int = 0,
-    ) -> Self:
-        """Choose the design from the rows' codes. Groups come before time."""
-        if group is not None:
-            return cls(statistic, Independent.of_groups(group, strata), seed)
-        if time is not None:
-            return cls(statistic, Serial(time, strata), seed)
-        # Independent rows are put in a standard order, so that the order given changes nothing.
+    def of(cls, statistic: Statistic, *, strata: IntArray | None = None, seed: int = 0) -> Self:
+        """Independent rows, put in a standard order so that the order given changes nothing."""
         keys = statistic.keys() if strata is None else [strata, *statistic.keys()]
         sizes = np.array([statistic.n]) if strata is None else np.bincount(strata)
         return cls(statistic.take(sort_order(keys)), Independent(sizes), seed)
@@ -249,9 +253,7 @@ class Sample(BaseSample):
 
     def extremes_of(self, units: Partitioned[Influences]) -> Extremes:
         ((influence, shares),) = units.gather("Variance")
-        if hasattr(self.design, "blocks"):
-            influence, shares = self.design.blocks(influence, shares)
-        return Extremes.of(influence, shares)
+        return Extremes.of(*self.design.blocks(influence, shares))
 
     def _raw_spread(self) -> tuple[Spread, float]:
         if self.statistic.has_influence:
@@ -309,8 +311,16 @@ def _squares(values: FloatArray) -> float:
     return dot(values, values)
 
 
-def _extremes(typical: float, among: int, units: Influences) -> Extremes:
-    return Extremes.of(*units, typical=typical, among=among)
+def _total_size(values: FloatArray) -> float:
+    return float(np.abs(values).sum())
+
+
+def _total(units: Influences) -> float:
+    return float(units.influence.sum())
+
+
+def _extremes(mean: float, typical: float, among: int, units: Influences) -> Extremes:
+    return Extremes.of(units.influence - mean, units.leverage, typical=typical, among=among)
 
 
 def _group_means(point: float, bounds: tuple[float, float], units: Influences) -> GroupMeans:

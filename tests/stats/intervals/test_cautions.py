@@ -19,7 +19,7 @@ PERSISTENT = lfilter([1], [1, -0.95], NOISE)
         ({"value": NOISE, "group": np.arange(600) % 8}, "Few groups: 8"),
         ({"value": (NOISE > 2.5) * 1.0}, "Few events"),
         ({"value": NOISE[:20]}, "Few rows: 20"),
-        ({"value": PERSISTENT}, "Neighbouring rows have correlated losses"),
+        ({"value": PERSISTENT}, "Undeclared dependence"),
         ({"value": PERSISTENT[:200], "time": np.arange(200)}, "Losses are correlated in time"),
         (
             {"value": NOISE, "weight": np.exp(3 * NOISE[::-1])},

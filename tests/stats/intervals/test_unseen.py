@@ -82,6 +82,12 @@ def test_the_cautious_interval_survives_a_residual_eleven_times_the_usual(metric
     assert interval(metric=metric, interval_method="cautious", **rows) == pytest.approx(expected)
 
 
+def test_copies_of_each_row_make_the_cautious_interval_no_surer():
+    cautious = {"interval_method": "cautious"}
+    copied = interval(value=SKEWED.repeat(5), group=np.arange(200) // 5, **cautious)
+    assert copied == pytest.approx(interval(value=SKEWED, **cautious), rel=0.03)
+
+
 def test_a_bounded_loss_is_cautious_already():
     rows = {"value": SKEWED, "bounds": (0, 100)}
     assert interval(interval_method="cautious", **rows) == interval(**rows)
