@@ -18,7 +18,7 @@ from geinfer.data.outcomes import CLASSES
 from geinfer.errors import InputError
 from geinfer.options import check_number
 from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, Metric, PointwiseMetric, weights_of
-from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean, Means
+from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean, Means, gradient
 from geinfer.stats.metrics.statistic import Bias, Link, Statistic
 from geinfer.wording import counted
 
@@ -27,6 +27,7 @@ _RARE_CLASSES_TO_PAD = 4
 _REFINEMENTS = 3
 # Shares found by subtraction miss zero by rounding error.
 _EMPTY = 1e-13
+_STEP = 1e-30
 _FEW_ROWS_IN_CLASS = 10
 
 
@@ -199,10 +200,28 @@ class Classwise(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class ConfusionFormula(Formula):
+    """A formula of the margins."""
+
+    classwise: Classwise | None
+
+    def slopes(self, means: FloatArray) -> FloatArray:
+        if self.classwise is None:
+            return gradient(self.function, means)
+        # The chain rule takes a time that is linear in the classes: one step moves them all.
+        terms, score, _ = self.classwise
+        stepped = means.reshape(3, 1, -1) + 1j * _STEP * np.eye(3)[:, :, None]
+        with np.errstate(all="ignore"):
+            each = np.array(terms(Margins(*stepped)))
+        outer = gradient(lambda sums: score(*sums.T), each[:, 0].real.sum(axis=1))
+        return np.asarray(np.einsum("t,tmk->mk", outer, each.imag / _STEP).ravel())
+
+
+@dataclass(frozen=True, eq=False)
 class Confusion(FunctionOfMeans):
     """A score of a confusion table. Its one row key is the cell."""
 
-    classwise: Classwise | None
+    formula: ConfusionFormula
 
     @cached_property
     def bias(self) -> Bias:
@@ -213,9 +232,9 @@ class Confusion(FunctionOfMeans):
 
     def left_out_of(self, means: FloatArray, weight: float) -> FloatArray | None:
         """The score without each of these rows, of a whole with these means and total weight."""
-        if self.classwise is None:
+        if (classwise := self.formula.classwise) is None:
             return None
-        margins, terms = Margins.of(means), self.classwise.terms
+        margins, terms = Margins.of(means), classwise.terms
         labels, predictions = np.divmod(self.row_keys[0], len(margins.hit))
         share = self.weights / weight
         right = share * (labels == predictions)
@@ -227,7 +246,7 @@ class Confusion(FunctionOfMeans):
         with np.errstate(all="ignore"):
             whole = np.array(terms(margins))
             sums = whole.sum(axis=1, keepdims=True) + change(labels, right, share, right)
-            return self.classwise.score(*(sums + change(predictions, 0, 0, share - right)))
+            return classwise.score(*(sums + change(predictions, 0, 0, share - right)))
 
 
 def confusion_bias(whole: Means) -> Bias:
@@ -246,10 +265,11 @@ def _bias_within(
     """What one part adds to the bias, and its rows in each class that is averaged equally."""
     if (left_out := rows.left_out_of(means, weight)) is None:
         return 0.0, np.zeros(0, dtype=np.intp)
+    terms, _, equal = rows.formula.classwise
     influence = rows.influence_within(means, slopes, weight)
     with np.errstate(all="ignore"):
         bias = Bias.of(left_out - score, rows.weights / weight, influence)
-        averaged = rows.classwise.equal & (rows.classwise.terms(Margins.of(means))[-1] > 0)
+        averaged = equal & (terms(Margins.of(means))[-1] > 0)
     labels = rows.row_keys[0][rows.weights > 0] // len(averaged)
     return bias.size, np.bincount(labels, minlength=len(averaged))[averaged]
 
@@ -282,8 +302,10 @@ def confusion_statistic(
     if emphasis is not None and dependent:
         stress = np.concatenate(emphasis(observed))
         stress = stress / (stress @ np.concatenate(observed) or 1)
-    formula = Formula(function, bounds, _pseudo_rows(observed), stress)
-    return Confusion(formula, columns, weights, (cells,), classwise=classwise)
+    formula = ConfusionFormula(
+        function, bounds, _pseudo_rows(observed), stress, classwise=classwise
+    )
+    return Confusion(formula, columns, weights, (cells,))
 
 
 def equal_classes(*margins: str) -> Callable[[Margins], Margins]:
@@ -366,7 +388,7 @@ class Rate(ClassMetric):
         """Linear in the margins, so it serves for one row's indicators as for their means."""
 
     def _statistic(self, data: Observations) -> Statistic:
-        return self.bind_cells(data, None)
+        return self.bind_cells(data, None if data.weight is None else data.weight**2)
 
     def bind_cells(self, data: Observations, squares: FloatArray | None) -> Statistic:
         average = self.averaging(data)
@@ -406,7 +428,7 @@ class Rate(ClassMetric):
     def _terms(self, margins: Margins) -> list[AnyArray]:
         rates = np.nan_to_num(_ratio(*self._successes_and_trials(margins)))
         macro = self.average == "macro"
-        shares = 1.0 * (_either(margins) > _EMPTY) if macro else margins.labelled
+        shares = 1.0 * (_either(margins).real > _EMPTY) if macro else margins.labelled
         return [shares * (self.link(rates) if self.link else rates), shares]
 
     def _averaged_score(self, observed: Margins) -> Callable[[Margins], AnyArray]:

@@ -106,10 +106,6 @@ class Aggregate(ABC):
         """For a ranking, the totals of the positive rows' weights, then of the negative ones'."""
         return []
 
-    def worst_share(self) -> float | None:
-        """For a mean of losses, the share of the total in the largest 1% of rows."""
-        return None
-
     @property
     def can_pad(self) -> bool:
         """Whether the worst and the best possible rows are known."""

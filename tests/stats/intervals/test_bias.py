@@ -7,6 +7,7 @@ from sklearn import metrics
 
 import geinfer as gi
 from geinfer.data.binding import bind
+from geinfer.stats.metrics.means import gradient
 from geinfer.stats.metrics.registry import resolve_metric
 
 
@@ -52,6 +53,14 @@ def test_average_precision_without_each_row_is_scikit_learns_with_ties_and_class
     expected = without_each_row(metrics.average_precision_score, labels, scores, weights)
     found = bound("average_precision", y_true=labels, y_score=scores, weight=weights)
     assert found.left_out() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["f1_macro", "precision_weighted", "balanced_accuracy", "mcc"])
+def test_influences_found_class_by_class_are_those_of_the_whole_formula(name):
+    found = bound(name, **classified(12, 40, np.random.default_rng(3)))
+    slopes = gradient(found.formula.function, found.means), found.formula.slopes(found.means)
+    whole, classwise = (found.deviations(found.means, each) for each in slopes)
+    assert classwise == pytest.approx(whole)
 
 
 def test_the_bias_is_quenouilles():
