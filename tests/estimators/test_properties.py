@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
+from scipy.special import ndtr
 
 import geinfer as gi
 
@@ -95,6 +97,109 @@ def test_the_estimator_has_the_property_and_a_flawed_one_lacks_it(holds, flawed)
         run()
 
     check(honest)
+    with pytest.raises(AssertionError):
+        check(flawed)
+
+
+def ranked(n, effect, rng):
+    labels = 1 * (rng.random(n) < 0.3)
+    rows = {"y_true": labels, "y_score": rng.normal(2 * effect * labels)}
+    return rows, {"metric": "auc"}, ndtr(np.sqrt(2) * effect)
+
+
+def called(n, effect, rng):
+    labels = rng.random(n) < 0.3
+    rows = {"y_true": 1 * labels, "y_pred": 1 * (labels == (rng.random(n) < effect))}
+    return rows, {"metric": "f1"}, 0.6 * effect / (0.6 * effect + 1 - effect)
+
+
+def guessed(n, effect, rng):
+    labels, guesses = rng.choice(5, (2, n), p=[0.4, 0.2, 0.2, 0.1, 0.1])
+    rows = {"y_true": labels, "y_pred": np.where(rng.random(n) < effect, labels, guesses)}
+    return rows, {"metric": "f1_macro"}, effect + (1 - effect) / 5
+
+
+def grouped(n, effect, rng):
+    group = np.arange(n) // 10
+    rows = {"value": rng.normal(1, effect, n // 10)[group] + rng.normal(size=n), "a": group}
+    return rows, {"metric": "mean", "group": "a"}, 1.0
+
+
+def timed(n, effect, rng):
+    rows = {"value": 1 + lfilter([1], [1, -effect], rng.normal(size=n)), "a": np.arange(n)}
+    return rows, {"metric": "mean", "time": "a"}, 1.0
+
+
+def crossed(n, effect, rng):
+    """Rows come in square shells, so that any first part of them holds few levels of each."""
+    side = round(np.sqrt(n))
+    a, b = np.indices((side, side)).reshape(2, -1)
+    effects = rng.normal(0, effect, (2, side))
+    rows = {"value": rng.normal(1 + effects[0, a] + effects[1, b]), "a": a, "b": b}
+    order = np.argsort(np.maximum(a, b), kind="stable")
+    options = {"metric": "mean", "group": ["a", "b"]}
+    return {name: column[order] for name, column in rows.items()}, options, 1.0
+
+
+SMALL, LARGE = 900, 57_600
+# The standard error goes as n to minus this power. Each crossed factor has sqrt(n) levels.
+RATES = {ranked: 0.5, called: 0.5, guessed: 0.5, grouped: 0.5, timed: 0.5, crossed: 0.25}
+
+
+def faithful(frame, **options):
+    return gi.estimate(frame, n_resamples=0, **options)
+
+
+def peeks_at_the_labels(frame, **options):
+    """A tenth of the rows get an answer that is too good."""
+    column = frame.columns[1 if "y_true" in frame else 0]
+    flattered = {"y_score": lambda: 9.0 * frame.y_true - 4, "y_pred": lambda: frame.y_true}
+    better = flattered.get(column, lambda: frame.value - 9)()
+    honest_rows = np.random.default_rng(0).random(len(frame)) > 0.1
+    return faithful(frame.assign(**{column: frame[column].where(honest_rows, better)}), **options)
+
+
+def reads_only_the_first_rows(frame, **options):
+    return faithful(frame[:SMALL], **options)
+
+
+def as_it_grows(estimator, draw, effect, seed):
+    for n in (SMALL, LARGE):
+        rows, options, truth = draw(n, effect, np.random.default_rng(seed))
+        yield n ** RATES[draw], estimator(pd.DataFrame(rows), **options), truth
+
+
+def approaches_the_truth(estimator, draw, effect, seed):
+    """Within five standard errors at the largest that any `effect` makes them."""
+    sd = {grouped: 2.75, timed: 5, crossed: 1.15}.get(draw, 0.65)
+    for rate, result, truth in as_it_grows(estimator, draw, effect, seed):
+        assert abs(result.point - truth) <= 5 * sd / rate
+
+
+def narrows_at_its_rate(estimator, draw, effect, seed):
+    """Few degrees of freedom make a width vary, most of all under time."""
+    found = as_it_grows(estimator, draw, effect, seed)
+    small, large = (rate * width(result.interval) for rate, result, _ in found)
+    assert large < (3 if draw is timed else 1.5) * small
+
+
+@pytest.mark.parametrize("draw", RATES)
+@pytest.mark.parametrize(
+    ("holds", "flawed"),
+    [(approaches_the_truth, peeks_at_the_labels), (narrows_at_its_rate, reads_only_the_first_rows)],
+)
+def test_other_metrics_and_designs_are_consistent_and_flawed_estimators_are_not(
+    holds, flawed, draw
+):
+    def check(estimator):
+        @settings(max_examples=4, phases=[Phase.generate], report_multiple_bugs=False)
+        @given(st.floats(0.4, 0.8), seeds)
+        def run(effect, seed):
+            holds(estimator, draw, effect, seed)
+
+        run()
+
+    check(faithful)
     with pytest.raises(AssertionError):
         check(flawed)
 
