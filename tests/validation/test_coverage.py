@@ -3,12 +3,13 @@
 import pytest
 
 from validation.cells import monte_carlo_error
-from validation.coverage import counts, dependent, losses, set_metrics
+from validation.coverage import counts, crossed, dependent, losses, many_parts, set_metrics
 from validation.coverage.measure import measure, measure_peer
 
 RUNS = 300
 EVERY = losses.two_sided() + losses.one_sided() + set_metrics.auc() + set_metrics.others()
 EVERY += dependent.clusters() + dependent.serial() + dependent.weights_and_strata()
+EVERY += crossed.undeclared() + many_parts.averages()
 SCENARIOS = {scenario.name: scenario for scenario in EVERY}
 
 
@@ -31,8 +32,19 @@ SCENARIOS = {scenario.name: scenario for scenario in EVERY}
 )
 def test_the_recommended_interval_reaches_its_target(name):
     target = SCENARIOS[name].target
-    coverage = measure(SCENARIOS[name], RUNS, n_resamples=0)["interval"]["coverage"]
+    coverage = measure(SCENARIOS[name], RUNS)["interval"]["coverage"]
     assert coverage >= target - 2.5 * monte_carlo_error(target, RUNS)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "macro F1, 77 even classes, n = 770",
+        "0/1, 100 questions by 10 samples, undeclared",
+    ],
+)
+def test_a_few_runs_of_the_slower_cells_are_covered(name):
+    assert measure(SCENARIOS[name], 30)["interval"]["coverage"] >= 0.85
 
 
 def test_counts_are_covered_at_every_rate_where_the_usual_intervals_fail():

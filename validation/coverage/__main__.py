@@ -1,50 +1,64 @@
-"""Measure the coverage of the intervals for a fixed model, and write its page and figure."""
+"""Measure the coverage of the intervals for a fixed model, and write its pages and figure."""
 
 from functools import partial
+from itertools import chain
 
-from validation.cells import REAL_DATA, arguments, run_cells
-from validation.coverage import counts, dependent, losses, real, set_metrics
-from validation.coverage.measure import measure, measure_peer
+from validation.cells import arguments, run_cells
+from validation.coverage import (
+    counts,
+    crossed,
+    dependent,
+    losses,
+    many_parts,
+    real,
+    set_metrics,
+    tables,
+)
+from validation.coverage.measure import measure, measure_bootstrap, measure_peer
 
-REPLICATIONS = 5000
-PEER_REPLICATIONS = 1000
-COUNT_CELLS = [(n, "two-sided") for n in counts.SIZES] + [(n, "less") for n in (20, 200)]
+BOOTSTRAP_RUNS = 5000
+PEER_RUNS = 1000
 
 
 def sections():
     return {
+        "Other real data": real.others(),
         "Pointwise losses": losses.two_sided(),
-        "Real loss populations": real.populations() if REAL_DATA.is_dir() else [],
         "AUC": set_metrics.auc(),
         "Other set metrics": set_metrics.others(),
+        "Many classes or strata": many_parts.averages(),
         "Clusters": dependent.clusters(),
-        "Time": dependent.serial(),
+        "Time": dependent.serial() + crossed.drift(),
+        "Crossed units": crossed.crossed(),
+        "Undeclared dependence": crossed.undeclared(),
         "Weights and strata": dependent.weights_and_strata(),
         "One-sided bounds": losses.one_sided(),
         "Guarantees": losses.guarantees(),
     }
 
 
-def cells(scenarios):
-    found = {}
-    for n, side in COUNT_CELLS:
-        found[f"geinfer: counts, {n}, {side}"] = partial(counts.intervals, n, side)
-        found[f"scipy: counts, {n}, {side}"] = partial(counts.peer_intervals, n, side)
-    for scenario in scenarios:
-        found[f"geinfer: {scenario.name}"] = partial(measure, scenario, REPLICATIONS)
-        if "interval_method" not in scenario.options:
-            found[f"scipy: {scenario.name}"] = partial(measure_peer, scenario, PEER_REPLICATIONS)
+def cells():
+    found = {f"widened: {name}": partial(real.widened, name) for name in tables.LISTING.index}
+    for n, side in counts.CELLS:
+        found[f"geinfer: counts, {n}, {side}"] = partial(counts.measure, n, side)
+        found[f"bootstrap: counts, {n}, {side}"] = partial(counts.measure_bootstrap, n, side)
+        found[f"scipy: counts, {n}, {side}"] = partial(counts.measure_peer, n, side)
+    for scenario in chain(*real.losses().values(), *sections().values()):
+        found[f"geinfer: {scenario.name}"] = partial(measure, scenario)
+        if scenario.bootstraps:
+            found[f"bootstrap: {scenario.name}"] = partial(
+                measure_bootstrap, scenario, BOOTSTRAP_RUNS
+            )
+            found[f"scipy: {scenario.name}"] = partial(measure_peer, scenario, PEER_RUNS)
     return found
 
 
 def main():
     flags = arguments(__doc__).parse_args()
-    by_section = sections()
-    scenarios = [scenario for section in by_section.values() for scenario in section]
-    results = run_cells("coverage", cells(scenarios), only=flags.only, fresh=flags.fresh)
+    results = run_cells("coverage", cells(), only=flags.only, fresh=flags.fresh)
     from validation.coverage.page import write
 
-    write(by_section, COUNT_CELLS, results)
+    write(sections(), results)
 
 
 if __name__ == "__main__":

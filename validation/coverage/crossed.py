@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
-from validation.coverage.scenario import Scenario
+from validation.coverage.scenario import RUNS, Scenario
 
 ERROR_RATE = 0.1
 AREA = 0.8
@@ -72,9 +72,11 @@ def two_way(kind, layout, levels, sds, rho, weighted, rng):
     return {"predictions": frame, **roles, **weights}
 
 
-def _cell(name, kind, draw, target):
+def _cell(name, kind, draw, target, runs=RUNS):
     metric, truth = _KINDS[kind]
-    return Scenario(f"{kind}, {name}", metric, draw, partial(float, truth), target)
+    return Scenario(
+        f"{kind}, {name}", metric, draw, partial(float, truth), target, runs=runs, bootstraps=False
+    )
 
 
 def crossed():
@@ -101,6 +103,7 @@ def crossed():
             kind,
             partial(two_way, kind, layout, levels, sds, rho, weighted),
             0.93,
+            runs=300,
         )
         for kind, layout, levels, sds, rho, weighted in settings
     ]
@@ -133,6 +136,6 @@ def ordered_rows(rng):
 def undeclared():
     name = "0/1, 100 questions by 10 samples, undeclared"
     return [
-        Scenario(name, "mean", repeated_questions, partial(float, 0.7), 0.92),
+        Scenario(name, "mean", repeated_questions, partial(float, 0.7), 0.92, bootstraps=False),
         _cell("rho = 0.8 in row order, n = 500, undeclared", "squared", ordered_rows, 0.92),
     ]

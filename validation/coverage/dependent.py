@@ -4,14 +4,15 @@ import math
 from functools import partial
 
 import numpy as np
-from scipy.signal import lfilter
-from scipy.special import ndtri
+from scipy.special import expit, logit, ndtri
 
+from validation.coverage.crossed import ERROR_RATE, series
 from validation.coverage.losses import residuals
-from validation.coverage.scenario import Scenario
+from validation.coverage.scenario import Scenario, WidthLimit
 
 INTRA_CLASS = 0.3
-ERROR_RATE = 0.1
+KORN_GRAUBARD_OR_HALL = {"Gaussian": 0.58, "0/1": 0.2, "squared": 0.803}
+"""The median widths for 30 clusters of intervals that allow for no unseen group."""
 
 
 def _groups(count, rng):
@@ -26,7 +27,7 @@ def _correlated(group, correlation, rng):
     )
 
 
-def _errors(wrong):
+def errors(wrong):
     return {"y_true": wrong.astype(int), "y_pred": np.zeros(len(wrong), int)}
 
 
@@ -44,7 +45,7 @@ def clustered_squared(count, rng):
 def clustered_errors(count, rng):
     group, size = _groups(count, rng), 1 / INTRA_CLASS - 1
     rates = rng.beta(ERROR_RATE * size, (1 - ERROR_RATE) * size, count)
-    return _errors(rng.random(len(group)) < rates[group]) | {"group": group}
+    return errors(rng.random(len(group)) < rates[group]) | {"group": group}
 
 
 def clustered_scores(count, rng, area):
@@ -59,6 +60,15 @@ def weighted_groups(count, rng):
     return rows | {"weight": rng.lognormal(0, 0.5, len(rows["group"]))}
 
 
+def failing_whole(rng):
+    wrong = (rng.random((50, 20)) < 0.02) | (rng.random((50, 1)) < 0.03)
+    return errors(wrong.ravel()) | {"group": np.repeat(np.arange(50), 20)}
+
+
+def _within_half_again(width):
+    return WidthLimit(1.5, str(width), lambda _: width)
+
+
 def clusters():
     kinds = (
         ("Gaussian", "mean", clustered_gaussian, 0.0, 0.935),
@@ -67,7 +77,12 @@ def clusters():
     )
     cells = [
         Scenario(
-            f"{name}, {count} clusters", metric, partial(draw, count), partial(float, truth), target
+            f"{name}, {count} clusters",
+            metric,
+            partial(draw, count),
+            partial(float, truth),
+            target,
+            width_limit=_within_half_again(KORN_GRAUBARD_OR_HALL[name]) if count == 30 else None,
         )
         for name, metric, draw, truth, target in kinds
         for count in (10, 30)
@@ -83,27 +98,33 @@ def clusters():
         for area in (0.75, 0.95)
     ]
     weighted = partial(weighted_groups, 30)
-    return [*cells, Scenario("0/1, 30 clusters, weighted", "error", weighted, lambda: ERROR_RATE)]
-
-
-def _autoregression(n, rho, rng):
-    shocks = rng.normal(size=n)
-    shocks[1:] *= math.sqrt(1 - rho**2)
-    return lfilter([1], [1, -rho], shocks)
+    return [
+        *cells,
+        Scenario("0/1, 30 clusters, weighted", "error", weighted, lambda: ERROR_RATE),
+        Scenario(
+            "50 groups of 20, of which 3% fail whole, upper bound",
+            "error",
+            failing_whole,
+            lambda: 1 - 0.98 * 0.97,
+            0.95,
+            {"alternative": "less"},
+            bootstraps=False,
+        ),
+    ]
 
 
 def serial_gaussian(n, rho, rng):
-    return {"value": _autoregression(n, rho, rng), "time": np.arange(n)}
+    return {"value": series(n, rho, rng), "time": np.arange(n)}
 
 
 def serial_squared(n, rho, rng):
-    return residuals(_autoregression(n, math.sqrt(rho), rng)) | {"time": np.arange(n)}
+    return residuals(series(n, math.sqrt(rho), rng)) | {"time": np.arange(n)}
 
 
 def serial_errors(n, rho, rng):
     """A Markov chain that keeps its state with chance rho, and is otherwise drawn afresh."""
     last_fresh = np.maximum.accumulate(np.where(rng.random(n) < rho, 0, np.arange(n)))
-    return _errors((rng.random(n) < ERROR_RATE)[last_fresh]) | {"time": np.arange(n)}
+    return errors((rng.random(n) < ERROR_RATE)[last_fresh]) | {"time": np.arange(n)}
 
 
 def serial():
@@ -132,20 +153,60 @@ def _weighted(draw, rng):
 
 def informative_weights(rng):
     """Rows with larger errors weigh more, which tilts the population's errors to N(0.5, 1)."""
-    errors = rng.normal(size=500)
-    return residuals(errors) | {"weight": np.exp(0.5 * errors + 0.5 * rng.normal(size=500))}
+    noise = rng.normal(size=500)
+    return residuals(noise) | {"weight": np.exp(0.5 * noise + 0.5 * rng.normal(size=500))}
 
 
 def tasks(sizes, rates, rng):
     strata = np.repeat(np.arange(len(sizes)), sizes)
-    return _errors(rng.random(len(strata)) < np.array(rates)[strata]) | {"strata": strata}
+    return errors(rng.random(len(strata)) < np.array(rates)[strata]) | {"strata": strata}
+
+
+def case_control(rng):
+    labels = np.repeat([1, 0], 200)
+    predictions = np.where(rng.random(400) < 0.9, labels, 1 - labels)
+    return {"y_true": labels, "y_pred": predictions, "weight": np.where(labels, 0.01, 0.99)}
+
+
+def mercaldo_width(called, rows):
+    """Of the logit interval for the predictive value of a call, at a known prevalence."""
+    own, made = rows["y_true"] == called, rows["y_pred"] == called
+    right, wrong = made[own].mean(), made[~own].mean()
+    centre = logit(np.average(own, weights=rows["weight"])) + math.log(right / wrong)
+    variance = (1 - right) / right / own.sum() + (1 - wrong) / wrong / (~own).sum()
+    reach = ndtri(0.975) * math.sqrt(variance)
+    return float(expit(centre + reach) - expit(centre - reach))
+
+
+def rare_class(rng):
+    labels = rng.random(100) < 0.1
+    predictions = labels ^ (rng.random(100) < 0.1)
+    return {"y_true": 1 * labels, "y_pred": 1 * predictions, "weight": rng.lognormal(size=100)}
+
+
+def weighted_rates():
+    cell = partial(Scenario, target=0.94, bootstraps=False)
+    controlled = [
+        cell(
+            f"{metric}, 200 cases and 200 controls",
+            metric,
+            case_control,
+            partial(float, truth),
+            width_limit=WidthLimit(1.3, "Mercaldo's", partial(mercaldo_width, called)),
+        )
+        for metric, called, truth in (("precision", 1, 9 / 108), ("npv", 0, 891 / 892))
+    ]
+    return controlled + [
+        cell(f"{metric}, lognormal weights, n = 100", metric, rare_class, partial(float, truth))
+        for metric, truth in (("precision", 0.5), ("npv", 81 / 82), ("f1", 18 / 28))
+    ]
 
 
 def weights_and_strata():
     kinds = (
         ("Gaussian", "mean", lambda rng: {"value": rng.normal(size=500)}, 0.0),
         ("squared", "mse", lambda rng: residuals(rng.normal(size=500)), 1.0),
-        ("0/1", "error", lambda rng: _errors(rng.random(500) < ERROR_RATE), ERROR_RATE),
+        ("0/1", "error", lambda rng: errors(rng.random(500) < ERROR_RATE), ERROR_RATE),
     )
     cells = [
         Scenario(
@@ -181,4 +242,5 @@ def weights_and_strata():
             lambda: np.mean(rates),
             options={"average_over": "strata"},
         ),
+        *weighted_rates(),
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import integrate, stats
 from scipy.special import entr, expit
 
-from validation.coverage.scenario import Scenario, width_limit
+from validation.coverage.scenario import Scenario, unbounded_limit, width_limit
 
 SIZES = (20, 50, 200, 1000)
 LIGHT = dict.fromkeys(SIZES, 0.945)
@@ -82,9 +82,15 @@ def scenario(kind, n, suffix="", **fields):
     return Scenario(f"{kind}, n = {n}{suffix}", metric, partial(draw, n), truth, **fields)
 
 
+def _width_limit(kind, n):
+    if kind == "squared Gaussian":
+        return unbounded_limit(n, {50: 1.8, 200: 1.3, 1000: 1.12})
+    return width_limit(n) if kind == "Brier" else unbounded_limit(n)
+
+
 def two_sided():
     return [
-        scenario(kind, n, target=target, width_limit=width_limit(n))
+        scenario(kind, n, target=target, width_limit=target and _width_limit(kind, n))
         for kind, (*_, targets) in KINDS.items()
         for n, target in targets.items()
     ]
@@ -97,14 +103,10 @@ def one_sided():
         "squared Gaussian": dict.fromkeys((50, 200, 1000), 0.93),
         "squared t5": dict.fromkeys((50, 200)),
     }
-    plain = [
+    return [
         scenario(kind, n, ", upper bound", target=target, options=upper)
         for kind, by_size in targets.items()
         for n, target in by_size.items()
-    ]
-    cautious = upper | {"interval_method": "cautious", "n_resamples": 0}
-    return plain + [
-        scenario("squared t5", n, ", cautious upper bound", options=cautious) for n in (50, 200)
     ]
 
 
@@ -116,7 +118,8 @@ def guarantees():
             200,
             f", {name}",
             target=0.95,
-            options={"interval_method": name, "n_resamples": 0},
+            options={"interval_method": name},
+            bootstraps=False,
         )
         for name in methods
     ]

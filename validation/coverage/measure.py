@@ -14,9 +14,7 @@ from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.registry import resolve_metric
 from validation.cells import generator_for
 
-INTERVALS = ("interval", "clt", "bootstrap")
 NO_INTERVAL = (math.nan, math.nan)
-_CAUTIONS = ("Heavy tail", "Few ", "A few rows", "Losses are correlated")
 
 
 def ends_of(interval):
@@ -53,22 +51,44 @@ def _defined(scenario, count, compute):
     return list(itertools.islice(results(), count))
 
 
-def measure(scenario, replications, **options):
-    """geinfer's three intervals, through the public API."""
-    options = {"n_jobs": 1, **scenario.options, **options}
-    records = _defined(
-        scenario,
-        replications,
-        lambda rows, index: gi.estimate(metric=scenario.metric, seed=index, **rows, **options),
-    )
-    truth = scenario.truth()
-    result = {
-        name: tally([ends_of(getattr(r, name)) for r in records], truth) for name in INTERVALS
+def _records(scenario, runs, **options):
+    def compute(rows, index):
+        common = {"metric": scenario.metric, "seed": index, "n_jobs": 1}
+        return rows, gi.estimate(**common, **rows, **scenario.options, **options)
+
+    return zip(*_defined(scenario, runs, compute), strict=True)
+
+
+def measure(scenario, runs=None):
+    """The recommended and CLT intervals, through the public API, and how their widths compare."""
+    test_sets, records = _records(scenario, runs or scenario.runs, n_resamples=0)
+    ends = {
+        name: np.array([ends_of(getattr(r, name)) for r in records]) for name in ("interval", "clt")
     }
-    std_errors = np.array([r.std_error or 0 for r in records])
-    t_width = np.median(2 * stats.t.ppf(0.975, [r.n - 1 for r in records]) * std_errors)
-    cautioned = np.mean([any(note.startswith(_CAUTIONS) for note in r.notes) for r in records])
-    return result | {"t_width": float(t_width), "cautioned": float(cautioned)}
+    widths, clt_widths = (each[:, 1] - each[:, 0] for each in ends.values())
+    withheld, truth = np.isnan(widths), scenario.truth()
+    if scenario.may_withhold:
+        ends["interval"] = ends["interval"][~withheld]
+    yardsticks = clt_widths
+    if scenario.width_limit and scenario.width_limit.yardstick:
+        yardsticks = [scenario.width_limit.yardstick(rows) for rows in test_sets]
+    return {name: tally(each, truth) if len(each) else None for name, each in ends.items()} | {
+        "withheld": float(withheld.mean()),
+        "over_clt": _median_ratio(widths, clt_widths),
+        "over_yardstick": _median_ratio(widths, yardsticks),
+    }
+
+
+def _median_ratio(widths, others):
+    with np.errstate(invalid="ignore"):
+        ratios = widths / others
+    return float(np.median(ratios)) if len(ratios := ratios[np.isfinite(ratios)]) else None
+
+
+def measure_bootstrap(scenario, runs):
+    """geinfer's bootstrap interval."""
+    _, records = _records(scenario, runs)
+    return tally([ends_of(record.bootstrap) for record in records], scenario.truth())
 
 
 def measure_peer(scenario, replications):

@@ -1,44 +1,53 @@
-"""The study's page and figure."""
+"""The study's pages and figure."""
+
+from typing import NamedTuple
 
 import matplotlib.pyplot as plt
+import numpy as np
 
 from validation.cells import IMAGES, monte_carlo_error, table, write_page
-from validation.coverage import counts
-from validation.coverage.measure import INTERVALS
+from validation.coverage import counts, real, tables
+from validation.coverage.scenario import RUNS, UNBOUNDED_WIDTHS, WidthLimit, width_limit
 
-METHODS = (*INTERVALS, "scipy")
-HEADERS = (
-    "Case",
-    "Target",
-    "`interval`",
-    "`clt`",
-    "`bootstrap`",
-    "SciPy",
-    "Width / t",
-    "Cautioned",
-)
-INTRODUCTION = """
+METHODS = {"interval": "`interval`", "clt": "`clt`", "bootstrap": "`bootstrap`", "scipy": "SciPy"}
+MEAN_TARGETS = {50: 0.935, 200: 0.945, 1000: 0.95}
+SHARE_TARGETS = {50: 0.20, 200: 0.12, 1000: 0.08}
+WIDENED_TARGET = 0.05
+USES = {"fresh": "Held out", "checking": "Checking", "tuning": "Tuning"}
+OPENING = """
 # Coverage of the intervals for a fixed model
 
-Written by `python -m validation.coverage`, which takes two to four hours on one core and
-resumes where it stopped. `--only PATTERN` runs some of the cells, and `--fresh` runs them again.
+How often does a nominal 95% interval hold the true risk? Each cell of this study draws seeded test
+sets whose risk is known, and calls `geinfer.estimate` on each. `python -m validation.coverage`
+writes this page and [the figures for every cell](coverage-cells.md).
+"""
+REAL = f"""
+## Real data
 
-Each cell draws 5,000 seeded test sets whose true risk is known, and calls `geinfer.estimate` on
-each for nominal 95% intervals. SciPy is `scipy.stats.bootstrap` with its defaults (BCa, 9,999
-resamples of the rows) on the first 1,000 of the same test sets; it is not told of groups, time,
-weights or strata, since it has no argument for them. Test sets on which the metric is undefined are
-passed over. A missing interval counts as a miss. SciPy gives none when the losses are all equal or
-any resample leaves the metric undefined, which accounts for its lowest figures for counts and set
-metrics.
+A simple model is fitted to half of each of {len(tables.LISTING)} public tables, and its predictions
+for the other half are a population. Each is scored by mse, mae, mape, R², Poisson deviance or log
+loss, on {real.RUNS} test sets of each size. These losses have no upper bound, which is the hardest
+case: a test set that missed the largest of them looks safe.
 
-An entry reads *coverage ± Monte Carlo error*, then *(share with the truth below the interval /
-above it)* and the median width. **Width / t** is the median width of `interval` over that of the t
-interval with the same standard error; for independent rows at n = 1000 its limit is 1.15.
-**Cautioned** is the share of results with a note that warns of few rows, events or groups, a heavy
-tail or a short series. A cell is marked **short** if `interval` is more than two Monte Carlo errors
-under its target, or too wide. Cells with no target are harder cases, shown to mark the limits.
+The method's constants were chosen on the *tuning* tables, and the *checking* tables were consulted
+along the way. Only the *held out* tables played no part. Widths are medians, in CLT widths.
+"""
+CELLS = """
+# Every cell of the coverage study
 
-![Coverage of each method in every cell with a two-sided interval](../images/coverage.png)
+The [coverage page](coverage.md) sums these up. An entry reads *coverage ± Monte Carlo error*, then
+*(share with the truth below the interval / above it)* and the median width. **Runs** is the number
+of test sets for `interval` and `clt`. geinfer's `bootstrap` has 5,000. SciPy has 1,000: it is
+`scipy.stats.bootstrap` with its defaults (BCa, 9,999 resamples of the rows), and is not told of
+groups, time, weights or strata, since it has no argument for them.
+
+Test sets on which the metric is undefined are passed over. A missing interval counts as a miss,
+except where it is marked *withheld*: coverage is then of the intervals given. SciPy gives none when
+the losses are all equal or any resample leaves the metric undefined, which accounts for its lowest
+figures for counts and set metrics.
+
+A cell is **short** if `interval` is more than two Monte Carlo errors under its target, or its
+median width is over the limit. Cells with no target are shown to mark the limits.
 """
 DESIGNS = {
     "Counts": (
@@ -49,9 +58,22 @@ DESIGNS = {
     "Pointwise losses": (
         "Log loss and Brier come from a calibrated model whose logit is normal with sd 2.33."
     ),
-    "Real loss populations": (
-        "Rows are resampled from a random forest's out-of-fold predictions, so the truth is the "
+    "Other real data": (
+        "Rows, or problems and models, are resampled from real predictions, so the truth is the "
         "metric on all of them. The data sets are credited in the [index](README.md)."
+    ),
+    "Many classes or strata": (
+        "The classifier knows three labels in four and guesses the rest. Zipf classes have shares "
+        "that go as 1, 1/2, 1/3 and so on. Scores are binormal, two standard deviations apart."
+    ),
+    "Crossed units": (
+        "A row's latent value is the sum of two effects and unit noise. Groups by times use "
+        "`group=` with `time=`; the others give `group=` two columns. A full layout has a row in "
+        "every cell, a sparse one four rows to a group, and an unbalanced one lognormal shares."
+    ),
+    "Undeclared dependence": (
+        "Neither `group=` nor `time=` is given. The questions' pass rates are Beta(0.7, 0.3), and "
+        "the table has a `question_id` column."
     ),
     "AUC": ("Binormal scores. The sd ratio is the positives' over the negatives'."),
     "Other set metrics": (
@@ -60,14 +82,17 @@ DESIGNS = {
     ),
     "Clusters": (
         "Sizes are lognormal with mean 20 and log-sd 0.8. The losses' intra-class correlation "
-        "is 0.3, and 0/1 losses are beta-binomial with mean 0.1."
+        "is 0.3, and 0/1 losses are beta-binomial with mean 0.1. The width limits for 30 "
+        "clusters are multiples of the widths of intervals that allow for no unseen group."
     ),
     "Time": (
-        "rho is the lag-1 correlation of the losses. 0/1 losses are a Markov chain with mean 0.1."
+        "rho is the lag-1 correlation of the losses. 0/1 losses are a Markov chain with mean 0.1. "
+        "Under slow drift, a tenth of the latent variance is AR(0.99)."
     ),
     "Weights and strata": (
         "Lognormal weights have log-sd 1. The strata's error rates are 0.1, 0.4 and 0.05. "
-        "SciPy's interval is of the pooled rate, so it misses the macro average."
+        "SciPy's interval is of the pooled rate, so it misses the macro average. Cases and "
+        "controls are weighted to a prevalence of 1%, and recall and specificity are 0.9."
     ),
     "One-sided bounds": (
         "Nominal 95% upper bounds. For a bounded loss the width is the bound itself."
@@ -76,8 +101,64 @@ DESIGNS = {
 }
 
 
+class Cell(NamedTuple):
+    name: str
+    target: float | None
+    limit: WidthLimit | None
+    found: dict
+    """Each method's figures, and how the recommended interval's width compares."""
+    two_sided: bool = True
+    may_withhold: bool = False
+
+    def coverage(self, method="interval"):
+        return figures["coverage"] if (figures := self.found.get(method)) else None
+
+    def shortfall(self):
+        """How the cell misses its target or its width limit, if it does."""
+        figures, width = self.found["interval"], self.found.get("over_yardstick")
+        if self.target and figures and figures["coverage"] + 2 * _error(figures) < self.target:
+            return f"covers {figures['coverage']:.3f}, for a target of {self.target}"
+        if self.limit and width > self.limit.times:
+            return (
+                f"is {width:.2f} times as wide as {self.limit.name}, for a limit of "
+                f"{self.limit.times}"
+            )
+        return None
+
+
 def _error(figures):
     return monte_carlo_error(figures["coverage"], figures["runs"]) if figures["runs"] else 0
+
+
+def _count_cells(results):
+    for n, side in counts.CELLS:
+        name, two_sided = f"counts, {n}, {side}", side == "two-sided"
+        methods = results[f"geinfer: {name}"] | _bootstraps(name, results)
+        for case in methods["interval"]:
+            found, limit = {method: each[case] for method, each in methods.items()}, None
+            if case != "worst rate":
+                ratio = found["interval"]["width"] / found["clt"]["width"]
+                found, limit = found | {"over_clt": ratio, "over_yardstick": ratio}, width_limit(n)
+            yield Cell(
+                f"{case}, n = {n}{', upper bound' * (not two_sided)}", 0.95, limit, found, two_sided
+            )
+
+
+def _bootstraps(name, results):
+    return {method: results.get(f"{method}: {name}") for method in ("bootstrap", "scipy")}
+
+
+def _cell(scenario, results):
+    found = results[f"geinfer: {scenario.name}"] | _bootstraps(scenario.name, results)
+    two_sided = "alternative" not in scenario.options
+    return Cell(
+        scenario.name,
+        scenario.target,
+        scenario.width_limit,
+        found,
+        two_sided,
+        scenario.may_withhold,
+    )
 
 
 def _entry(figures):
@@ -89,87 +170,171 @@ def _entry(figures):
     return f"{figures['coverage']:.3f}{error}<br>{misses}{width}"
 
 
-def _ratio(cell):
-    width = cell["interval"]["width"]
-    return width / cell["t_width"] if width and cell.get("t_width") else None
-
-
-def is_short(cell):
-    figures = cell["interval"]
-    under = cell["target"] and figures["coverage"] + 2 * _error(figures) < cell["target"]
-    return bool(under or (cell["width_limit"] and _ratio(cell) > cell["width_limit"]))
-
-
 def _row(cell):
-    target = f"{cell['target'] or ''}{' **short**' if is_short(cell) else ''}"
-    ratio = "" if cell["one_sided"] or _ratio(cell) is None else f"{_ratio(cell):.2f}"
-    cautioned = f"{cell['cautioned']:.0%}" if "cautioned" in cell else ""
-    return cell["name"], target, *(_entry(cell.get(m)) for m in METHODS), ratio, cautioned
+    found, limit = cell.found, cell.limit
+    target = f"{cell.target or ''}{' **short**' if cell.shortfall() else ''}"
+    width = (
+        f"{found['over_clt']:.2f} times `clt`" if cell.two_sided and found.get("over_clt") else ""
+    )
+    if limit:
+        width = f"{found['over_yardstick']:.2f} times {limit.name} (limit {limit.times})"
+    if cell.may_withhold and found["withheld"]:
+        width = f"{width}<br>{found['withheld']:.0%} withheld".removeprefix("<br>")
+    entries = (_entry(found.get(method)) for method in METHODS)
+    return cell.name, found["clt"]["runs"] or "exact", target, *entries, width
 
 
-def _count_cells(count_cells, results):
-    for n, side in count_cells:
-        name = f"counts, {n}, {side}"
-        ends = results[f"geinfer: {name}"] | {"scipy": results[f"scipy: {name}"]}
-        common = {"target": 0.95, "one_sided": side == "less", "width_limit": None}
-        size = f"n = {n}{', upper bound' * (side == 'less')}"
-        worst = {method: counts.at_worst_rate(each) for method, each in ends.items()}
-        yield common | worst | {"name": f"worst rate, {size}"}
-        for rate in counts.SHOWN_RATES if side == "two-sided" else ():
+def _real_row(use, n, cells):
+    def judged(text, met):
+        return text if met else f"**{text}**"
+
+    covered = np.array([cell.coverage() for cell in cells])
+    mean, share = covered.mean(), np.mean(covered < 0.9)
+    width = np.median([cell.found["over_clt"] for cell in cells])
+    return (
+        f"{USES[use]} ({len(cells)})",
+        n,
+        judged(f"{mean:.3f}", mean >= MEAN_TARGETS[n]),
+        judged(f"{share:.0%}", share <= SHARE_TARGETS[n]),
+        judged(f"{width:.2f}", width <= UNBOUNDED_WIDTHS[n]),
+        f"{np.mean([cell.coverage('clt') for cell in cells]):.3f}",
+    )
+
+
+def _real_parts(losses):
+    def listed(by_size, form):
+        return " / ".join(format(each, form) for each in by_size.values())
+
+    headers = ("Populations", "n", "Mean coverage", "Share under 0.90", "Width", "`clt` covers")
+    lowest = sorted(
+        (c for (_, n), cells in losses.items() if n == 200 for c in cells), key=Cell.coverage
+    )
+    worst = "; ".join(f"{c.name.rsplit(',', 1)[0]}, {c.coverage():.2f}" for c in lowest[:4])
+    return [
+        REAL,
+        table(headers, (_real_row(*key, cells) for key, cells in losses.items())),
+        "**Bold** misses its target. At n = 50 / 200 / 1000 these are a mean of "
+        f"{listed(MEAN_TARGETS, 'g')}, "
+        f"a share of {listed(SHARE_TARGETS, '.0%')} and a width of "
+        f"{listed(UNBOUNDED_WIDTHS, 'g')}. "
+        "One population's coverage has a Monte Carlo error of about 0.02.",
+        "Where a population's risk rests on a few rows, the test rows alone can't reveal it. The "
+        f"lowest coverage at n = 200: {worst}. `train=` or `bounds=` says how large a loss can be.",
+        "![Coverage of each real population, by the recommended and the CLT "
+        "interval](../images/coverage.png)",
+    ]
+
+
+def _population_rows(losses):
+    for use, title in USES.items():
+        by_size = zip(*(losses[use, n] for n in real.SIZES), strict=True)
+        for (name, metric), cells in zip(tables.losses(use), by_size, strict=True):
             yield (
-                common
-                | {method: counts.at_rate(each, rate) for method, each in ends.items()}
-                | {"name": f"rate {rate}, {size}", "t_width": counts.t_width(n, rate)}
-                | {"width_limit": 1.15 if n == 1000 else None}
+                name,
+                metric,
+                title,
+                *(f"{c.coverage():.3f} ({c.found['over_clt']:.1f})" for c in cells),
             )
 
 
-def _simulated_cells(scenarios, results):
-    for scenario in scenarios:
-        yield results[f"geinfer: {scenario.name}"] | {
-            "name": scenario.name,
-            "target": scenario.target,
-            "width_limit": scenario.width_limit,
-            "one_sided": "alternative" in scenario.options,
-            "scipy": results.get(f"scipy: {scenario.name}"),
-        }
+def _section_row(title, cells):
+    def span(method):
+        found = [c.coverage(method) for c in cells if c.coverage(method) is not None]
+        return f"{min(found):.2f} to {max(found):.2f}" if found else ""
+
+    widths = [c.found["over_clt"] for c in cells if c.two_sided and c.found.get("over_clt")]
+    width = f"{np.median(widths):.2f}" if widths else ""
+    return title, len(cells), span("interval"), width, span("clt"), span("scipy")
 
 
-def _figure(by_section):
-    shown = {
-        title: [cell for cell in cells if not cell["one_sided"]]
-        for title, cells in by_section.items()
-        if title not in ("One-sided bounds", "Guarantees")
-    }
-    titles = ("geinfer interval", "geinfer clt", "geinfer bootstrap", "scipy.stats.bootstrap")
-    figure, panels = plt.subplots(1, 4, figsize=(11, 3.8), sharey=True, layout="constrained")
-    for panel, method, title in zip(panels, METHODS, titles, strict=True):
-        for row, cells in enumerate(shown.values()):
-            found = [cell[method]["coverage"] for cell in cells if cell.get(method)]
-            heights = [
-                row + 0.5 * (index / max(len(found), 1) - 0.5) for index in range(len(found))
-            ]
-            color = "#1b5e8c" if method == "interval" else "#777777"
-            panel.scatter(found, heights, s=12, color=color, alpha=0.7, linewidths=0)
-        panel.axvline(0.95, color="#b3261e", linewidth=0.8)
-        panel.set(xlim=(-0.03, 1.03), xticks=(0, 0.25, 0.5, 0.75, 0.95), title=title)
+def _other_parts(by_section, results):
+    judged = {title: [c for c in cells if c.target] for title, cells in by_section.items()}
+    every = [cell for cells in by_section.values() for cell in cells]
+    count = sum(map(len, judged.values()))
+    short = [f"- {cell.name}: {cell.shortfall()}." for cell in every if cell.shortfall()]
+    hard = [
+        f"- {c.name}: {c.coverage():.2f}." for c in every if not c.target and c.coverage() < 0.9
+    ]
+    widened = {name: results[f"widened: {name}"] for name in tables.LISTING.index}
+    share, most = np.mean(list(widened.values())), max(widened, key=widened.get)
+    headers = (
+        "Cases with a target",
+        "Cells",
+        "`interval` covers",
+        "Width",
+        "`clt`",
+        "SciPy's bootstrap",
+    )
+    return [
+        "## Other metrics and designs",
+        f"These are simulated, but for the row of real data. Most cells have {RUNS:,} "
+        "test sets, and the "
+        "slowest 100; counts are exact. An average over classes gets no interval "
+        "where too many have "
+        "under two rows, and its coverage is of the intervals given.",
+        table(headers, (_section_row(title, cells) for title, cells in judged.items() if cells)),
+        f"**{count - len(short)} of these {count} cells meet their target**, within "
+        "two Monte Carlo "
+        f"errors, and their limit on width.{' The others:' * bool(short)}",
+        *["\n".join(short)] * bool(short),
+        "Harder cases have no target. These cover under 0.90:",
+        "\n".join(hard),
+        "Independent rows of the real tables, given with their features, are taken "
+        "for dependent and "
+        f"get a wider interval in {share:.1%} of samples (target: at most {WIDENED_TARGET:.0%}; "
+        f"{real.ORDINARY_RUNS} samples of up to {real.ORDINARY_ROWS} rows a table). "
+        "The most in one table is "
+        f"{widened[most]:.0%}, in {most}.",
+    ]
+
+
+def _figure(losses):
+    figure, panels = plt.subplots(1, 3, figsize=(10, 3.8), sharey=True, layout="constrained")
+    for panel, n in zip(panels, real.SIZES, strict=True):
+        cells = [(cell, use) for use in USES for cell in losses[use, n]]
+        cells.sort(key=lambda each: (each[0].coverage(), each[0].coverage("clt")))
+        places, fresh = np.arange(len(cells)), np.array([use == "fresh" for _, use in cells])
+        clt, ours = (np.array([c.coverage(m) for c, _ in cells]) for m in ("clt", "interval"))
+        panel.scatter(places, clt, s=9, color="#999999", label="CLT interval")
+        panel.scatter(places[~fresh], ours[~fresh], s=9, color="#1b5e8c", label="Recommended")
+        panel.scatter(
+            places[fresh],
+            ours[fresh],
+            s=16,
+            color="#d9730d",
+            marker="D",
+            label="Recommended, held out",
+        )
+        panel.axhline(0.95, color="black", linewidth=0.7)
+        panel.set(
+            title=f"{n:,} test rows", xticks=(), ylim=(0, 1.02), yticks=(0, 0.25, 0.5, 0.75, 0.95)
+        )
         panel.spines[["top", "right"]].set_visible(False)
-    panels[0].set_yticks(range(len(shown)), shown)
-    panels[0].invert_yaxis()
-    figure.supxlabel("Coverage of a nominal 95% interval; a dot for each cell", fontsize=10)
+    panels[0].set_ylabel("Coverage of a nominal 95% interval")
+    panels[1].set_xlabel("Real populations, in order of the recommended interval's coverage")
+    panels[2].legend(loc="lower right", frameon=False)
     IMAGES.mkdir(parents=True, exist_ok=True)
     figure.savefig(IMAGES / "coverage.png", dpi=110)
 
 
-def write(sections, count_cells, results):
-    by_section = {"Counts": list(_count_cells(count_cells, results))}
-    by_section |= {title: list(_simulated_cells(each, results)) for title, each in sections.items()}
-    judged = [cell for cells in by_section.values() for cell in cells if cell["target"]]
-    short = [cell["name"] for cell in judged if is_short(cell)]
-    outcome = f"**{len(judged) - len(short)} of the {len(judged)} cells with a target meet it.**"
-    parts = [INTRODUCTION, outcome + (f" Short: {'; '.join(short)}." if short else "")]
+def write(sections, results):
+    losses, others = (
+        {key: [_cell(scenario, results) for scenario in each] for key, each in group.items()}
+        for group in (real.losses(), sections)
+    )
+    by_section = {"Counts": list(_count_cells(results)), **others}
+    write_page("coverage", OPENING, *_real_parts(losses), *_other_parts(by_section, results))
+    parts = [
+        CELLS,
+        "## Real losses",
+        "Coverage, and the median width in CLT widths. "
+        "`validation/coverage/tables.csv` has each model.",
+        table(
+            ("Table", "Metric", "Use", *(f"n = {n}" for n in real.SIZES)), _population_rows(losses)
+        ),
+    ]
+    headers = ("Case", "Runs", "Target", *METHODS.values(), "Width")
     for title, cells in by_section.items():
-        if cells:
-            parts += [f"## {title}", DESIGNS[title], table(HEADERS, map(_row, cells))]
-    write_page("coverage", *parts)
-    _figure(by_section)
+        parts += [f"## {title}", DESIGNS[title], table(headers, map(_row, cells))]
+    write_page("coverage-cells", *parts)
+    _figure(losses)

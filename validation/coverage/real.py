@@ -1,56 +1,119 @@
-"""Real loss populations: a random forest's out-of-fold predictions on public data."""
+"""Cells on real data: test sets drawn from a real model's predictions."""
 
 from functools import cache, partial
 
+import numpy as np
 import pandas as pd
-from sklearn import ensemble, metrics, model_selection
+from sklearn import metrics
 
-from validation.cells import REAL_DATA
+import geinfer as gi
+from validation.cells import REAL_DATA, generator_for
+from validation.coverage import tables
 from validation.coverage.scenario import Scenario, resampling
 
-# name: file, label, columns left out
-_DATA = {
-    "bike rentals": ("bike_hour.csv", "cnt", ["instant", "dteday", "casual", "registered"]),
-    "red wine": ("winequality_red.csv", "quality", []),
-    "bank marketing": ("bank_marketing.csv", "y", ["duration"]),
-}
+USES = ("fresh", "checking", "tuning")
+SIZES = (50, 200, 1000)
+RUNS = 200
+ORDINARY_RUNS = 20
+ORDINARY_ROWS = 500
+cell = partial(Scenario, runs=RUNS, bootstraps=False)
+
+
+def of_table(name, metric, n):
+    draw = resampling(partial(tables.columns, name), n)
+    return cell(f"{name}, {metric}, n = {n}", metric, draw, partial(tables.risk, name, metric))
+
+
+def losses():
+    """Unbounded losses and R2, by the tables' use and the size of the test set."""
+    return {
+        (use, n): [of_table(name, metric, n) for name, metric in tables.losses(use)]
+        for use in USES
+        for n in SIZES
+    }
+
+
+def widened(name):
+    """How often independent rows, with their features beside them, are taken for dependent."""
+    frame = tables.published(name).drop(columns=tables.LISTING.target[name])
+    # The prefix keeps a feature called weight or time from being read as that role.
+    frame = frame.iloc[tables.halves(len(frame))[1]].add_prefix("x_").assign(**tables.columns(name))
+    estimate = partial(gi.estimate, metric=tables.LISTING.metrics[name].split()[0], n_resamples=0)
+
+    def differs(run):
+        rows = frame.iloc[generator_for(name, run).permutation(len(frame))[:ORDINARY_ROWS]]
+        return estimate(rows).interval != estimate(rows, independent=True).interval
+
+    return float(np.mean([differs(run) for run in range(ORDINARY_RUNS)]))
 
 
 @cache
-def predictions(name):
-    file, label, left_out = _DATA[name]
-    frame = pd.read_csv(REAL_DATA / file)
-    features = pd.get_dummies(frame.drop(columns=[label, *left_out], errors="ignore"))
-    folds = model_selection.KFold(2, shuffle=True, random_state=0)
-    predict = partial(model_selection.cross_val_predict, X=features, cv=folds)
-    if pd.api.types.is_numeric_dtype(frame[label]):
-        labels = frame[label].to_numpy(float)
-        forest = ensemble.RandomForestRegressor(50, random_state=0)
-        return {"y_true": labels, "y_pred": predict(forest, y=labels)}
-    labels = (frame[label] == "yes").to_numpy(int)
-    forest = ensemble.RandomForestClassifier(100, min_samples_leaf=10, random_state=0)
-    return {"y_true": labels, "y_prob": predict(forest, y=labels, method="predict_proba")[:, 1]}
+def _cifar():
+    rows = pd.read_csv(REAL_DATA / "cifar_predictions.csv").query("dataset == 'cifar100'")
+    return {"y_true": rows["label"].to_numpy(), "y_pred": rows["pred"].to_numpy()}
 
 
-def _truth(name, peer):
-    return float(peer(*predictions(name).values()))
+@cache
+def _passes():
+    """By problem and model."""
+    return pd.read_csv(REAL_DATA / "cruxeval_37_models.csv", index_col=0).to_numpy()
 
 
-def populations():
-    kinds = (
-        ("bike rentals", "mse", metrics.mean_squared_error),
-        ("bike rentals", "mae", metrics.mean_absolute_error),
-        ("red wine", "mse", metrics.mean_squared_error),
-        ("bank marketing", "log_loss", metrics.log_loss),
-        ("bank marketing", "auc", metrics.roc_auc_score),
-    )
-    return [
-        Scenario(
-            f"{name}, {metric}, n = {n}",
-            metric,
-            resampling(partial(predictions, name), n),
-            partial(_truth, name, peer),
+@cache
+def _samples():
+    """By problem and sample of one model."""
+    rows = pd.read_csv(REAL_DATA / "cruxeval_samples.csv")
+    return rows.pivot(index="task_id", columns="sample", values="passed").to_numpy(float)
+
+
+def _problems_by_models(rng):
+    problems, models = _passes().shape
+    drawn = _passes()[rng.integers(problems, size=(100, 1)), rng.integers(models, size=10)]
+    problem, model = np.indices(drawn.shape).reshape(2, -1)
+    frame = pd.DataFrame({"value": drawn.ravel(), "problem": problem, "system": model})
+    return {"predictions": frame, "group": ["problem", "system"], "bounds": (0, 1)}
+
+
+def _undeclared_problems(rng):
+    drawn = _samples()[rng.integers(len(_samples()), size=100)]
+    frame = pd.DataFrame({"value": drawn.T.ravel(), "task": np.tile(np.arange(100), 10)})
+    return {"predictions": frame, "bounds": (0, 1)}
+
+
+def others():
+    cells = [
+        of_table(name, metric, 200)
+        for metric in ("auc", "average_precision")
+        for name in tables.LISTING.index
+        if tables.is_binary(name)
+    ]
+    if not REAL_DATA.is_dir():
+        return cells
+    cells += [
+        cell(
+            f"CIFAR-100, macro F1, n = {n}",
+            "f1_macro",
+            resampling(_cifar, n),
+            lambda: metrics.f1_score(*_cifar().values(), average="macro"),
+            0.93,
+            may_withhold=True,
         )
-        for name, metric, peer in kinds
-        for n in (50, 200)
+        for n in (500, 1000, 3000)
+    ]
+    return [
+        *cells,
+        cell(
+            "CRUXEval, 100 problems by 10 models",
+            "mean",
+            _problems_by_models,
+            lambda: _passes().mean(),
+            0.93,
+        ),
+        cell(
+            "CRUXEval, 100 problems by 10 samples, undeclared",
+            "mean",
+            _undeclared_problems,
+            lambda: _samples().mean(),
+            0.92,
+        ),
     ]

@@ -2,12 +2,23 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Rows = dict[str, Any]
 """Keywords for `geinfer.estimate`: y_true, y_pred, group and so on."""
+RUNS = 600
+UNBOUNDED_WIDTHS = {50: 3, 200: 2.2, 1000: 1.5}
+
+
+class WidthLimit(NamedTuple):
+    """The most that the median width may be, as a multiple of a yardstick."""
+
+    times: float
+    name: str = "`clt`"
+    yardstick: Callable[[Rows], float] | None = None
+    """Its width on a test set, if it is not the CLT interval's."""
 
 
 @dataclass(frozen=True)
@@ -18,13 +29,22 @@ class Scenario:
     truth: Callable[[], float]
     target: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
-    width_limit: float | None = None
-    """The most that the median width may be, over the t interval's."""
+    width_limit: WidthLimit | None = None
+    runs: int = RUNS
+    may_withhold: bool = False
+    """Whether no interval is a right answer. Otherwise it counts as a miss."""
+    bootstraps: bool = True
+    """Whether the two bootstraps, which take most of the time, are measured as well."""
 
 
-def width_limit(n: int) -> float | None:
-    """The limit for independent rows, which is set at n = 1000."""
-    return 1.15 if n == 1000 else None
+def width_limit(n: int) -> WidthLimit | None:
+    """The limit for a bounded metric on independent rows, which is set at n = 1000."""
+    return WidthLimit(1.15) if n == 1000 else None
+
+
+def unbounded_limit(n: int, limits: Mapping[int, float] = UNBOUNDED_WIDTHS) -> WidthLimit | None:
+    """The limit where an interval must allow for a loss larger than any seen."""
+    return WidthLimit(limits[n]) if n in limits else None
 
 
 def resampling(population: Callable[[], Rows], n: int) -> Callable[[np.random.Generator], Rows]:

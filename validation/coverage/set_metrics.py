@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri, softmax
 from sklearn import metrics
 
-from validation.coverage.scenario import Scenario, resampling, width_limit
+from validation.coverage.scenario import Scenario, resampling, unbounded_limit, width_limit
 
 POPULATION = 400_000
 CLASS_SHARES = (0.4, 0.3, 0.2, 0.1)
@@ -87,7 +87,7 @@ def _cells(name, metric, population, peer, sizes, target=0.93):
             _by_class(draw) if population is four_class_probabilities else draw,
             lambda: float(peer(*population().values())),
             target,
-            width_limit=width_limit(n),
+            width_limit=(unbounded_limit if metric == "r2" else width_limit)(n),
         )
 
     return [cell(n) for n in sizes]
