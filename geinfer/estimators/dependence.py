@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -42,15 +42,14 @@ _MOST_COLUMNS = 2
 _GLANCE = 200
 _UNIT = (
     "(subject|patient|participant|person|user|customer|client|student|speaker|author|household"
-    "|device|session|question|problem|prompt|passage|item|doc|document|series|cluster|group)"
+    "|device|session|question|query|problem|prompt|passage|item|doc|document|series|cluster|group)"
 )
 _ID_NAME = re.compile(
-    rf"(.*[\W_])?(id|ids|[pu]id|[gu]uid|idx)([\W_]?\d+)?|id[\W_].*|{_UNIT}_?(id|no|num|number|key)?"
+    rf"(.*[\W_])?(id|ids|[pu]id|[gu]uid|idx)([\W_]?\d+)?|id[\W_].*|{_UNIT}\W*_?(id|no|num|number)?"
 )
-_CLOCK_NAME = re.compile(
-    r"(.*[\W_])?(t|ts|ds|(date)?time(stamp)?|date|year|quarter|month|week|day|hour|period|step|epoch"
-    r"|batch|fold|split|row|rownames|index|order|at)|(time|date|unnamed)([\W_].*)?"
-)
+_CLOCK_NAME = re.compile(r"(.*[\W_])?(t|ts|(date)?time(stamp)?|date|year|month|week|day|period)")
+_COUNTER_NAME = re.compile(r"unnamed.*|row.*|index|order|step|epoch|batch|fold|split")
+_DATE = re.compile(r"\d{4}-\d\d|\d\d?[/.]\d\d?[/.]\d\d")
 
 
 def with_dependence(metric: Metric, rows: Bound, options: Options) -> Bound:
@@ -73,17 +72,23 @@ def find_dependence(
     if not traces:
         return {}
     scores = [centred_within(data.strata, _squashed(trace)) for trace in traces]
+    columns = _grouping_columns(scores, data)
     fields: dict[str, Any] = {}
     facts: dict[str, Undeclared] = {}
-    for role, (name, codes) in zip(GROUP_ROLES, _grouping_columns(scores, data), strict=False):
-        fields[role] = codes
-        facts[role] = Undeclared(column=name, units=int(codes.max()) + 1)
-        scores = [centred_within(codes, score) for score in scores]
+    turns = np.arange(data.n)
+    for role, (name, codes) in zip(GROUP_ROLES, columns, strict=False):
+        fields[role], facts[role] = codes, Undeclared(column=name, units=int(codes.max()) + 1)
+        if (np.diff(codes) >= 0).all():
+            turns = codes  # The groups follow each other, as days do, and may be a series.
+        else:
+            scores = [centred_within(codes, score) for score in scores]
     chance = _FALSE_ALARMS / len(scores)
-    serial = [t for t, score in zip(traces, scores, strict=True) if _order_p_value(score) < chance]
-    if any(_order_matters(t, data) for t in serial) and not _merely_sorted(statistics, data):
-        fields["time"] = np.arange(data.n)
-        facts["time"] = Undeclared(column=None, units=data.n)
+    serial = any(
+        _order_p_value(score, turns) < chance and _order_matters(trace, Serial(turns, data.strata))
+        for trace, score in zip(traces, scores, strict=True)
+    )
+    if serial and not _merely_sorted(traces, data):
+        fields["time"], facts["time"] = turns, Undeclared(column=None, units=int(turns[-1]) + 1)
     if ON_REQUEST.get(options.interval_method) in GUARANTEES:
         fields, facts = {}, {role: replace(each, allowed_for=False) for role, each in facts.items()}
     return fields | {"undeclared": facts} if facts else {}
@@ -172,59 +177,57 @@ def _group_p_value(score: FloatArray, codes: IntArray) -> tuple[float, float]:
     return float(chdtrc(df, max(df + ratio * math.sqrt(2 * df), 0))), -ratio
 
 
-def _order_p_value(score: FloatArray) -> float:
-    """Of the products of neighbours, over their own spread."""
-    products = score[1:] * score[:-1]
+def _order_p_value(score: FloatArray, turns: IntArray) -> float:
+    """Of the products of neighbouring rows or groups, over their own spread."""
+    totals = np.bincount(turns, score)
+    products = totals[1:] * totals[:-1]
     spread = math.sqrt(dot(products, products))
     return float(ndtr(-products.sum() / spread)) if spread else 1.0
 
 
-def _order_matters(trace: FloatArray, data: Observations) -> bool:
+def _order_matters(trace: FloatArray, design: Serial) -> bool:
     """A pattern that repeats makes neighbours alike, and yet the mean no less certain."""
+    totals = design.totals(trace)
     try:
-        spread = Serial(np.arange(data.n), data.strata).spread(trace, np.ones(data.n))
+        spread = design.spread(totals, design.totals(np.ones(len(trace))))
     except NoIntervalError:
         return False
-    return spread.robust_variance > dot(trace, trace)
+    return spread.robust_variance > dot(totals, totals)
 
 
-def _merely_sorted(statistics: Sequence[Statistic], data: Observations) -> bool:
-    """Whether the rows are in the order of a loss, label, prediction, weight or feature."""
+def _merely_sorted(traces: list[FloatArray], data: Observations) -> bool:
+    """Whether the rows are in the order of a loss, label, prediction, weight or feature.
+
+    A column that counts rows explains nothing, and one that tells the time is the very case.
+    """
+    in_order = [(name, cells) for name, cells in data.others or () if _is_sorted(cells)]
+    if any(_is_clock(*column) for column in in_order):
+        return False
+    if not all(_is_counter(*column) for column in in_order):
+        return True
     outcomes = (data.y_true, data.y_pred, data.y_prob, data.y_score, data.weight)
     columns = [c for each in outcomes if each is not None for c in each.reshape(data.n, -1).T]
-    traces = [statistic.trace() for statistic in statistics]
-    if any(map(_is_sorted, (*columns, *traces))) or _come_in_blocks([*columns, *traces]):
+    return any(map(_is_sorted, (*columns, *traces))) or _come_in_blocks([*columns, *traces])
+
+
+def _is_clock(name: str, cells: Vector) -> bool:
+    dates = cells.dtype.kind in "mM" or _DATE.match(str(cells[0]))
+    return bool(dates) or _is_named(_CLOCK_NAME, name)
+
+
+def _is_counter(name: str, cells: Vector) -> bool:
+    if _is_named(_ID_NAME, name) or _is_named(_COUNTER_NAME, name):
         return True
-    return any(map(_is_sorted, _features(data)))
-
-
-def _features(data: Observations) -> Iterable[Vector]:
-    """The other columns, less those that count rows or tell the time: their order is the case."""
-    for name, cells in data.others or ():
-        if not (_is_named(_ID_NAME, name) or _is_named(_CLOCK_NAME, name) or _is_clock(cells)):
-            yield cells
-
-
-def _is_clock(cells: Vector) -> bool:
-    if cells.dtype.kind in "mM":
-        return True
-    glance = np.asarray(cells[:_GLANCE])
-    if glance.dtype.kind in "iuf":
-        steps = np.diff(glance.astype(np.float64))
-        return bool(steps[0]) and np.allclose(steps, steps[0])
-    return bool(re.match(r"\d{4}-\d\d|\d\d?[/.]\d\d?[/.]\d\d", str(glance[0])))
+    return cells.dtype.kind != "f" and pd.Series(cells, copy=False).is_unique
 
 
 def _is_sorted(cells: Vector) -> bool:
-    """Numbers that only rise or only fall, or any values that each come in a single block."""
+    """Whether the values only rise or only fall, or each come in a single block."""
     series = pd.Series(cells, copy=False).dropna()
-    if series.dtype.kind in "biuf":
-        if series.is_monotonic_increasing != series.is_monotonic_decreasing:
-            return True
-        if series.dtype.kind == "f" and series.iloc[:_GLANCE].is_unique:
-            return False
-    codes = _codes(series.array) if len(series) else None
-    return codes is not None and _come_in_blocks([codes])
+    if len(series) <= len(cells) / 2 or (codes := _codes(series.array)) is None:
+        return False
+    monotonic = series.is_monotonic_increasing != series.is_monotonic_decreasing
+    return monotonic or _come_in_blocks([codes])
 
 
 def _come_in_blocks(columns: list[AnyArray]) -> bool:

@@ -131,9 +131,7 @@ def estimate_risk(
         losses = loss_distribution(rows, data.weight, is_score=bool(metric.higher_is_better))
     audit = not_checked(_NO_TRAINING_DATA) if independence is None else independence
     inference.notes = notes
-    record = record_of(metric, data, sample, inference, options, audit, losses)
-    levels = sample.design.levels
-    return replace(record, n_units=min(levels), levels=levels) if len(levels) > 1 else record
+    return record_of(metric, data, sample, inference, options, audit, losses)
 
 
 def _allowed_for(data: Observations) -> list[Undeclared]:
@@ -171,7 +169,8 @@ def record_of(
         metric=metric.label,
         estimand=estimand(metric, options, timed=as_declared(data).time is not None),
         n=statistic.n,
-        n_units=design.n_units,
+        n_units=min(design.levels),
+        levels=design.levels if design.name == "crossed" else (),
         undeclared=tuple(each.source for each in _allowed_for(data)),
         independence=audit,
         seed=options.seed,

@@ -49,6 +49,9 @@ class Units(Protocol):
     @property
     def n_units(self) -> int: ...
 
+    @property
+    def levels(self) -> tuple[int, ...]: ...
+
 
 class Design(ABC):
     """Turns influences into a variance, and draws bootstrap counts. Both are by unit."""

@@ -131,7 +131,7 @@ class Crossed(Design):
             factor.blocks(np.bincount(at, influence), np.bincount(at, leverage))
             for factor, at in zip(self.factors, self._levels, strict=True)
         )
-        return max(pieces, key=lambda each: len(each[0]))
+        return max(pieces, key=lambda each: (len(each[0]), dot(each[0], each[0])))
 
     def draws(self, statistic: Statistic, seed: int) -> Draws:
         seeds = np.random.SeedSequence(seed).generate_state(len(self.factors)).tolist()
