@@ -7,6 +7,7 @@ results. It rises with every group's mean. For single rows of 0 or 1 it is Clopp
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ _MEAN_STEPS = 4096
 _SHARE_STEPS = 64
 # Nearer the centre than this many standard deviations, the saddlepoint formula loses its digits.
 _CENTRE = 1e-3
+_MOST_STEPS = 100
 
 
 class GroupMeans(NamedTuple):
@@ -73,6 +75,7 @@ def upper_end(
     means, counts = np.append(means, 1), np.append(counts, 1)
     quantile = Level(tail).quantile()
 
+    @cache
     def excess(mean: float) -> float:
         return _normal_score(shares * (means - mean), counts) - quantile
 
@@ -88,8 +91,6 @@ def _normal_score(sizes: FloatArray, counts: FloatArray) -> float:
 
     It is Barndorff-Nielsen's r*, from the saddlepoint of the sum's cumulant generating function.
     """
-    from scipy.optimize import brentq
-
     least, most = float(sizes.min()), float(sizes.max())
     if least >= 0 or most <= 0:
         return math.copysign(40, -most - least)
@@ -98,14 +99,25 @@ def _normal_score(sizes: FloatArray, counts: FloatArray) -> float:
     if abs(mean) < _CENTRE * math.sqrt(variance):
         return dot(weighted * sizes, sizes) / variance**1.5 / 3 - mean / math.sqrt(variance)
     nearest = most if mean < 0 else least
-
-    def slope(part: float) -> float:
-        # Times 1 - part, which takes out the pole at 1.
-        return (1 - part) * float((weighted / (1 - part / nearest * sizes)).sum())
-
-    saddle = brentq(slope, 0, 1 - 1e-15, xtol=1e-13) / nearest if slope(1 - 1e-15) * mean < 0 else 0
-    if not saddle:
-        return math.copysign(40, -mean)
+    saddle = _saddlepoint(sizes / nearest, weighted / nearest) / nearest
     tilted = sizes / (1 - saddle * sizes)
     root = math.copysign(math.sqrt(2 * dot(counts, np.log1p(-saddle * sizes))), saddle)
     return root + math.log(saddle * math.sqrt(dot(counts * tilted, tilted)) / root) / root
+
+
+def _saddlepoint(sizes: FloatArray, weighted: FloatArray) -> float:
+    """The s in (0, 1) at which sum(weighted / (1 - s sizes)) is 0, where the largest size is 1."""
+    low, high, saddle = 0.0, 1.0, 0.0
+    for _ in range(_MOST_STEPS):
+        inverse = 1 / (1 - saddle * sizes)
+        terms = weighted * inverse
+        value, slope = float(terms.sum()), float((terms * sizes * inverse).sum())
+        low, high = (saddle, high) if value < 0 else (low, saddle)
+        # Newton's step in 1 / (1 - s), in which the pole is a straight line.
+        step = -value / (slope - value / (1 - saddle)) if slope * (1 - saddle) > value else math.inf
+        if abs(step) <= 1e-6 * min(saddle, 1 - saddle):
+            return saddle + step
+        saddle = saddle + step if low < saddle + step < high else (low + high) / 2
+        if saddle in (low, high):
+            break
+    return low

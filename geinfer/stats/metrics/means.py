@@ -63,6 +63,10 @@ class Formula:
             link=link,
         )
 
+    def slopes(self, means: FloatArray) -> FloatArray:
+        """The derivative in each mean."""
+        return gradient(self.function, means)
+
     def from_sums(self, sums: FloatArray, offset: FloatArray | float = 0.0) -> FloatArray:
         """The statistic for each row of summed summands, whose columns were less `offset`."""
         with np.errstate(all="ignore"):
@@ -127,7 +131,7 @@ class Means(Aggregate):
     @cached_property
     def slopes(self) -> FloatArray:
         """The statistic's derivative in each mean."""
-        return gradient(self.formula.function, self.means)
+        return self.formula.slopes(self.means)
 
     def value(self) -> float:
         with np.errstate(all="ignore"):
@@ -189,7 +193,7 @@ class Means(Aggregate):
         values = function(means)
 
         def with_row(index: np.intp) -> Padded:
-            slopes = gradient(function, means[index])
+            slopes = self.formula.slopes(means[index])
             own = dot(rows[index] - means[index], slopes)
             spread = self._weighted_squares(means[index], slopes) + weight * own**2
             return Padded(float(values[index]), spread / total**2)
@@ -254,7 +258,7 @@ class FunctionOfMeans(Means, Statistic):
             return self.influence_within(self.means, self.slopes, self.weight_totals.total)
         weights = self.weights * counts
         means = self.totals.means(self.sums(weights), weights.sum())
-        slopes = gradient(self.formula.function, means)
+        slopes = self.formula.slopes(means)
         return replace(self, weights=weights).influence_within(means, slopes, weights.sum())
 
     def influence_within(self, means: FloatArray, slopes: FloatArray, weight: float) -> FloatArray:
