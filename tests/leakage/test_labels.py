@@ -149,3 +149,15 @@ def test_the_luckiest_of_many_gappy_columns_is_not_suspect(rng):
     frame = pd.DataFrame(cells).add_prefix("x").assign(y_true=np.arange(50) % 2)
     result = gi.audit(frame[:30], frame[30:], checks="target")
     assert finding(result, "target").status == "none_found"
+
+
+def test_each_crossed_unit_is_sought_in_training(rng, train, fresh):
+    def with_units(rows, raters):
+        items, y = rng.integers(40, size=len(rows)), rng.normal(size=len(rows))
+        return rows.assign(item=items, rater=rng.choice(raters, len(rows)), y_true=y)
+
+    train = with_units(train, range(20)).assign(item=lambda rows: rows["item"] + 100)
+    scored = with_units(fresh, range(15, 35)).assign(y_pred=0.0)
+    with pytest.warns(gi.LeakageWarning):
+        result = gi.estimate(scored, metric="mae", group=["item", "rater"], train=train)
+    assert finding(result.independence, "groups").count == (scored["rater"] < 20).sum()

@@ -66,7 +66,6 @@ STATED = {
     "exact": "Exact",
     "rounded": "Rounded to 3 digits",
     "one_cell": "One cell changed",
-    "imputed": "Imputed on one side",
     "jittered": "Jitter in all continuous columns",
     "two_cells": "Two cells changed",
 }

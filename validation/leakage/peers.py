@@ -34,7 +34,7 @@ def flagged_counts(peer, splits):
                 part = rows.drop(columns="y_true")
                 plain = part.astype(dict.fromkeys(part.select_dtypes("string"), object))
                 plain.to_parquet(Path(folder) / f"{number:04}-{name}.parquet", index=False)
-        command = [_python(), Path(__file__).with_name("peer_runner.py"), peer, folder]
+        command = [_python(), "-Wignore", Path(__file__).with_name("peer_runner.py"), peer, folder]
         done = subprocess.run(
             command, check=True, stdout=subprocess.PIPE, env=os.environ | _OFFLINE
         )

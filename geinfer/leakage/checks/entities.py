@@ -11,7 +11,7 @@ from geinfer.leakage.checks.base import Check, of_test, skipped
 from geinfer.leakage.features import Feature
 from geinfer.leakage.search.windows import lag_columns
 from geinfer.leakage.set_pair import SetPair
-from geinfer.leakage.table import Table, is_bookkeeping, name_words
+from geinfer.leakage.table import RowTable, is_bookkeeping, name_words
 from geinfer.records.audit import Finding
 
 NAME = "entities"
@@ -48,15 +48,10 @@ class _Candidate:
     sizes: IntArray
 
 
-def undeclared_entities(table: Table, label: Feature | None, *, grouped: bool) -> list[str]:
-    """The columns of one data set that behave like entities. `grouped`: a group was named."""
-    return list(_entities(table, label, np.empty(0, np.intp), grouped=grouped))
-
-
 def _entities(
-    table: Table, label: Feature | None, copied: IntArray, *, grouped: bool
+    table: RowTable, label: Feature | None, copied: IntArray, *, grouped: bool
 ) -> dict[str, int]:
-    """Each such column, with the number of rows sought that share its value with a reference."""
+    """Each entity column, with the number of test rows that share its value with training."""
     named = [feature for feature in table.features if _is_named_as_entity(feature.name)]
     # Once a group is declared, its attributes, such as an age, would pass for entities.
     unnamed = [] if grouped else [f for f in table.features if f not in named]
@@ -113,7 +108,7 @@ def _is_named_as_entity(name: str) -> bool:
     return bool(_ENTITY_NAME.fullmatch("".join(name_words(name))))
 
 
-def _repeats(feature: Feature, table: Table) -> bool:
+def _repeats(feature: Feature, table: RowTable) -> bool:
     """Whether the column has many values that recur, and they are names or whole numbers."""
     values = feature.values[table.sample]
     values = values[np.isfinite(values)]
@@ -123,12 +118,12 @@ def _repeats(feature: Feature, table: Table) -> bool:
     return _FEWEST_UNNAMED <= n_values < len(values)
 
 
-def _numbers_rows(feature: Feature, table: Table) -> bool:
+def _numbers_rows(feature: Feature, table: RowTable) -> bool:
     unique = len(np.unique(feature.bits[table.sample])) == len(table.sample)
     return unique and is_bookkeeping(feature, table)
 
 
-def _shared_rows(feature: Feature, table: Table, rows: IntArray) -> int:
+def _shared_rows(feature: Feature, table: RowTable, rows: IntArray) -> int:
     test = feature.values[rows[rows >= table.first_query]]
     return int(np.count_nonzero(np.isin(test, np.unique(feature.values[: table.n_references]))))
 

@@ -1,8 +1,10 @@
 """Groups, such as patients, that have rows in both sets."""
 
+from dataclasses import replace
 from functools import partial
 
 from geinfer.arrays import IntArray
+from geinfer.data.roles import GROUP_ROLES
 from geinfer.leakage.checks.base import Check, Found, flagging, of_test, role_absent
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import SetPair
@@ -34,10 +36,15 @@ def _finding(counts: SharedKeys, n_test: int) -> Finding:
 
 
 def _run(pair: SetPair, copied: IntArray) -> Found:
-    if pair.both("group") is None:
+    # Of crossed units, training may lack some, such as the seed of a run.
+    units = {n: pair.shared_keys(role) for n, role in enumerate(GROUP_ROLES, 1) if pair.both(role)}
+    if not units:
         return role_absent(pair, NAME, "group")
-    shared = pair.shared_keys("group")
-    return flagging(_finding(shared, pair.n_test), shared.pairs), shared.notes
+    place, worst = max(units.items(), key=lambda unit: (unit[1].n_rows, unit[1].n_missing))
+    finding = _finding(worst, pair.n_test)
+    if GROUP_ROLES[1] in pair.test.roles and finding.status != "none_found":
+        finding = replace(finding, message=f"In column {place} of group=: {finding.message}")
+    return flagging(finding, worst.pairs), [n for shared in units.values() for n in shared.notes]
 
 
 CHECK = Check(NAME, _run, "counts", applies=lambda pair: "group" in pair.test.roles)

@@ -15,7 +15,7 @@ from geinfer.leakage.search.giveaways import FEWEST_ROWS, Labels, Reading, encod
 from geinfer.leakage.search.sums import summands
 from geinfer.leakage.search.windows import lag_columns
 from geinfer.leakage.set_pair import SetPair
-from geinfer.leakage.table import Table
+from geinfer.leakage.table import RowTable
 from geinfer.records.audit import Finding, Scalar
 
 NAME = "target"
@@ -69,7 +69,7 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
     return Finding(check=NAME, status="none_found", count=0, message=message, evidence=evidence)
 
 
-def _labels(label: Feature, rows: IntArray, table: Table) -> Labels:
+def _labels(label: Feature, rows: IntArray, table: RowTable) -> Labels:
     y, classes = label.values[rows], holds_classes(label)
     if classes:
         y = np.unique(y, return_inverse=True)[1].astype(np.float64)
@@ -78,7 +78,7 @@ def _labels(label: Feature, rows: IntArray, table: Table) -> Labels:
     return Labels(rows, y, int(rows.searchsorted(table.n_references)), classes, len(table.features))
 
 
-def _sampled(usable: BoolArray, labels: Labels, table: Table) -> IntArray:
+def _sampled(usable: BoolArray, labels: Labels, table: RowTable) -> IntArray:
     """A sample of each set that keeps the rare classes, less those too rare to learn."""
     codes = labels.codes if labels.classes else np.zeros(len(labels.rows), np.intp)
     sizes, in_test = np.bincount(codes), np.arange(len(codes)) >= labels.n_train
@@ -108,7 +108,7 @@ def _unnamed_id(pair: SetPair, named: frozenset[str]) -> list[Feature]:
 
 
 def _best_readings(
-    columns: Sequence[Feature], sample: Labels, everything: Labels, table: Table
+    columns: Sequence[Feature], sample: Labels, everything: Labels, table: RowTable
 ) -> list[Reading]:
     """Each column's most telling reading, the gravest first."""
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.leakage.features import Feature
-from geinfer.leakage.table import Table, cell_hashes
+from geinfer.leakage.table import RowTable, cell_hashes
 
 _MOST_COLUMNS = 256
 _LONGEST_STEP = 64
@@ -29,7 +29,7 @@ class Windows(NamedTuple):
     """Which side is the earlier one can't be told."""
 
 
-def find_windows(table: Table) -> Windows | None:
+def find_windows(table: RowTable) -> Windows | None:
     """The shortest shift of adjacent columns under which the rows form chains, if any does."""
     numbers = [f for f in table.features if f.kind == "number"][:_MOST_COLUMNS]
     shares = _shares_values(numbers, table)
@@ -46,13 +46,13 @@ def find_windows(table: Table) -> Windows | None:
     return None
 
 
-def lag_columns(table: Table) -> list[str]:
+def lag_columns(table: RowTable) -> list[str]:
     """The columns that hold successive values of one series."""
     windows = find_windows(table)
     return windows.columns if windows else []
 
 
-def _shares_values(numbers: Sequence[Feature], table: Table) -> BoolArray:
+def _shares_values(numbers: Sequence[Feature], table: RowTable) -> BoolArray:
     """For each two columns, whether most values of one occur in the other."""
     shares = np.zeros((len(numbers),) * 2, dtype=np.bool_)
     if len(numbers) < 3:
