@@ -146,21 +146,20 @@ def _pseudo_row_ends(sample: BaseSample, level: Level) -> Ends:
     name = BETA_METHOD
     if statistic.binary:
         name = CLOPPER_PEARSON if sample.simple else KORN_GRAUBARD
-    low, high = end(lowest, betaincinv), end(highest, betainccinv)
-    if sample.design.name == "clustered":
-        whole = _pseudo_group_ends(sample, level)
-        return Ends(low, high, f"{name} and a pseudo-group").holding(whole)
-    if sample.design.name != "iid":
-        # A few bad spells skew the estimate more than the Beta's shape allows for.
-        spread = sample.spread
-        step = 3 * spread.skew * math.sqrt(spread.robust_variance)
-        down, up = (
-            reach(spread.robust_variance, spread.robust_df, max(side * step, 0), level)
-            for side in (-1, 1)
-        )
-        low, high = min(low, sample.point - down), max(high, sample.point + up)
-        name += ", widened for skewness"
-    return Ends(low, high, name)
+    ends = Ends(end(lowest, betaincinv), end(highest, betainccinv), name)
+    if sample.design.name in ("serial", "crossed"):
+        ends = ends.holding(_skewed_ends(sample, level), f"{name}, widened for skewness")
+    if sample.design.name in ("clustered", "crossed"):
+        ends = ends.holding(_pseudo_group_ends(sample, level), f"{name} and a pseudo-group")
+    return ends
+
+
+def _skewed_ends(sample: BaseSample, level: Level) -> Ends:
+    """A few bad spells skew an estimate more than a Beta's shape allows for."""
+    variance, df = sample.spread.robust_variance, sample.spread.robust_df
+    step = 3 * sample.spread.skew * math.sqrt(variance)
+    down, up = (reach(variance, df, max(side * step, 0), level) for side in (-1, 1))
+    return Ends(sample.point - down, sample.point + up, "t widened for skewness")
 
 
 PSEUDO_ROW: IntervalMethod = IntervalMethod(

@@ -126,7 +126,7 @@ class BaseSample(ABC):
     def group_means(self) -> GroupMeans:
         """Of a bounded statistic: each unit's own value, to first order, scaled to [0, 1]."""
         of = partial(_group_means, self.point, self.statistic.bounds)
-        return GroupMeans.merged(self.unit_influences().map(of).gather("Variance"))
+        return GroupMeans.merged(self._groups().map(of).gather("Variance"))
 
     def class_units(self) -> list[float]:
         """For a ranking, the effective number of units with positive rows, then negative ones."""
@@ -171,6 +171,10 @@ class BaseSample(ABC):
     @abstractmethod
     def _spread_of(self, units: Partitioned[Influences]) -> Spread:
         """What the design concludes from these influences."""
+
+    def _groups(self) -> Partitioned[Influences]:
+        """The units that may fail whole."""
+        return self.unit_influences()
 
     def _by_class(self) -> Partitioned[ByStratum] | None:
         """For a statistic that compares classes of rows, the influences within each."""
@@ -279,6 +283,11 @@ class Sample(BaseSample):
     def _spread_of(self, units: Partitioned[Influences]) -> Spread:
         (whole,) = units.gather("Variance")
         return self.design.spread(*whole)
+
+    def _groups(self) -> Partitioned[Influences]:
+        if self.design.name != "crossed":
+            return self.unit_influences()
+        return InMemory(Influences(*self.design.blocks(self.influence, self.leverage)))
 
     def _by_class(self) -> Partitioned[ByStratum] | None:
         if (parts := self.statistic.parts()) is None:

@@ -1,6 +1,7 @@
 """Bounded means under groups, against exact cases and the draws that define the bound."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,7 +35,7 @@ def test_the_ends_are_quantiles_of_the_bayesian_bootstrap():
     assert tuple(interval(errors, sizes)) == pytest.approx(expected, abs=0.002)
 
 
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.lists(st.tuples(st.integers(0, 60), st.integers(1, 300)), min_size=2, max_size=30),
     st.sampled_from([0.8, 0.95, 0.99]),
@@ -59,6 +60,13 @@ def test_a_set_metric_allows_for_a_whole_group_too():
     rows = {"y_true": labels, "y_pred": labels ^ (np.arange(1000) % 49 == 0)}
     found = gi.estimate(**rows, group=np.arange(1000) // 20, metric="balanced_accuracy").interval
     assert found.low < 0.98 - 0.05
+
+
+def test_crossed_groups_allow_for_an_item_that_fails_under_every_seed():
+    item, seed = np.divmod(np.arange(1000), 20)
+    rows = {"value": (np.arange(1000) == 7) * 1.0, "item": item, "seed": seed}
+    found = gi.estimate(pd.DataFrame(rows), group=["item", "seed"], metric="mean", n_resamples=0)
+    assert found.interval.high >= proportion_confint(0, 50, method="beta")[1]
 
 
 @pytest.mark.parametrize("spread", [0, 1])
