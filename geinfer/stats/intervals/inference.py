@@ -153,8 +153,8 @@ def infer(sample: BaseSample, options: Options) -> Inference:
         if rough is not None:
             plain = symmetric_ends(sample.point, rough, sample.spread.robust_df, level)
             ends = plain if options.interval_method == "auto" else ends.holding(plain)
-        method = f"union of {ends.method} and {result.bootstrap.method}"
-        return allowing_for(bias, ends.holding(Ends(*result.bootstrap, method), method))
+        drawn = Ends(result.bootstrap.low, result.bootstrap.high, result.bootstrap.method)
+        return allowing_for(bias, ends.holding(drawn, f"union of {ends.method} and {drawn.method}"))
 
     def clt(level: Level) -> Ends:
         if rough is None:

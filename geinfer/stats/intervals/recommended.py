@@ -171,7 +171,7 @@ PSEUDO_ROW: IntervalMethod = IntervalMethod(
 
 
 def _pseudo_group_ends(sample: BaseSample, level: Level) -> Ends:
-    sample.spread  # noqa: B018 (a single group has no interval, and this says why)
+    _ = sample.spread  # A single group has no interval, and this says why.
     floor, ceiling = sample.statistic.bounds
     low, high = (floor + (ceiling - floor) * end for end in sample.group_means.ends(level.tail))
     return Ends(low, high, PSEUDO_GROUP_METHOD)
