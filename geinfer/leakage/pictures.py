@@ -15,7 +15,7 @@ import numpy as np
 from geinfer.arrays import AnyArray, IntArray
 from geinfer.io.shards import IMAGE_SUFFIXES
 
-HASH_SIDE = 12
+HASH_SIDE = 16
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*")
 # Pillow hands some other formats to outside programs.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF")

@@ -151,16 +151,14 @@ def images(files, side):
     """Half of the tiles train. The test set has the others, and altered copies of training's."""
     tiles, rng = list(photographs(files, side)), generator_for("images", 0)
     order = rng.permutation(len(tiles))
-    train, others = ([saved(tiles[at], "BMP") for at in half] for half in (order[::2], order[1::2]))
-    test = pd.DataFrame({"image": others})
-    result = gi.audit(pd.DataFrame({"image": train}), test)
+    train = pd.DataFrame({"image": [saved(tiles[at], "BMP") for at in order[::2]]})
+    others = pd.DataFrame({"image": [saved(tiles[at], "BMP") for at in order[1::2]]})
     found = {}
-    originals = [tiles[at] for at in order[::2][:200]]
     for name, alter in ALTERATIONS.items():
-        copies = pd.DataFrame({"image": list(map(alter, originals))})
-        flagged = gi.audit(pd.DataFrame({"image": train}), copies).flagged
+        copies = pd.DataFrame({"image": [alter(tiles[at]) for at in order[::2][:200]]})
+        flagged = gi.audit(train, copies).flagged
         found[name] = float((flagged["test_row"] == flagged["train_row"]).sum() / len(copies))
-    return {"found": found, "flagged": len(result.flagged), "of": len(others)}
+    return {"found": found, "flagged": len(gi.audit(train, others).flagged), "of": len(others)}
 
 
 def bundled_photographs():

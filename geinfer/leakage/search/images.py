@@ -13,7 +13,8 @@ from geinfer.leakage.features import Feature
 from geinfer.leakage.pictures import HASH_SIDE, decoded, perceptual_hash
 from geinfer.leakage.table import Pairs, RowTable
 
-_MOST_DIFFERING = 18
+# Of a hash's 256 bits, copies differ in a tenth; or in a fifth, if nothing else is nearly as close.
+_CLOSE, _FARTHEST, _CLEAR = 26, 52, 0.6
 # A blank or striped image has few frequencies, so that its hash says little.
 _FEWEST_SET = HASH_SIDE**2 // 2 - 4
 _ROUNDS = 64
@@ -85,6 +86,8 @@ def _alike(bits: AnyArray, sought: IntArray, references: IntArray) -> Pairs:
     sought, references = sought[telling[sought]], references[telling[references]]
     packed, rng = np.packbits(bits, axis=1), np.random.default_rng(0)
     found = [np.empty((0, 3), np.intp)]
+    nearest = np.full(len(sought), -1)
+    least, second = np.full((2, len(sought)), bits.shape[1] // 2)
     for _ in range(_ROUNDS if len(references) else 0):
         chosen = np.packbits(bits[:, rng.permutation(bits.shape[1])[:64]], axis=1)
         keys = np.ascontiguousarray(chosen).view(">u8").ravel().astype(np.uint64)
@@ -93,10 +96,18 @@ def _alike(bits: AnyArray, sought: IntArray, references: IntArray) -> Pairs:
         for step in _NEIGHBOURS:
             partners = ordered[np.clip(places + step, 0, len(ordered) - 1)]
             distance = np.bitwise_count(packed[sought] ^ packed[partners]).sum(1, dtype=np.intp)
-            close = (distance <= _MOST_DIFFERING) & (partners != sought)
+            other = (partners != sought) & (partners != nearest)
+            close = other & (distance <= _CLOSE)
             found.append(np.column_stack([distance[close], sought[close], partners[close]]))
+            distance[~other] = bits.shape[1]
+            second = np.minimum(second, np.maximum(least, distance))
+            nearest = np.where(distance < least, partners, nearest)
+            least = np.minimum(least, distance)
         found = [pd.DataFrame(np.concatenate(found)).drop_duplicates().to_numpy()]
-    links = found[0][np.argsort(found[0][:, 0], kind="stable")]
+    clear = (least > _CLOSE) & (least <= np.minimum(_FARTHEST, _CLEAR * second))
+    found.append(np.column_stack([least, sought, nearest])[clear])
+    links = np.concatenate(found)
+    links = links[np.argsort(links[:, 0], kind="stable")]
     return Pairs(links[:, 1], links[:, 2])
 
 
