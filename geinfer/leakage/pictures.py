@@ -60,17 +60,17 @@ class Pictures:
     sources: Mapping[str, Any]
     n_unread: int = 0
     """The cells that are not empty, and hold no image or name no file."""
-    _hashes: dict[str, AnyArray | None] = field(default_factory=dict)
+    _signatures: dict[str, AnyArray | None] = field(default_factory=dict)
 
-    def hashes(self, digests: Sequence[str]) -> tuple[IntArray, AnyArray]:
-        """Which of these images can be decoded, and the bits of their perceptual hashes."""
+    def signatures(self, digests: Sequence[str]) -> tuple[IntArray, AnyArray]:
+        """Which of these images can be decoded, and the `signature` of each."""
         for digest in digests:
-            if digest not in self._hashes:
+            if digest not in self._signatures:
                 image = decoded(self.sources.get(digest))
-                self._hashes[digest] = None if image is None else perceptual_hash(image)
-        bits = [self._hashes[digest] for digest in digests]
-        seen = np.flatnonzero([each is not None for each in bits])
-        return seen, np.array([bits[at] for at in seen], np.bool_).reshape(-1, HASH_SIDE**2)
+                self._signatures[digest] = None if image is None else signature(image)
+        known = [self._signatures[digest] for digest in digests]
+        seen = np.flatnonzero([each is not None for each in known])
+        return seen, np.array([known[at] for at in seen], np.uint8).reshape(-1, 2, HASH_SIDE**2)
 
 
 def decoded(source: Any) -> Any:
@@ -100,8 +100,9 @@ def decoded(source: Any) -> Any:
         return None
 
 
-def perceptual_hash(image: Any) -> AnyArray:
-    """Which of the image's lowest frequencies are above their median."""
+def signature(image: Any) -> AnyArray:
+    """The bits of the image's perceptual hash, and the greys of a thumbnail with as many pixels."""
     import imagehash
 
-    return np.asarray(imagehash.phash(image, HASH_SIDE).hash).ravel()
+    bits = imagehash.phash(image, HASH_SIDE).hash
+    return np.array([bits, np.asarray(image.resize(bits.shape))], np.uint8).reshape(2, -1)

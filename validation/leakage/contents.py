@@ -18,6 +18,8 @@ import geinfer as gi
 from validation.cells import REAL_DATA, generator_for
 
 PLANTED = 100
+_WIDEST = 2048
+_MOST_COPIED = 200
 INSTRUCTION = (
     "Read the following problem with care, think it through one step at a time, and then give "
     "your final answer. "
@@ -125,6 +127,7 @@ def photographs(files, side):
     for file in files:
         with Image.open(file) as whole:
             image = whole.convert("RGB")
+        image.thumbnail((_WIDEST, _WIDEST))
         for x in range(0, image.width - side + 1, side):
             for y in range(0, image.height - side + 1, side):
                 yield image.crop((x, y, x + side, y + side))
@@ -153,9 +156,10 @@ def images(files, side):
     order = rng.permutation(len(tiles))
     train = pd.DataFrame({"image": [saved(tiles[at], "BMP") for at in order[::2]]})
     others = pd.DataFrame({"image": [saved(tiles[at], "BMP") for at in order[1::2]]})
+    originals = order[::2][:_MOST_COPIED]
     found = {}
     for name, alter in ALTERATIONS.items():
-        copies = pd.DataFrame({"image": [alter(tiles[at]) for at in order[::2][:200]]})
+        copies = pd.DataFrame({"image": [alter(tiles[at]) for at in originals]})
         flagged = gi.audit(train, copies).flagged
         found[name] = float((flagged["test_row"] == flagged["train_row"]).sum() / len(copies))
     return {"found": found, "flagged": len(gi.audit(train, others).flagged), "of": len(others)}

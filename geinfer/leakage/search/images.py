@@ -10,13 +10,17 @@ import pandas as pd
 from geinfer.arrays import AnyArray, IntArray
 from geinfer.leakage import pictures
 from geinfer.leakage.features import Feature
-from geinfer.leakage.pictures import HASH_SIDE, decoded, perceptual_hash
-from geinfer.leakage.table import Pairs, RowTable
+from geinfer.leakage.pictures import HASH_SIDE, decoded, signature
+from geinfer.leakage.table import Pairs, RowTable, joined
 
-# Of a hash's 256 bits, copies differ in a tenth; or in a fifth, if nothing else is nearly as close.
-_CLOSE, _FARTHEST, _CLEAR = 26, 52, 0.6
+# Of a hash's 256 bits, copies differ in a tenth at most. Compression flips more in a smooth image,
+# which is then a copy if its thumbnail is within a few greys, and nothing else's is nearly as close.
+_CLOSE, _FARTHEST = 26, 102
+_GREYS, _CLEAR = 3.0, 0.4
+_LOWEST = np.arange(HASH_SIDE**2).reshape(HASH_SIDE, -1)[:10, :10].ravel()
 # A blank or striped image has few frequencies, so that its hash says little.
 _FEWEST_SET = HASH_SIDE**2 // 2 - 4
+_LOW = 2**32 - 1
 _ROUNDS = 64
 _NEIGHBOURS = (-2, -1, 0, 1)
 _MANY_ROWS = 10
@@ -50,8 +54,8 @@ def image_matches(table: RowTable) -> ImageMatches:
         parts.append((rows[kept], digests[codes[kept]]))
         n_unread += feature.pictures.n_unread
         if pictures.can_see():
-            seen, bits = feature.pictures.hashes(digests.tolist())
-            sources |= dict(zip(digests[seen], bits, strict=True))
+            seen, signatures = feature.pictures.signatures(digests.tolist())
+            sources |= dict(zip(digests[seen], signatures, strict=True))
             n_unread += sum(d in feature.pictures.sources for d in digests) - len(seen)
     rows = np.concatenate([own for own, _ in parts])
     image, digests = pd.factorize(np.concatenate([own for _, own in parts]))
@@ -61,10 +65,10 @@ def image_matches(table: RowTable) -> ImageMatches:
     by_kind = {"same_content": Pairs(rows, holder[image])}
     hashed = np.flatnonzero([digest in sources for digest in digests])
     sought, references = np.intersect1d(image, hashed), hashed[holder[hashed] < table.n_references]
-    bits = np.zeros((len(digests), HASH_SIDE**2), np.bool_)
+    signatures = np.zeros((len(digests), 2, HASH_SIDE**2), np.uint8)
     for at in hashed:
-        bits[at] = sources[digests[at]]
-    near = _alike(bits, sought, references)
+        signatures[at] = sources[digests[at]]
+    near = _alike(signatures, sought, references)
     links = pd.DataFrame({"image": near.rows, "partner": holder[near.partners]})
     links = links.merge(pd.DataFrame({"image": image, "row": rows}))
     by_kind["same_picture"] = Pairs(links["row"].to_numpy(), links["partner"].to_numpy())
@@ -77,38 +81,39 @@ def image_matches(table: RowTable) -> ImageMatches:
     )
 
 
-def _alike(bits: AnyArray, sought: IntArray, references: IntArray) -> Pairs:
-    """Hashes that differ in few bits, closest first.
+def _alike(signatures: AnyArray, sought: IntArray, references: IntArray) -> Pairs:
+    """Images that show the same, closest first.
 
-    Such hashes are likely to be neighbours when sorted by some random choice of their bits.
+    Their hashes are likely to be neighbours when sorted by some random choice of their bits.
     """
+    bits, greys = signatures[:, 0], signatures[:, 1].astype(np.int16)
     telling = bits.sum(axis=1) >= _FEWEST_SET
     sought, references = sought[telling[sought]], references[telling[references]]
     packed, rng = np.packbits(bits, axis=1), np.random.default_rng(0)
-    found = [np.empty((0, 3), np.intp)]
-    nearest = np.full(len(sought), -1)
-    least, second = np.full((2, len(sought)), bits.shape[1] // 2)
+
+    def differing(rows: IntArray, partners: IntArray) -> AnyArray:
+        return np.asarray(np.bitwise_count(packed[rows] ^ packed[partners]).sum(1, dtype=np.intp))
+
+    close, nearest = np.empty(0, np.int64), sought
+    least, second = np.full((2, len(sought)), np.inf)
     for _ in range(_ROUNDS if len(references) else 0):
-        chosen = np.packbits(bits[:, rng.permutation(bits.shape[1])[:64]], axis=1)
+        chosen = np.packbits(bits[:, rng.permutation(_LOWEST)[:64]], axis=1)
         keys = np.ascontiguousarray(chosen).view(">u8").ravel().astype(np.uint64)
         ordered = references[np.argsort(keys[references], kind="stable")]
         places = np.searchsorted(keys[ordered], keys[sought])
         for step in _NEIGHBOURS:
             partners = ordered[np.clip(places + step, 0, len(ordered) - 1)]
-            distance = np.bitwise_count(packed[sought] ^ packed[partners]).sum(1, dtype=np.intp)
-            other = (partners != sought) & (partners != nearest)
-            close = other & (distance <= _CLOSE)
-            found.append(np.column_stack([distance[close], sought[close], partners[close]]))
-            distance[~other] = bits.shape[1]
+            links = (sought.astype(np.int64) << 32 | partners)[partners != sought]
+            close = np.append(close, links[differing(links >> 32, links & _LOW) <= _CLOSE])
+            distance = np.abs(greys[sought] - greys[partners]).mean(axis=1, dtype=np.float32)
+            distance[(partners == sought) | (partners == nearest)] = np.inf
             second = np.minimum(second, np.maximum(least, distance))
             nearest = np.where(distance < least, partners, nearest)
             least = np.minimum(least, distance)
-        found = [pd.DataFrame(np.concatenate(found)).drop_duplicates().to_numpy()]
-    clear = (least > _CLOSE) & (least <= np.minimum(_FARTHEST, _CLEAR * second))
-    found.append(np.column_stack([least, sought, nearest])[clear])
-    links = np.concatenate(found)
-    links = links[np.argsort(links[:, 0], kind="stable")]
-    return Pairs(links[:, 1], links[:, 2])
+        close = pd.unique(close)
+    clear = (least <= np.minimum(_GREYS, _CLEAR * second)) & (differing(sought, nearest) <= _FARTHEST)
+    found = joined([Pairs(close >> 32, close & _LOW), Pairs(sought, nearest).take(clear)])
+    return found.take(np.argsort(differing(found.rows, found.partners), kind="stable"))
 
 
 def image_power(table: RowTable) -> dict[str, float]:
@@ -122,14 +127,14 @@ def image_power(table: RowTable) -> dict[str, float]:
     if not digests:
         return {}
     exact = {"exact image copies": float(np.mean([d in feature.pictures.sources for d in digests]))}
-    seen, bits = feature.pictures.hashes(digests) if pictures.can_see() else (codes[:0], codes)
+    seen, signatures = feature.pictures.signatures(digests) if pictures.can_see() else (codes[:0], codes)
     if not len(seen):
         return exact | {"resized images": 0.0}
     planted = []
     for at in np.random.default_rng(table.seed).permutation(seen)[:_PLANTED]:
         image, saved = decoded(feature.pictures.sources[digests[at]]), io.BytesIO()
         image.resize([max(side // 2, 1) for side in image.size]).save(saved, "JPEG")
-        planted.append(perceptual_hash(decoded(saved.getvalue())))
-    everything = np.arange(len(bits) + len(planted))
-    found = _alike(np.vstack([bits, planted]), everything[len(bits) :], everything[: len(bits)])
+        planted.append(signature(decoded(saved.getvalue())))
+    everything = np.arange(len(signatures) + len(planted))
+    found = _alike(np.vstack([signatures, planted]), everything[len(signatures) :], everything[: len(signatures)])
     return exact | {"resized images": len(np.unique(found.rows)) / len(planted)}
