@@ -10,7 +10,7 @@ import typer
 
 import geinfer
 from geinfer.cli import flags
-from geinfer.cli.running import audit_exit_code, finish, read, reading_on
+from geinfer.cli.running import audit_exit_code, finish, reading_on
 from geinfer.data.roles import AUDITED_ROLES
 from geinfer.errors import InputError
 from geinfer.options import AUDIT_FLAGS, deal
@@ -132,8 +132,10 @@ def split(
     geinfer split visits.parquet --group patient --train train.parquet --test test.parquet
     """
     from geinfer.data.frames import read_deferring, reading_notes
-    from geinfer.io.tables import row_writer, table_format
+    from geinfer.io.shards import image_files
+    from geinfer.io.tables import row_writer, table_format, write_table
     from geinfer.io.writing import atomic_path, refuse_overwriting
+    from geinfer.leakage.datasets import frame_of
     from geinfer.leakage.options import AuditOptions
     from geinfer.leakage.split import divide
     from geinfer.records.render.text import printable
@@ -142,7 +144,8 @@ def split(
     paths = {"train": train or _beside(data, "train"), "test": test or _beside(data, "test")}
     suffixes = {table_format(path) for path in paths.values()}
     refuse_overwriting(paths.values(), [data], allow_read_only=True)
-    frame, seed = read(data, read_options), keywords.get("seed", 0)
+    images, seed = bool(image_files(data)), keywords.get("seed", 0)
+    frame = frame_of(data, "data") if images else read_deferring(data, **read_options)
     division = divide(
         frame,
         int(test_size) if test_size > 1 and test_size.is_integer() else test_size,
@@ -151,7 +154,12 @@ def split(
         seed=seed,
     )
     rows = {"train": division.train, "test": division.test}
-    writers = {suffix: row_writer(data, frame, read_deferring, suffix) for suffix in suffixes}
+    writers = {
+        suffix: (lambda own, path: write_table(frame.take(own).reset_index(drop=True), path))
+        if images
+        else row_writer(data, frame, read_deferring, suffix)
+        for suffix in suffixes
+    }
     # Neither file is replaced until both are written.
     with ExitStack() as stack:
         for part, path in paths.items():

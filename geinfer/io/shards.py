@@ -5,7 +5,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,7 +18,6 @@ import pyarrow as pa
 
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
-from geinfer.io.context import listed
 from geinfer.io.writing import note_input
 
 BATCH_BYTES = 1 << 22
@@ -40,6 +39,7 @@ _PACKED = {
     ".lz4": "lz4",
 }
 _WILDCARD = re.compile(r"[*?\[]")
+_LEAVE_OUT = "or name the other files with a glob, such as '*.jsonl'."
 _MOST_LOADED = 1 << 28
 _LONG_CELL = 100
 _PARQUET_ROWS = 1024
@@ -56,7 +56,8 @@ class Batch(NamedTuple):
 
 def is_pattern(path: str | os.PathLike[str]) -> bool:
     """Whether the path is a glob, rather than the name of a file."""
-    return bool(_WILDCARD.search(os.fspath(path))) and not os.access(_expanded(path), os.F_OK)
+    name = os.fspath(path)
+    return bool(_WILDCARD.search(name)) and "://" not in name and not _exists(path)
 
 
 def files_in(path: str | os.PathLike[str]) -> dict[str, Path]:
@@ -99,11 +100,11 @@ def is_streamed(path: str | os.PathLike[str]) -> bool:
     place = _expanded(path)
     if is_pattern(path):
         return not image_files(path)
-    if not os.access(place, os.F_OK) or image_files(path):
+    if not _exists(path) or image_files(path):
         return False
     files = files_in(path)
     kinds = set(map(_kind, files))
-    if place.is_dir() and "parquet" not in kinds:
+    if place.is_dir() and ("parquet" not in kinds or any(".jsonl" in name for name in files)):
         return bool(kinds & {"text", "jsonl"})
     tables = [file for name, file in files.items() if _kind(name) == "parquet"]
     # The reader explains a file that is damaged.
@@ -131,23 +132,17 @@ class Shards:
     """Files of text, JSON Lines or Parquet, whose records are numbered from 0 as they are read."""
 
     files: Mapping[str, Path]
-    unread: Collection[str] = ()
-    """The names of the files of other kinds."""
     parts: list[tuple[str, int]] = field(default_factory=list)
     """Each file that has been read, with its number of records."""
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> "Shards":
-        """The shards in a folder or glob. A glob says which files to read, so it may name any."""
-        found = files_in(path)
-        kinds = ("text", "jsonl", "parquet", *[None] * is_pattern(path))
-        files = {name: file for name, file in found.items() if _kind(name) in kinds}
-        if not files:
-            holds = f", only {listed(list(found), 3)}" if found else ""
-            raise InputError(f"{os.fspath(path)}: it matches no files of text{holds}.")
+        """Every file of a folder or glob. One of no known kind, such as source code, is text."""
+        if not (files := files_in(path)):
+            raise InputError(f"{os.fspath(path)}: it matches no files.")
         for file in files.values():
             note_input(file)
-        return cls(files, [name for name in found if name not in files])
+        return cls(files)
 
     @property
     def n_bytes(self) -> int:
@@ -225,8 +220,7 @@ def _json_lines(raw: IO[bytes], file: Path, wanted: Callable[[str], bool]) -> _R
                 except (ValueError, RecursionError) as error:
                     raise InputError(
                         f"{file}, line {before + number + 1:,}: it is not one JSON record "
-                        f"({getattr(error, 'msg', 'too deep')}). Repair the line, or name the "
-                        "other shards with a glob, such as '*.jsonl'."
+                        f"({getattr(error, 'msg', 'too deep')}). Repair the line, {_LEAVE_OUT}"
                     ) from None
                 if isinstance(record, dict):
                     record = [cell for name, cell in record.items() if wanted(name)]
@@ -274,7 +268,7 @@ def _explained(file: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise InputError(f"{file}: it is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(f"{file}: it is not UTF-8 text. Save it as that, {_LEAVE_OUT}") from None
     except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
         raise InputError(f"{file}: it can't be read ({error}). Copy or save it again.") from None
 
@@ -287,6 +281,11 @@ def _kind(name: str) -> _Kind | None:
 def _is_shown(name: str) -> bool:
     """Tools leave files such as ``.crc`` and ``_SUCCESS`` beside the data."""
     return not name.startswith((".", "__MACOSX", "_SUCCESS", "_metadata", "_common_metadata"))
+
+
+def _exists(path: str | os.PathLike[str]) -> bool:
+    """Unlike `Path.exists`, this takes text that is too long for a path."""
+    return os.path.exists(_expanded(path))  # noqa: PTH110
 
 
 def _expanded(path: str | os.PathLike[str]) -> Path:

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from geinfer.data.frames import Data, header_key
-from geinfer.data.vectors import listed
 from geinfer.errors import InputError
 from geinfer.io.shards import Batch, Shards, gathered, is_streamed
 from geinfer.leakage.datasets import (
@@ -48,9 +47,7 @@ class StreamedPair(SetPair):
 
     @cached_property
     def compared(self) -> Compared:
-        unread = list(self.shards.unread)
-        notes = [f"Not read from {self.train.name}: {listed(unread, 3)}."] if unread else []
-        return Compared(RowTable([], 1 + len(self.test), 1, 1, self.seed), {}, notes)
+        return Compared(RowTable([], 1 + len(self.test), 1, 1, self.seed), {})
 
     @cached_property
     def lone(self) -> list[Feature]:

@@ -90,7 +90,7 @@ def test_unicode_forms_and_case_make_no_difference():
 def test_repeated_sequences_are_found_and_kept_together(rng):
     letters = ["".join(row) for row in rng.choice(list("ACGT"), (2000, 200))]
     rows = pd.DataFrame({"sequence": letters + letters[:200], "depth": rng.normal(size=2200)})
-    assert finding(gi.audit(rows[:1800], rows[1800:]), "text").test_rows == (*range(200, 400),)
+    assert pairs(gi.audit(rows[:1800], rows[1800:])) == [(200 + at, at) for at in range(200)]
     train, test = gi.split(rows)
     assert not test["sequence"].isin(train["sequence"]).any()
 

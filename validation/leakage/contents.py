@@ -24,7 +24,7 @@ INSTRUCTION = (
     "Read the following problem with care, think it through one step at a time, and then give "
     "your final answer. "
 )
-BACKGROUNDS = Path("/usr/share/backgrounds/mate/nature")
+BACKGROUNDS = Path("/usr/share/backgrounds")
 SCIKIT_IMAGE = (
     "astronaut.png brick.png camera.png chelsea.png coffee.png coins.png grass.png gravel.png "
     "hubble_deep_field.jpg ihc.png moon.png motorcycle_left.png retina.jpg rocket.jpg"
@@ -177,6 +177,46 @@ def cells():
     found |= {"long texts": scaling, "streamed text": stream}
     if find_spec("imagehash") and find_spec("skimage"):
         found["images: scikit-image and scikit-learn"] = partial(images, bundled_photographs(), 128)
-    if find_spec("imagehash") and BACKGROUNDS.is_dir():
-        found["images: mate-backgrounds"] = partial(images, sorted(BACKGROUNDS.glob("*.jpg")), 256)
+    if find_spec("imagehash") and (files := sorted(BACKGROUNDS.glob("*_by_*.jpg"))):
+        found["images: lomiri-wallpapers-16.04"] = partial(images, files, 384)
     return found
+
+
+def section(results):
+    """The page's part on text and images."""
+    lines = ["## Text and images", ""]
+    if forms := [form for form in FORMS if f"GSM8K: {form}" in results]:
+        lines += [
+            f"{PLANTED} training questions of GSM8K (Cobbe et al. 2021) joined its test set. "
+            "The instruction has 20 words.",
+            "",
+            "| Form | Planted rows found | Official test rows flagged |",
+            "|---|---|---|",
+        ]
+        row = "| {form} | {found} | {flagged} of {of:,} |"
+        lines += [*(row.format(form=form, **results[f"GSM8K: {form}"]) for form in forms), ""]
+    if (streamed := results.get("streamed text")) and (long := results.get("long texts")):
+        lines += [
+            f"Searching {streamed['bytes'] / 1e9:.1f} GB of made-up text in JSON Lines for 10,000 "
+            f"questions took {streamed['seconds']:.0f} s and {streamed['memory'] / 1e9:.1f} GB of "
+            f"memory. It named the file and line of {streamed['found']} of the {PLANTED} planted, "
+            f"and flagged {streamed['flagged']} others. In memory, 2,000 texts of 500 words took "
+            f"{long['2000']:.1f} s, and 20,000 took {long['20000']:.1f} s.",
+            "",
+        ]
+    if sets := {name[8:]: each for name, each in results.items() if name.startswith("images: ")}:
+        lines += [
+            "Photographs were cut into tiles that don't overlap, some of which are all but blank. "
+            "Half trained, and were sought again after each alteration. The thresholds were chosen "
+            "on the photographs of scikit-image and scikit-learn and on Debian's mate-backgrounds; "
+            "Debian's lomiri-wallpapers-16.04 took no part in that.",
+            "",
+            f"| Copies found | {' | '.join(sets)} |",
+            "|---" * (1 + len(sets)) + "|",
+        ]
+        for name in ALTERATIONS:
+            shares = (f"{each['found'][name]:.1%}" for each in sets.values())
+            lines.append(f"| {name} | {' | '.join(shares)} |")
+        others = (f"{each['flagged']} of {each['of']}" for each in sets.values())
+        lines += [f"| Other tiles flagged | {' | '.join(others)} |", ""]
+    return "\n".join(lines)

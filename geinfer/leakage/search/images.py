@@ -13,8 +13,8 @@ from geinfer.leakage.features import Feature
 from geinfer.leakage.pictures import HASH_SIDE, decoded, signature
 from geinfer.leakage.table import Pairs, RowTable, joined
 
-# Of a hash's 256 bits, copies differ in a tenth at most. Compression flips more in a smooth image,
-# which is then a copy if its thumbnail is within a few greys, and nothing else's is nearly as close.
+# Of a hash's 256 bits, copies differ in a tenth. Compression flips more in a smooth image,
+# which is then a copy if its thumbnail is within a few greys, and no other is nearly as close.
 _CLOSE, _FARTHEST = 26, 102
 _GREYS, _CLEAR = 3.0, 0.4
 _LOWEST = np.arange(HASH_SIDE**2).reshape(HASH_SIDE, -1)[:10, :10].ravel()
@@ -111,7 +111,9 @@ def _alike(signatures: AnyArray, sought: IntArray, references: IntArray) -> Pair
             nearest = np.where(distance < least, partners, nearest)
             least = np.minimum(least, distance)
         close = pd.unique(close)
-    clear = (least <= np.minimum(_GREYS, _CLEAR * second)) & (differing(sought, nearest) <= _FARTHEST)
+    clear = (least <= np.minimum(_GREYS, _CLEAR * second)) & (
+        differing(sought, nearest) <= _FARTHEST
+    )
     found = joined([Pairs(close >> 32, close & _LOW), Pairs(sought, nearest).take(clear)])
     return found.take(np.argsort(differing(found.rows, found.partners), kind="stable"))
 
@@ -127,7 +129,9 @@ def image_power(table: RowTable) -> dict[str, float]:
     if not digests:
         return {}
     exact = {"exact image copies": float(np.mean([d in feature.pictures.sources for d in digests]))}
-    seen, signatures = feature.pictures.signatures(digests) if pictures.can_see() else (codes[:0], codes)
+    seen, signatures = (
+        feature.pictures.signatures(digests) if pictures.can_see() else (codes[:0], codes)
+    )
     if not len(seen):
         return exact | {"resized images": 0.0}
     planted = []
@@ -136,5 +140,9 @@ def image_power(table: RowTable) -> dict[str, float]:
         image.resize([max(side // 2, 1) for side in image.size]).save(saved, "JPEG")
         planted.append(signature(decoded(saved.getvalue())))
     everything = np.arange(len(signatures) + len(planted))
-    found = _alike(np.vstack([signatures, planted]), everything[len(signatures) :], everything[: len(signatures)])
+    found = _alike(
+        np.vstack([signatures, planted]),
+        everything[len(signatures) :],
+        everything[: len(signatures)],
+    )
     return exact | {"resized images": len(np.unique(found.rows)) / len(planted)}
