@@ -14,12 +14,13 @@ import pandas as pd
 from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.leakage.search.cells import FEW_LEVELS, SAMPLE, spaced, variety
 from geinfer.leakage.search.neighbours import Neighbours, informative
+from geinfer.leakage.table import cell_hashes
 
 _ALARM = 0.002  # For a single pair. It rests on a model, so it gets little of the 2% allowed.
-_EXCESS_ALARM = 0.01  # Five copies alone reach 0.005. `_EXCESS` keeps false alarms near 1%.
-_SURE = 0.0005
+_DOUBT = 0.02  # Five copies alone reach 0.005. `_EXCESS` keeps false doubts near 3%.
 _SIZEABLE = 0.05  # A share of the test rows that can move an estimate.
-_EXCESS = 6  # Times the expected matches. A shift or an unlucky split gives a smaller excess.
+# Times the expected matches, for a doubt and to be sure. A shift gives a smaller excess.
+_EXCESS = (4, 6)
 _ODDS = 2  # Rows are flagged down to where copies outnumber honest rows by about this.
 _DECIMALS = 9
 _FINGERPRINT = 3  # Two may be the coordinates of a place.
@@ -48,13 +49,19 @@ def prominences(scores: FloatArray, own: FloatArray) -> FloatArray:
 
 
 def excess(
-    test: FloatArray, control: FloatArray, test_shares: FloatArray, control_shares: FloatArray
+    test: FloatArray,
+    control: FloatArray,
+    test_shares: FloatArray,
+    control_shares: FloatArray,
+    *,
+    alarm: float,
 ) -> Excess:
     """Set test rows' statistics against those of training rows among the other training rows.
 
     In an honest split the two are exchangeable, however the columns depend on each other, so test
     rows are about their share of the best k of both. -inf stands for no match. Rows that match each
     other are one event, of which each has a share: counted singly, they would weigh too much.
+    An excess is sure at a p-value of `alarm`.
     """
     from scipy.special import betainc
 
@@ -69,12 +76,12 @@ def excess(
     odds = len(test) / len(control) * (controls + 2) / (control_events + 1)
     p = betainc(events, control_events + 1, odds / (1 + odds))
     # False alarms are spent where they buy most: a few rows of a large test set must be surer.
-    alarm = _EXCESS_ALARM * np.clip(above / len(test) / _SIZEABLE, 0.1, 1)
-    significant = (p <= alarm) & (above >= _EXCESS * expected)
+    size = np.clip(above / len(test) / _SIZEABLE, 0.1, 1)
+    significant = (p <= _DOUBT * size) & (above >= _EXCESS[0] * expected)
     if not significant.any():
         return nothing
     count = round(float((above - expected)[significant].max()))
-    sure = bool(p[significant].min() <= _SURE)
+    sure = bool(np.any((p <= alarm * size) & (above >= _EXCESS[1] * expected)))
     gain = above - (1 + _ODDS) * expected
     if gain.max() <= 0:
         return Excess(count, nothing.flagged, 0, sure)
@@ -178,7 +185,29 @@ def coincidences(distinct: FloatArray, numeric: BoolArray, n_repeats: int) -> fl
             break
         crowded = sizes[group] > 1
         rows, group, before = rows[crowded], group[crowded], after
-    return most
+    return max(most, _missing_from_key(distinct))
+
+
+def _missing_from_key(distinct: FloatArray) -> float:
+    """The equal pairs that chance gives in a few coarse columns, if those determine the rest.
+
+    Such columns tell the distinct rows apart only because the rows that agreed in them are equal.
+    """
+    levels = variety(distinct)
+    coarse = [j for j in np.argsort(-levels, kind="stable").tolist() if levels[j] <= FEW_LEVELS]
+    key = np.zeros(len(distinct), dtype=np.uint64)
+    for j in coarse:
+        key += cell_hashes(distinct[:, j].view(np.uint64), j)
+    if not pd.Index(key).is_unique:
+        return 0
+    expected = _pairs(np.array([len(distinct)]))
+    for j in coarse:
+        hashes = cell_hashes(distinct[:, j].view(np.uint64), j)
+        if pd.Index(key - hashes).is_unique:
+            key -= hashes
+        else:
+            expected *= np.sum((np.bincount(pd.factorize(hashes)[0]) / len(key)) ** 2)
+    return expected if expected > -np.log(_ALARM) else 0
 
 
 def _refinements(rows: FloatArray, numeric: BoolArray) -> Iterator[tuple[IntArray, float]]:

@@ -16,6 +16,7 @@ from geinfer.leakage.search.planting import SHARE, plant
 from geinfer.leakage.table import Pairs, RowTable, joined
 
 _CONTROLS = 20_000  # Training rows that serve as the null, or as many as the test rows if more.
+_EQUAL_ALARM, _NEAR_ALARM = 0.01, 0.001  # Every row has a near match, so those must be surer.
 _FREQUENT = 10  # Occurrences from which a row may be a default or a level, and no copy.
 _OVER_CHANCE = 10  # Equal rows are copies if chance explains at most one in this many.
 _APART = 3  # The isolation of a row that has no near miss: a chance of 5%.
@@ -162,15 +163,20 @@ def _excesses(seen: Survey, found: Neighbours, times: IntArray) -> tuple[BoolArr
         np.repeat(np.where(single, -np.inf, control[0]), occurs),
         np.repeat(1 / times, times),
         np.repeat(1 / np.minimum(occurs, 2), occurs),
+        alarm=_EQUAL_ALARM,
     )
     shares = np.ones(np.count_nonzero(~equal)), _shares(seen.controls, seen.of_controls)[single]
     near = max(
-        (matches.excess(a[~equal], b[single], *shares) for a, b in zip(test, control, strict=True)),
+        (
+            matches.excess(a[~equal], b[single], *shares, alarm=_NEAR_ALARM)
+            for a, b in zip(test, control, strict=True)
+        ),
         key=lambda each: (each.gain, each.count),
     )
-    copies, doubtful = exact.flagged[times.cumsum() - 1], np.zeros(len(equal), dtype=np.bool_)
-    (copies if near.sure else doubtful)[~equal] = near.flagged
-    return copies, doubtful, exact.count + near.count * near.sure
+    flagged = exact.flagged[times.cumsum() - 1]
+    flagged[~equal] = near.flagged
+    sure = np.where(equal, exact.sure, near.sure)
+    return flagged & sure, flagged & ~sure, exact.count * exact.sure + near.count * near.sure
 
 
 def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
