@@ -157,7 +157,9 @@ class FoldPair(SetPair):
         train, test = np.unique(train), np.unique(test)
         features = [feature.take(np.concatenate([train, test])) for feature in self.table.features]
         sets = self.test.take(_SOURCE, train), self.test.take(TEST, test)
-        pair = SetPair(*sets, seed=self.seed, features=features, no_features=self.no_features)
+        pair = SetPair(
+            *sets, seed=self.seed, features=features, no_features=self.no_features, planting=False
+        )
         return Excerpt(pair, train, test)
 
     def _with_same(self, labels: IntArray) -> Pairs:

@@ -102,6 +102,8 @@ class SetPair:
     """The features of both sets, if they are already encoded."""
     no_features: str = NO_FEATURES
     """What to say if there are none."""
+    planting: bool = True
+    """Whether the search of rows measures its own sensitivity."""
 
     shows_own_progress: ClassVar[bool] = False
 
@@ -148,7 +150,7 @@ class SetPair:
     @cached_property
     def row_copies(self) -> RowCopies:
         """The one search of `table` for equal and similar rows."""
-        return row_copies(self.table, planting=True)
+        return row_copies(self.table, planting=self.planting)
 
     @cached_property
     def label(self) -> Feature | None:

@@ -1,5 +1,6 @@
 """Dividing one data set so that the audit finds no leak between the parts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -13,7 +14,7 @@ from geinfer.data.binding import bind_set
 from geinfer.data.keys import encode_times
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.leakage.checks import entities
+from geinfer.leakage.checks import entities, windows
 from geinfer.leakage.datasets import TEST, Dataset, encoded_features, require_columns
 from geinfer.leakage.options import AuditOptions, Embargo
 from geinfer.leakage.search.rows import copy_pairs
@@ -37,25 +38,17 @@ class Division:
     n_embargoed: int = 0
     n_seen_before: int = 0
     """Later rows left out of a split by time, as their group or a copy is in training."""
-    entity: str | None = None
-    """A column that was not named as the group, yet behaves like one that spans the parts."""
+    suspicions: tuple[str, ...] = ()
+    """Ties between the parts that only the caller can undo, by naming a group or a time."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """What the caller must be told."""
-        entity = (
-            f"{self.entity!r} behaves like an entity, such as a person, and has values in both "
-            f"parts. If the model is meant for new ones, pass group={self.entity!r} (--group)."
-        )
-        return (self.warning,) * bool(self.n_seen_before) + (entity,) * (self.entity is not None)
-
-    @property
-    def warning(self) -> str:
-        """What the caller must be told of `n_seen_before`."""
-        return (
+        left_out = (
             f"The split leaves out {counted(self.n_seen_before, 'later row')} whose group or copy "
             "is in the training period; on either side they would leak."
         )
+        return (left_out,) * bool(self.n_seen_before) + self.suspicions
 
 
 def divide(
@@ -92,16 +85,18 @@ def divide(
         stratified = "strata" in data.roles
         strata = _complete_codes(data, "strata") if stratified else np.zeros(n, np.intp)
         division = _at_random(table, links, strata, n_test)
-    return replace(division, entity=_undeclared_entity(data, table, division))
+    return replace(division, suspicions=tuple(_suspicions(data, table, division)))
 
 
-def _undeclared_entity(data: Dataset, table: RowTable, division: Division) -> str | None:
+def _suspicions(data: Dataset, table: RowTable, division: Division) -> Iterator[str]:
     order = np.concatenate([division.train, division.test])
     parts = data.take("train", division.train), data.take(TEST, division.test)
     pair = SetPair(*parts, features=[feature.take(order) for feature in table.features])
-    found = entities.CHECK.run(pair, order[:0])
-    finding = found[0] if isinstance(found, tuple) else found
-    return str(finding.evidence["column"]) if finding.status == "suspect" else None
+    for check in (entities.CHECK, windows.CHECK):
+        found = check.run(pair, order[:0])
+        finding = found[0] if isinstance(found, tuple) else found
+        if finding.status == "suspect":
+            yield f"The split may leak. {finding.message} {finding.remedy}"
 
 
 def _at_random(table: RowTable, links: Pairs, strata: IntArray, n_test: int) -> Division:

@@ -248,7 +248,7 @@ def copies_were_checked(audit: Audit) -> bool:
         and finding.status != "not_checked"
     }
     sources = {finding.source for finding in audit.findings if finding.check == COPIES_CHECK}
-    return bool(searched) and sources <= searched
+    return bool(searched) and sources - {None} <= searched
 
 
 def design_effect_of_copies(audit: Audit, n: int) -> float:

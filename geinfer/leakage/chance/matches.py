@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray
-from geinfer.leakage.search.cells import FEW_LEVELS, SAMPLE, spaced, variety
+from geinfer.leakage.search.cells import SAMPLE, spaced, variety
 from geinfer.leakage.search.neighbours import Neighbours, informative
 from geinfer.leakage.table import cell_hashes
 
@@ -21,7 +21,9 @@ _DOUBT = 0.02  # Five copies alone reach 0.005. `_EXCESS` keeps false doubts nea
 _SIZEABLE = 0.05  # A share of the test rows that can move an estimate.
 # Times the expected matches, for a doubt and to be sure. A shift gives a smaller excess.
 _EXCESS = (4, 6)
+_FEWEST = 5  # Fewer matches are never an excess of their own.
 _ODDS = 2  # Rows are flagged down to where copies outnumber honest rows by about this.
+_FEW_LEVELS = 32  # Up to here a column is a count or a category, and no measurement.
 _DECIMALS = 9
 _FINGERPRINT = 3  # Two may be the coordinates of a place.
 
@@ -89,7 +91,17 @@ def excess(
     # An honest row may top every control. It then lies far below the copies.
     low, high = np.quantile(test[test >= cut], [0.25, 0.75])
     fence = min(low - 1.5 * (high - low), (low + control.max()) / 2)
+    finite = control[np.isfinite(control)]
+    if len(finite):
+        fence = max(fence, _above_strays(np.sort(test[test >= cut]), finite))
     return Excess(count, test >= max(cut, fence), float(gain.max()), sure)
+
+
+def _above_strays(flagged: FloatArray, control: FloatArray) -> float:
+    """The top of a wide gap above a few rows that are much nearer to the controls; else -inf."""
+    lowest, top = flagged[:_FEWEST], control.max()
+    wide = np.diff(lowest) > np.maximum(lowest[:-1] - top, 0) + top - np.median(control)
+    return float(lowest[1:][wide].max(initial=-np.inf))
 
 
 def _from_each(
@@ -194,7 +206,7 @@ def _missing_from_key(distinct: FloatArray) -> float:
     Such columns tell the distinct rows apart only because the rows that agreed in them are equal.
     """
     levels = variety(distinct)
-    coarse = [j for j in np.argsort(-levels, kind="stable").tolist() if levels[j] <= FEW_LEVELS]
+    coarse = [j for j in np.argsort(-levels, kind="stable").tolist() if levels[j] <= _FEW_LEVELS]
     key = np.zeros(len(distinct), dtype=np.uint64)
     for j in coarse:
         key += cell_hashes(distinct[:, j].view(np.uint64), j)
@@ -217,7 +229,7 @@ def _refinements(rows: FloatArray, numeric: BoolArray) -> Iterator[tuple[IntArra
     a quarter at a time, as a value's frequency says nothing of how many others are possible.
     """
     levels = variety(rows)
-    gradual, order = numeric & (levels > FEW_LEVELS), np.argsort(levels, kind="stable")
+    gradual, order = numeric & (levels > _FEW_LEVELS), np.argsort(levels, kind="stable")
     ranks: dict[int, IntArray] = {}
 
     def ranked(j: int) -> IntArray:
@@ -225,10 +237,10 @@ def _refinements(rows: FloatArray, numeric: BoolArray) -> Iterator[tuple[IntArra
             ranks[j] = np.unique(rows[:, j], return_inverse=True)[1]
         return ranks[j]
 
-    few = [(j, 0) for j in order if levels[j] <= FEW_LEVELS]
+    few = [(j, 0) for j in order if levels[j] <= _FEW_LEVELS]
     depths = range(1, len(rows).bit_length() // 2 + 2)
     finer = ((j, depth) for depth in depths for j in order[gradual[order]])
-    names = [(j, 0) for j in order if levels[j] > FEW_LEVELS and not numeric[j]]
+    names = [(j, 0) for j in order if levels[j] > _FEW_LEVELS and not numeric[j]]
     together = np.ones(len(numeric))
     for steps in (few, finer, names):
         for j, depth in steps:

@@ -16,8 +16,9 @@ from geinfer.records.audit import Finding
 
 NAME = "neighbours"
 
-_ALARM = 5  # A z-score. Nearer rows have likelier labels in honest data too, so it is high.
-_LEAST_GAIN = 0.1
+# Nearer rows have likelier labels in honest data too, so the gain must be large as well as sure.
+_ALARM = 3.5
+_LEAST_GAIN = 0.2
 
 
 def _run(pair: SetPair, copied: IntArray) -> Finding:
@@ -51,7 +52,8 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
 def _witness(labels: FloatArray, theirs: FloatArray, *, classes: bool) -> tuple[float, float]:
     """How much better the nearest label fits than the 6th to 10th do.
 
-    That is given as a z-score, and as a share of the misfit between strangers.
+    That is given as a z-score, and as a share of the misfit between strangers; 0 if the gain
+    is one that honest data shows.
     """
     known = ~np.isnan(labels + theirs.sum(axis=1))
     labels, theirs = labels[known], theirs[known]
@@ -62,11 +64,18 @@ def _witness(labels: FloatArray, theirs: FloatArray, *, classes: bool) -> tuple[
     if classes:
         misfit, baseline = np.sign(misfit), np.sign(baseline)
     gain = misfit[:, DEPTH // 2 :].mean(axis=1) - misfit[:, 0]
-    if not gain.std():
+    # Where a class follows from the features, the other neighbours' vote beats the nearest alone.
+    outvoted = classes and _voted_misfit(labels, theirs[:, 1:]) < misfit[:, 0].mean()
+    if outvoted or not gain.std():
         return 0.0, 0.0
     return float(gain.mean() * np.sqrt(len(gain)) / gain.std()), float(
         gain.mean() / baseline.mean()
     )
+
+
+def _voted_misfit(labels: FloatArray, theirs: FloatArray) -> float:
+    votes = (theirs[:, :, None] == theirs[:, None, :]).sum(axis=2)
+    return float(np.mean(theirs[np.arange(len(labels)), votes.argmax(axis=1)] != labels))
 
 
 CHECK = Check(NAME, _run, applies=lambda pair: has_features(pair) and bool(pair.both("y_true")))

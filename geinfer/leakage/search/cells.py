@@ -6,21 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.errors import InputError
 from geinfer.leakage.features import Feature
 from geinfer.leakage.table import RowTable, is_bookkeeping
 
-FEW_LEVELS = 32
-"""Up to here a column is a count or a category, and no measurement."""
-
 _MOST_COLUMNS = 96  # Far more than it takes to identify a row.
 _BUNDLES = 32  # The columns into which a wider table's others are gathered.
 _MOST_DENSE_CELLS = 10_000_000
-_LONG = 20  # Characters from which a string is content, and no mere name of a level.
-_SYMBOLS = 10  # Taken from each end of such a token: 40 bits even of DNA.
 _UNLIKE = 0.5  # The share of values out of place that no sampling noise explains.
 SAMPLE = 2000  # Rows that give a share to about 0.01.
 
@@ -32,6 +26,8 @@ class Cells:
     values: FloatArray
     numeric: BoolArray
     """For each column, whether it holds numbers. Otherwise it holds codes from 0."""
+    scored: BoolArray
+    """False for texts, which have their own search. Here they only tell unequal rows apart."""
     names: Sequence[str]
     n_train: int
 
@@ -40,7 +36,13 @@ class Cells:
         if keep.all():
             return self
         names = [self.names[j] for j in np.flatnonzero(keep).tolist()]
-        return replace(self, values=self.values[:, keep], numeric=self.numeric[keep], names=names)
+        return replace(
+            self,
+            values=self.values[:, keep],
+            numeric=self.numeric[keep],
+            scored=self.scored[keep],
+            names=names,
+        )
 
     def first_equal(self) -> IntArray:
         """The first row that equals each row in every column."""
@@ -86,12 +88,9 @@ def cells_of(table: RowTable, keys: Sequence[Feature], *, with_keys: bool = Fals
     features = [f if f.kind == "text" else f.folded() for f in table.features if f not in keys]
     if with_keys:
         features += [_coded(key.name, key.values) for key in keys]
-    rows = spaced(table.sample, SAMPLE)
-    levels = np.array([len(np.unique(f.bits[rows])) for f in features])
-    # Beside other varied columns, a token is more likely to name an entity than to be content.
-    if len(varied := np.flatnonzero(levels > FEW_LEVELS)) == 1:
-        features += _symbols(features[varied[0]])
-    if len(levels) > _MOST_COLUMNS + _BUNDLES:
+    if len(features) > _MOST_COLUMNS + _BUNDLES:
+        rows = spaced(table.sample, SAMPLE)
+        levels = np.array([len(np.unique(f.bits[rows])) for f in features])
         best, rest = np.split(np.argsort(-levels, kind="stable"), [_MOST_COLUMNS])
         bundles = (
             table.with_features(features[j] for j in rest[k::_BUNDLES]) for k in range(_BUNDLES)
@@ -99,11 +98,10 @@ def cells_of(table: RowTable, keys: Sequence[Feature], *, with_keys: bool = Fals
         features = [features[j] for j in best] + [
             _coded("other columns", b.hashes) for b in bundles
         ]
-    values = np.empty((table.n, len(features)))
-    for j, feature in enumerate(features):
-        values[:, j] = feature.values
+    values = np.array([f.values for f in features]).reshape(len(features), table.n).T
     numeric = np.array([f.kind == "number" for f in features], dtype=np.bool_)
-    return Cells(values, numeric, [f.name for f in features], table.n_references)
+    scored = np.array([f.kind != "text" for f in features], dtype=np.bool_)
+    return Cells(values, numeric, scored, [f.name for f in features], table.n_references)
 
 
 def row_keys(table: RowTable) -> list[Feature]:
@@ -123,22 +121,6 @@ def row_keys(table: RowTable) -> list[Feature]:
 def _coded(name: str, values: AnyArray) -> Feature:
     codes = pd.factorize(values)[0]
     return Feature(name, "category", np.where(codes < 0, np.nan, codes))
-
-
-def _symbols(feature: Feature) -> list[Feature]:
-    """A long token's frequency says little. Its characters show how many others there could be."""
-    if feature.levels is None or len(feature.levels) ** 2 <= len(feature.values):
-        return []
-    probe = feature.levels[:SAMPLE]
-    if np.median(pc.count_substring(probe, " ")) or np.median(pc.utf8_length(probe)) < _LONG:
-        return []
-    level = np.nan_to_num(feature.values, nan=-1).astype(np.intp)
-    columns = []
-    for place in range(-_SYMBOLS, _SYMBOLS):
-        symbols = pc.utf8_slice_codeunits(feature.levels, place, place + 1 or None)
-        codes = np.append(symbols.dictionary_encode().indices.to_numpy(), np.nan)
-        columns.append(Feature(feature.name, "category", codes[level]))
-    return columns
 
 
 def is_sparse(data: object) -> bool:

@@ -20,11 +20,14 @@ WIDTH = 0.02
 """How far a copy's number typically strays, in standard deviations."""
 
 _CHANGED = 0.1  # The chance that a copy's cell is unrelated to the original's.
-_PASSES = 24
-_REACH = (3, 8)  # Rows scored to each side in a pass: in a large table, and in a small one.
+# The orders, and the rows scored to each side in each: in a large table, and in a small one.
+_EFFORT = ((12, 3), (24, 8))
+_CHUNK = 32  # Columns whose ratios can be multiplied without overflow.
 _LARGE = 50_000
+_FAR = 1e12
 _REDUNDANT = 0.99  # The rank correlation at which a column repeats another.
 _STEP, _RANGE = WIDTH / 4, 20  # The grid for densities, in standard deviations.
+_HALF = round(_RANGE / _STEP)
 
 
 @dataclass(frozen=True)
@@ -76,22 +79,24 @@ def search(
     treated just as a test row is. The other queries have no effect on the results for these.
     """
     columns = informative(references, numeric)
-    known, sought = (np.take(rows, columns, axis=1) for rows in (references, queries))
-    if_equal, if_close = np.zeros((2, *sought.shape), dtype=np.float32)
-    bins = np.zeros((len(columns), len(known) + len(sought)), dtype=np.uint8)
+    n = len(references)
+    # Single precision halves the memory that the search jumps about in.
+    scaled = np.empty((len(columns), n + len(queries)), dtype=np.float32)
+    heights = np.empty((2, len(columns), len(queries)), dtype=np.float32)
+    bins = np.empty(scaled.shape, dtype=np.uint8)
     for j, column in enumerate(columns):
-        a, b = known[:, j].copy(), sought[:, j].copy()
-        if numeric[column]:
-            a, b = _scaled(a, b)
-        known[:, j], sought[:, j] = a, b
-        if_equal[:, j], if_close[:, j] = _ratios(
-            np.r_[a, b[counted]], b, counted | (equal >= 0), numeric[column]
-        )
-        bins[j] = _bins(a, b, numeric[column])
+        a, b = references[:, column], queries[:, column]
+        scaled[j] = _scaled(a, b) if numeric[column] else np.r_[a, b]
+        a, b = scaled[j, :n], scaled[j, n:]
+        heights[:, j] = _ratios(np.r_[a, b[counted]], b, counted | (equal >= 0), numeric[column])
+        bins[j] = _bins(scaled[j], n, numeric[column])
+    known, sought, if_equal, if_close = (
+        np.ascontiguousarray(each.T) for each in (scaled[:, :n], scaled[:, n:], *heights)
+    )
     rows = np.full((len(sought), DEPTH), -1, dtype=np.intp)
     scores = np.full(rows.shape, -np.inf)
-    reach = _REACH[len(known) < _LARGE]
-    for _ in range(_PASSES):
+    passes, reach = _EFFORT[n < _LARGE]
+    for _ in range(passes):
         keys, sought_keys = np.split(_keys(bins, rng), [len(known)])
         order, turn = np.argsort(keys), np.argsort(sought_keys)
         places = keys[order].searchsorted(sought_keys[turn])
@@ -103,46 +108,55 @@ def search(
     )
 
 
-def _scaled(known: FloatArray, sought: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _scaled(known: FloatArray, sought: FloatArray) -> FloatArray:
     """In standard deviations from the median. An infinite cell counts as missing."""
-    finite = known[np.isfinite(known)]
+    finite, both = known[np.isfinite(known)], np.r_[known, sought]
     largest = np.abs(finite).max(initial=0) or 1
-    centre, spread = np.median(finite) if len(finite) else 0, np.std(finite / largest) * largest
-    a, b = (np.where(np.isfinite(x), (x - centre) / spread, np.nan) for x in (known, sought))
-    return a, b
+    spread = np.std(finite / largest) if len(finite) else 0
+    centre = np.median(spaced(finite, SAMPLE) / largest) if len(finite) else 0
+    with np.errstate(over="ignore"):
+        scaled = np.clip((both / largest - centre) / (spread or 1), -_FAR, _FAR)
+    return np.where(np.isfinite(both), scaled, np.nan)
 
 
 def _ratios(
-    known: FloatArray, sought: FloatArray, among: BoolArray, numeric: bool
+    known: AnyArray, sought: AnyArray, among: BoolArray, numeric: bool
 ) -> tuple[FloatArray, FloatArray]:
     """The heights of the two kernels, equality and Cauchy, each over its mean for strangers."""
     known = known[~np.isnan(known)]
-    codes = pd.factorize(np.r_[known, sought], use_na_sentinel=False)[0]
-    counts = np.bincount(codes[: len(known)], minlength=codes.max() + 1)[codes[len(known) :]]
+    ordered, turn = np.sort(known), np.argsort(sought)
+    counts = np.empty(len(sought), dtype=np.intp)
+    counts[turn] = ordered.searchsorted(sought[turn], "right") - ordered.searchsorted(sought[turn])
     weight = (1 - _CHANGED) * len(known)
     if_equal = weight / np.maximum(counts - among, 1)
     if not numeric:
         return if_equal, np.zeros(len(sought))
-    half, tail = int(_RANGE / _STEP), int(1 / _STEP)
-    a, b = (
-        np.rint(np.clip(np.nan_to_num(x), -_RANGE, _RANGE) / _STEP).astype(np.intp) + half
-        for x in (known, sought)
-    )
+    a, b, tail = _steps(known), _steps(sought), int(1 / _STEP)
     cauchy = 1 / (1 + (np.arange(-tail, tail + 1) * _STEP / WIDTH) ** 2)
-    close = np.convolve(np.bincount(a, minlength=2 * half + 1), cauchy, "same")[b] - among
+    close = np.convolve(np.bincount(a, minlength=2 * _HALF + 1), cauchy, "same")[b] - among
     return if_equal / 2, weight / np.maximum(close, 1) / 2
 
 
-def _bins(known: FloatArray, sought: FloatArray, numeric: bool) -> AnyArray:
+def _bins(both: AnyArray, n_known: int, numeric: bool) -> AnyArray:
     """A byte for each cell. A missing one gets the value that would be imputed for it."""
-    both, sample = np.r_[known, sought], spaced(known[~np.isnan(known)], SAMPLE)
+    known = both[:n_known]
+    sample = spaced(known[~np.isnan(known)], SAMPLE)
+    if not len(sample):
+        return np.zeros(len(both), dtype=np.uint8)
     if not numeric:
         usual = int(np.bincount(sample.astype(np.intp)).argmax())
         return np.asarray(np.nan_to_num(both, nan=usual) % 256, dtype=np.uint8)
     # Bins narrower than a copy strays would part it from its original.
     levels = np.unique(np.rint(np.quantile(sample, np.linspace(0, 1, 256)) / WIDTH)) * WIDTH
     edges = (levels[1:] + levels[:-1]) / 2
-    return np.asarray(edges.searchsorted(np.nan_to_num(both)), dtype=np.uint8)
+    of_step = edges.searchsorted(np.arange(-_HALF, _HALF + 1) * _STEP).astype(np.uint8)
+    return np.asarray(of_step[_steps(both)])
+
+
+def _steps(values: AnyArray) -> IntArray:
+    """Each number's place on the grid; that of the median if it is missing."""
+    steps = np.rint(np.clip(values, -_RANGE, _RANGE) / _STEP)
+    return np.where(np.isnan(steps), 0, steps).astype(np.intp) + _HALF
 
 
 def _keys(bins: AnyArray, rng: np.random.Generator) -> AnyArray:
@@ -165,8 +179,8 @@ def _keys(bins: AnyArray, rng: np.random.Generator) -> AnyArray:
 
 @kernel
 def _scan(
-    known: FloatArray,
-    sought: FloatArray,
+    known: AnyArray,
+    sought: AnyArray,
     if_equal: AnyArray,
     if_close: AnyArray,
     equal: IntArray,
@@ -188,14 +202,16 @@ def _scan(
                 seen |= rows[i, k] == row
             if seen:
                 continue
-            score, product = 0.0, 1.0
-            for j in range(known.shape[1]):
-                apart = (known[row, j] - sought[i, j]) * (1 / WIDTH)
-                cell = _CHANGED + if_equal[i, j] * (apart == 0) + if_close[i, j] / (1 + apart**2)
-                product *= cell if apart == apart else 1.0
-                if product > 1e200:
-                    score, product = score + np.log(product), 1.0
-            score += np.log(product)
+            score = 0.0
+            for start in range(0, known.shape[1], _CHUNK):
+                theirs, product = known[row, start : start + _CHUNK], 1.0
+                ours, same, close = sought[i, start:], if_equal[i, start:], if_close[i, start:]
+                for j in range(len(theirs)):
+                    apart = (theirs[j] - ours[j]) * np.float32(1 / WIDTH)
+                    cell = close[j] / (np.float32(1) + apart * apart) + np.float32(_CHANGED)
+                    cell += same[j] if apart == 0 else np.float32(0)
+                    product *= cell if apart == apart else np.float32(1)
+                score += np.log(product)
             k = DEPTH - 1
             if score > scores[i, k]:
                 while k and score > scores[i, k - 1]:

@@ -9,7 +9,7 @@ SHARE = 0.05
 """The share of the test rows that are planted at once. Fewer copies are harder to find."""
 
 _DOSES = (5, 500)  # The fewest and most planted at once.
-_ROWS = 100  # Of each kind: a standard error of at most 5 points.
+_ROWS, _BATCHES = 100, 12  # The most of each kind: a standard error of about 5 points.
 _JITTER = 0.01
 _CONTINUOUS = 20  # A column with more values than this is jittered and rounded.
 
@@ -46,7 +46,7 @@ def plant(cells: Cells, rng: np.random.Generator) -> list[tuple[str, FloatArray]
         return rows
 
     batches = []
-    for _ in range(-(-_ROWS // dose)):
+    for _ in range(min(-(-_ROWS // dose), _BATCHES)):
         rows = train[rng.choice(n, dose, replace=False)]
         batches.append(("exact", rows))
         if numbers.any():

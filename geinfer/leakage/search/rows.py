@@ -127,10 +127,11 @@ def survey(cells: Cells, seed: int, *, planting: bool) -> Survey:
     queries = np.r_[sought, controls, first[end:]]
     equal = np.where(queries < n, references.searchsorted(queries), -1)
     counted = (queries >= n) & (np.arange(len(queries)) < len(sought))
-    known = values[:n] if len(references) == n else values[references]
-    asked = values[queries]
-    _blank_alike(asked[len(sought) :][:size], values[n:end], rng)
-    found = search(known, cells.numeric, asked, equal, counted, rng)
+    scored = values if cells.scored.all() else values[:, cells.scored]
+    known = scored[:n] if len(references) == n else scored[references]
+    asked = scored[queries]
+    _blank_alike(asked[len(sought) :][:size], scored[n:end], rng)
+    found = search(known, cells.numeric[cells.scored], asked, equal, counted, rng)
     found = replace(found, rows=np.append(references, -1)[found.rows])
     edges = np.cumsum([0, len(sought), size, *(len(rows) for _, rows in planted)])
     of_sought, of_controls, *of_planted = (found.take(slice(*span)) for span in pairwise(edges))
@@ -188,20 +189,19 @@ def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
         if within
         else (seen.of_sought, seen.of_sought.equal)
     )
-    planted_equal = np.concatenate([np.arange(0), *seen.originals])
-    planted_equal = np.unique(planted_equal[planted_equal < seen.cells.n_train])
-    marked = planted_equal[_fingerprinted(seen, planted_equal) & ~seen.ordinary[planted_equal]]
+    marked = np.concatenate([np.arange(0), *seen.originals])
+    marked = np.unique(marked[marked < seen.cells.n_train])
+    marked = marked[_fingerprinted(seen, marked) & ~seen.ordinary[marked]]
     for (kind, planted), originals in zip(seen.trials, seen.originals, strict=True):
         dose = len(originals)
         others = spaced(np.flatnonzero(honest), round(2 * dose / SHARE))
         found = planted.followed_by(rest.take(others))
         copies = _isolated(seen, found, np.r_[planted.equal, equal[others]])
-        if not within and seen.unseen == 1:
+        copies[:dose] |= np.isin(originals, marked)
+        if not within and seen.unseen == 1 and not copies[:dose].all():
             times = np.r_[np.ones(dose, dtype=np.intp), seen.times[others]]
             copies |= np.logical_or(*_excesses(seen, found, times)[:2])
-        shares.setdefault(kind, []).append(
-            float(np.mean(copies[:dose] | np.isin(originals, marked)))
-        )
+        shares.setdefault(kind, []).append(float(copies[:dose].mean()))
     return {kind: float(np.mean(each)) for kind, each in shares.items()}
 
 
@@ -284,7 +284,7 @@ def copy_pairs(table: RowTable, *, doubtful: bool = False) -> Pairs:
         return joined([])
     found = row_copies(table)
     rows = [found.copies, *[found.doubtful] * doubtful] if found.correspond else []
-    return joined([*rows, content_pairs(table, doubtful=doubtful)])
+    return joined([*rows, content_pairs(table)])
 
 
 def equal_copies(table: RowTable, found: RowCopies) -> tuple[Pairs, Pairs]:
