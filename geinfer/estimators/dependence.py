@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -75,7 +75,7 @@ def find_dependence(
     columns = _grouping_columns(scores, data)
     fields: dict[str, Any] = {}
     facts: dict[str, Undeclared] = {}
-    turns = np.arange(data.n)
+    turns: IntArray = np.arange(data.n)
     for role, (name, codes) in zip(GROUP_ROLES, columns, strict=False):
         fields[role], facts[role] = codes, Undeclared(column=name, units=int(codes.max()) + 1)
         if (np.diff(codes) >= 0).all():
@@ -104,7 +104,7 @@ def _squashed(trace: FloatArray) -> FloatArray:
     """The same order on a bounded scale, so that a few large losses don't decide a test."""
     sizes = np.abs(trace)
     squashed: FloatArray = trace / (sizes + sizes.mean())
-    return squashed - squashed.mean()
+    return squashed - float(squashed.mean())
 
 
 def _grouping_columns(scores: list[FloatArray], data: Observations) -> list[tuple[str, IntArray]]:
@@ -146,13 +146,13 @@ def _may_repeat_evenly(cells: Vector) -> bool:
         return True
     glance = cells[:_GLANCE]
     whole = cells.dtype.kind != "f" or bool((glance == glance.round()).any())
-    return whole and 1 < np.count_nonzero(cells == cells[0]) <= 2 * len(cells) / _FEWEST_LEVELS
+    return whole and 1 < int(np.count_nonzero(cells == cells[0])) <= 2 * len(cells) / _FEWEST_LEVELS
 
 
 def _codes(cells: Vector) -> IntArray | None:
     """A missing cell is a unit of its own. None where the cells are lists or the like."""
     try:
-        codes: IntArray = pd.factorize(cells)[0]
+        codes: IntArray = pd.factorize(cast(AnyArray, cells))[0]
     except (TypeError, NotImplementedError):
         return None
     missing = codes < 0

@@ -106,7 +106,7 @@ class Crossed(Design):
         The robust one adds the factors' own t intervals in squares, less what they count twice.
         """
         own = [
-            factor.spread(np.bincount(at, influence), np.bincount(at, leverage))
+            factor.spread(_sums(at, influence), _sums(at, leverage))
             for factor, at in zip(self.factors, self._levels, strict=True)
         ]
         variances = [each.variance for each in own]
@@ -128,7 +128,7 @@ class Crossed(Design):
 
     def blocks(self, influence: FloatArray, leverage: FloatArray) -> tuple[FloatArray, FloatArray]:
         pieces = (
-            factor.blocks(np.bincount(at, influence), np.bincount(at, leverage))
+            factor.blocks(_sums(at, influence), _sums(at, leverage))
             for factor, at in zip(self.factors, self._levels, strict=True)
         )
         return max(pieces, key=lambda each: (len(each[0]), dot(each[0], each[0])))
@@ -157,14 +157,14 @@ class Crossed(Design):
         """Each cell's stratum, and for each set of factors: its size, the code of each cell among
         those that agree on them all and on the stratum, and each such code's stratum.
         """
-        stratum = np.zeros(self.n_units, dtype=np.int64)
+        stratum: IntArray = np.zeros(self.n_units, dtype=np.int64)
         if self.strata is not None:
             stratum = self._by_cell(self.strata)
         independent = [
             factor.batches()[at] if isinstance(factor, Serial) else at
             for factor, at in zip(self.factors, self._levels, strict=True)
         ]
-        found = []
+        found: list[tuple[int, IntArray, IntArray]] = []
         for some in _subsets(independent):
             codes = reduce(_paired, some, stratum)
             stratum_of = np.zeros(int(codes.max()) + 1, dtype=np.int64)
@@ -190,7 +190,7 @@ class Crossed(Design):
         textbook, (apart, products, lost) = 0.0, np.zeros((3, int(stratum.max()) + 1))
         for size, codes, stratum_of in intersections:
             squares, share = (
-                np.bincount(stratum_of, np.bincount(codes, each) ** 2) for each in (centred, shares)
+                _sums(stratum_of, _sums(codes, each) ** 2) for each in (centred, shares)
             )
             sign = 1 if size % 2 else -1
             products += sign * squares
@@ -201,6 +201,10 @@ class Crossed(Design):
                 textbook -= sign * float(_restored(squares, 1 / np.bincount(stratum_of)).sum())
         twice = np.where(lost < 1 - _ROUNDING, apart - _restored(products, lost), 0)
         return textbook, max(float(twice.sum()), 0.0)
+
+
+def _sums(codes: IntArray, values: FloatArray) -> FloatArray:
+    return np.bincount(codes, values).astype(np.float64, copy=False)
 
 
 def _restored(squares: FloatArray, lost: FloatArray) -> FloatArray:
