@@ -110,7 +110,8 @@ class Crossed(Design):
             for factor, at in zip(self.factors, self._levels, strict=True)
         ]
         variances = [each.variance for each in own]
-        shared, twice = self._counted_twice(influence, leverage)
+        with np.errstate(over="ignore", invalid="ignore"):  # The sample refuses what isn't finite.
+            shared, twice = self._counted_twice(influence, leverage)
         robusts = [each.robust_variance for each in own]
         robust = max(sum(robusts) - twice, *robusts)
         reaches = [squared_reach(each.robust_variance, each.robust_df) for each in own]
