@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -12,22 +13,32 @@ from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, sort_order
 from geinfer.comparison.pairs import PairedDifference
 from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.dependence import find_dependence
 from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count, skew_of
 from geinfer.stats.designs.independent import Independent
+from geinfer.stats.intervals.bias import allowing_for, bias_of
 from geinfer.stats.intervals.bootstrap import Scheme
-from geinfer.stats.intervals.inference import LARGE_SKEW, SMOOTH_WITHIN, effective_n
+from geinfer.stats.intervals.inference import SMOOTH_WITHIN, effective_n
 from geinfer.stats.intervals.method import Ends, Level
-from geinfer.stats.intervals.paired import ExactMcNemar, Inverted, PairedTest, Studentized, Tango
+from geinfer.stats.intervals.paired import (
+    ExactMcNemar,
+    Inverted,
+    PairedTest,
+    Studentized,
+    Tango,
+    Union,
+)
 from geinfer.stats.intervals.recommended import CAUTIOUS, recommended_ends
 from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.intervals.unseen import Extremes, step_of
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import Mean, is_binary
-from geinfer.stats.metrics.statistic import Combination, Statistic, difference
-from geinfer.wording import counted
+from geinfer.stats.metrics.statistic import Bias, Combination, Statistic, difference
 
 _FEW_ROWS = 10
+_PAIRS_SEARCHED = 5
 _ROUNDING = 8 * np.finfo(float).eps
 
 
@@ -52,6 +63,10 @@ class _Cached(Statistic):
     @cached_property
     def _batches(self) -> dict[int, FloatArray]:
         return {}
+
+    @property
+    def bias(self) -> Bias:
+        return self.inner.bias
 
     def value(self) -> float:
         return self._as_given[0]
@@ -89,6 +104,14 @@ class Scored:
     rows: FloatArray | None
     """Where the statistic is a mean, or an increasing function of one, what it averages."""
     linked: bool
+    losses: FloatArray | None = None
+    """The loss on each row that the statistic is made from, if there is one."""
+
+    @cached_property
+    def heaviness(self) -> float:
+        """The index of the losses' upper tail; 0 without them."""
+        losses = self.losses
+        return 0.0 if losses is None else Extremes.of(losses - losses.mean()).heaviness(upper=True)
 
     @cached_property
     def statistic(self) -> Statistic:
@@ -138,23 +161,32 @@ def settled(metric: Metric, data: Mapping[str, Observations]) -> Metric:
     return readings[0]
 
 
-def score(metric: Metric, data: Mapping[str, Observations], options: Options) -> dict[str, Scored]:
-    """Bind the metric to each model's rows."""
+def _statistics(
+    metric: Metric, data: Mapping[str, Observations], options: Options
+) -> dict[str, Statistic]:
     statistics = {}
     for name, own in data.items():
         try:
             statistics[name] = bind(metric, own, options.average_over)
         except (InputError, NotEstimableError) as error:
             raise type(error)(f"For {name!r}: {error}") from error
+    return statistics
+
+
+def score(metric: Metric, data: Mapping[str, Observations], options: Options) -> dict[str, Scored]:
+    """Bind the metric to each model's rows."""
+    statistics = _statistics(metric, data, options)
     design, order = _shared_design(statistics, next(iter(data.values())), options.seed)
 
     def scored(statistic: Statistic, own: Observations) -> Scored:
         rows, link = statistic.row_values(), statistic.link
         if rows is None and metric.per_row and metric.link is None:
             rows = metric.per_row.losses(own)
+        losses = metric.row_losses(own) if rows is None else rows
         if order is not None:
-            statistic, rows = statistic.take(order), None if rows is None else rows[order]
-        return Scored(Sample(statistic, design, options.seed), rows, link is not None)
+            statistic = statistic.take(order)
+            rows, losses = (None if each is None else each[order] for each in (rows, losses))
+        return Scored(Sample(statistic, design, options.seed), rows, link is not None, losses)
 
     return {name: scored(statistics[name], own) for name, own in data.items()}
 
@@ -209,6 +241,11 @@ class _Paired:
     sample: Sample
     point: float
 
+    @property
+    def swing(self) -> float:
+        """The most that one more independent unit could move either model; 0 if unknown."""
+        return max(self.first.swing, self.second.swing)
+
     @cached_property
     def row_differences(self) -> FloatArray | None:
         """Where both statistics average the same rows, the difference on each."""
@@ -243,6 +280,7 @@ def difference_of(
     found = replace(
         found,
         std_error=None if spread is None else math.sqrt(spread.variance),
+        df=spread and spread.df,
         effective_n=(kind is Sample and effective_n(sample, spread)) or float(own.design.n_units),
     )
     if exact:
@@ -250,17 +288,46 @@ def difference_of(
     if options.interval_method not in ("auto", CAUTIOUS.name):
         return replace(found, test=_on_request(paired, options.interval_method))
     if disagreement is not None and (sample.simple or spread is not None):
-        cautions, test = _few_groups_differ(sample, rows), _tango(paired, disagreement, spread)
-        found = replace(found, test=test, notes=(*found.notes, *cautions))
-        if cautions:
-            # A model may fail on whole groups, and then each counts as one row.
-            found = replace(found, worst_case=replace(test, n=min(test.n, sample.design.n_units)))
+        found = replace(found, test=_tango(paired, disagreement, spread))
     elif spread is not None:
         found = _studentized(paired, spread, found)
+    if spread is not None and sample.design.name in ("clustered", "crossed"):
+        found = replace(found, worst_case=_with_a_failed_group(paired, spread))
     if options.interval_method == "auto" or found.test is None or spread is None:
         return found
-    wider = _wider_of(found.test, _on_request(paired, CAUTIOUS.name))
-    return replace(found, test=wider, too_narrow=False)
+    cautious = _on_request(paired, CAUTIOUS.name)
+    return replace(found, test=Union.of(found.test, cautious, cautious.method))
+
+
+def allowing_for_dependence(
+    declared: PairedDifference, dependent: PairedDifference
+) -> PairedDifference:
+    """The textbook standard error, with a test that holds under the dependence found as well."""
+    test = dependent.test
+    if test is not None and declared.test is not None:
+        test = Union.of(declared.test, test, test.method)
+    return replace(dependent, std_error=declared.std_error, df=declared.df, test=test)
+
+
+def with_found_dependence(
+    metric: Metric, data: Mapping[str, Observations], searched: str, options: Options
+) -> dict[str, Observations]:
+    """Every model's rows, under any dependence that one model's columns or their order show."""
+    statistics = list(_statistics(metric, data, options).values())
+    gaps = [difference(a, b) for a, b in islice(pairwise(statistics), _PAIRS_SEARCHED)]
+    found = find_dependence([*statistics, *gaps], data[searched], options)
+    return {name: replace(own, **found) for name, own in data.items()}
+
+
+def unseen_steps(
+    metric: Metric, data: Mapping[str, Observations], options: Options
+) -> tuple[float, float]:
+    """How far an unseen unit would move two models' difference in an unbounded metric."""
+    first, second = score(metric, data, options).values()
+    sample = Sample(difference(first.statistic, second.statistic), first.sample.design)
+    if not sample.spread.robust_variance:
+        return 0.0, 0.0
+    return _open_steps(_Paired(first, second, sample, sample.point), sample.spread)
 
 
 def _spread(sample: Sample, options: Options) -> Spread:
@@ -308,16 +375,6 @@ def _on_request(paired: _Paired, name: str) -> PairedTest:
     )
 
 
-def _wider_of(usual: PairedTest, cautious: PairedTest) -> PairedTest:
-    def ends(level: Level) -> Ends:
-        ours, theirs = cautious.ends(level), usual.ends(level)
-        return Ends(min(ours.low, theirs.low), max(ours.high, theirs.high), ours.method)
-
-    return Inverted(
-        point=usual.point, bounds=usual.bounds, method=cautious.method, method_ends=ends
-    )
-
-
 def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> Tango:
     sample = paired.sample
     n = paired.first.effective_rows
@@ -334,7 +391,7 @@ def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> Tango
 
 def _studentized(paired: _Paired, spread: Spread, found: PairedDifference) -> PairedDifference:
     sample = paired.sample
-    swing = max(paired.first.swing, paired.second.swing)
+    swing = paired.swing
     if not spread.robust_variance and not swing:
         # Every unit shows the same difference, so only its sign can be tested.
         return replace(
@@ -345,24 +402,82 @@ def _studentized(paired: _Paired, spread: Spread, found: PairedDifference) -> Pa
                 "For a loss with a known range, give bounds=.",
             ),
         )
-    differing, step = _disagreements(sample, spread) if swing else (0.0, 0.0)
     test = Studentized(
         point=paired.point,
         bounds=sample.statistic.bounds,
-        method="paired t, widened" if swing else "paired t, widened by Hall's transformation",
+        method="paired t, widened" if swing else "paired t, widened for an unseen extreme",
         variance=spread.robust_variance,
         df=spread.robust_df,
         skew=spread.skew,
-        # The fewer the disagreements, the less they say about how large one can be.
-        step=max(step, swing / (1 + differing)),
+        steps=_steps_in_range(paired, spread) if swing else _open_steps(paired, spread),
     )
     if paired.first.sample.statistic.own_interval == "auc" and sample.simple:
         # DeLong's normal quantile is too short where a class has only a handful of rows.
         fewest = min(each.used for each in paired.first.sample.statistic.class_totals())
         df = fewest - 1 if fewest < _FEW_ROWS else None
         test = replace(test, method="paired DeLong, widened away from zero", df=df, skew=0.0)
-    cautions = () if swing else _cautions(paired, spread)
-    return replace(found, test=test, notes=cautions, too_narrow=bool(cautions))
+    try:
+        moved = allowing_for(bias_of(sample), Ends(0.0, 0.0, test.method))
+    except NoIntervalError as reason:
+        return replace(found, notes=(f"No interval: {reason}.",))
+    if not (shift := moved.low + moved.high):
+        return replace(found, test=test)
+    unbiased = replace(test, point=test.point + shift)
+    return replace(found, test=Union.of(test, unbiased, moved.method))
+
+
+def _steps_in_range(paired: _Paired, spread: Spread) -> tuple[float, float]:
+    """The unseen disagreements of a bounded metric."""
+    differing, typical = _disagreements(paired.sample, spread)
+    # The fewer the disagreements, the less they say about how large one can be.
+    step, point = max(typical, paired.swing / (1 + differing)), paired.point
+    if not point or not spread.robust_variance:
+        return step, step
+    # This much keeps the end from jumping as it crosses zero.
+    across = min(step, 2 * spread.robust_variance / abs(point))
+    return (across, step) if point > 0 else (step, across)
+
+
+def _open_steps(paired: _Paired, spread: Spread) -> tuple[float, float]:
+    """The unseen extreme unit of a difference. Its tail is as heavy as either model's losses'."""
+    extremes, first, second = paired.sample.extremes, paired.first, paired.second
+    heaviness, crossed = max(first.heaviness, second.heaviness), 0.0
+    if first.losses is not None and second.losses is not None:
+        crossing = _worst_crossing(first.losses, second.losses)
+        crossed = 2 * heaviness**2 * crossing * max(extremes.down, extremes.up)
+    variance = spread.robust_variance
+    down, up = (
+        max(own, step_of(largest, heaviness, variance), crossed)
+        for own, largest in zip(extremes.steps(variance), (extremes.down, extremes.up), strict=True)
+    )
+    return down, up
+
+
+def _worst_crossing(first: FloatArray, second: FloatArray) -> float:
+    """The difference had the hardest row also been where the models part most, over the largest.
+
+    A difference of squared errors is the residuals' sum times their difference, and a sample
+    seldom has the extremes of both on one row.
+    """
+    floor = min(first.min(), second.min())
+    a, b = np.sqrt(first - floor), np.sqrt(second - floor)
+    both, apart = a + b, np.abs(a - b)
+    seen = float((both * apart).max())
+    return float(both.max() * apart.max()) / seen if seen else 0.0
+
+
+def _with_a_failed_group(paired: _Paired, spread: Spread) -> Studentized | None:
+    """For a bounded metric, the test that allows for groups on which either model fails whole."""
+    if not paired.swing:
+        return None
+    return Studentized(
+        point=paired.point,
+        bounds=paired.sample.statistic.bounds,
+        method="paired t, with a pseudo-group",
+        variance=spread.robust_variance,
+        df=spread.robust_df,
+        steps=(paired.swing, paired.swing),
+    )
 
 
 def _disagreements(sample: Sample, spread: Spread) -> tuple[float, float]:
@@ -378,30 +493,3 @@ def _disagreements(sample: Sample, spread: Spread) -> tuple[float, float]:
     total = float(squares.sum())
     dependence = max(spread.robust_variance / (total * largest**2), 1)
     return total**2 / dot(squares, squares), dependence * largest * dot(squares, sizes) / total
-
-
-def _few_groups_differ(sample: Sample, rows: FloatArray | None) -> tuple[str, ...]:
-    if sample.design.name != "clustered" or rows is None:
-        return ()
-    differing = int(np.count_nonzero(sample.design.totals(np.abs(rows))))
-    if not 0 < differing < _FEW_ROWS:
-        return ()
-    return (
-        f"The models differ in only {counted(differing, 'group')}. If one fails on whole groups "
-        "now and then, none may have been seen, and the interval is too narrow. Add groups.",
-    )
-
-
-def _cautions(paired: _Paired, spread: Spread) -> tuple[str, ...]:
-    rows = paired.row_differences
-    if rows is not None and (differing := int(np.count_nonzero(rows != 0))) < _FEW_ROWS:
-        return (
-            f"The models differ on only {counted(differing, 'row')}, so the interval may be too "
-            "narrow. Add test rows.",
-        )
-    if abs(spread.skew) > LARGE_SKEW:
-        return (
-            "A few rows account for most of the difference, so the true one may lie beyond the "
-            "interval. Add test rows, or use a bounded or less extreme loss.",
-        )
-    return ()

@@ -1,18 +1,26 @@
 """Comparing fixed models on one test set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from geinfer.comparison.differences import difference_of, score, settled
-from geinfer.comparison.pairs import PairOptions, pairs_of
+from geinfer.comparison.differences import (
+    Scored,
+    allowing_for_dependence,
+    difference_of,
+    score,
+    settled,
+    with_found_dependence,
+)
+from geinfer.comparison.pairs import PairedDifference, PairOptions, pairs_of
 from geinfer.comparison.ranks import assemble, distinct, selection_bias
 from geinfer.comparison.rows import SameRows
 from geinfer.data.layouts.folds import described as as_cv
 from geinfer.data.observations import Observations
 from geinfer.estimators.independence import flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
-from geinfer.estimators.risk import estimate_risk
+from geinfer.estimators.risk import as_declared, estimate_risk
+from geinfer.notes import in_words
 from geinfer.options import Options
 from geinfer.progress import progress_bar
 from geinfer.records.audit import Audit
@@ -35,12 +43,12 @@ def compare_models(
 ) -> Comparison:
     """Every pair, the ranks and the best. `audit` is of the rows of the model `audited`."""
     metric = settled(metric, rows.data)
-    scored = score(metric, rows.data, options)
-    differences = {}
+    rows = replace(rows, data=with_found_dependence(metric, rows.data, audited, options))
+    scored, quiet = score(metric, rows.data, options), replace(options, progress=False)
+    test, differences = _tester(metric, rows.data, scored, quiet, exact=exact), {}
     with progress_bar("Pairs", len(scored) * (len(scored) - 1) // 2, options.progress) as advance:
-        quiet = replace(options, progress=False)
-        for a, b in combinations(scored, 2):
-            differences[a, b] = difference_of(scored[a], scored[b], quiet, exact=exact)
+        for pair in combinations(scored, 2):
+            differences[pair] = test(*pair)
             advance(1)
 
     def interval_at(name: str, level: float) -> Interval | None:
@@ -64,8 +72,31 @@ def compare_models(
         candidates=distinct(list(scored.values())),
         interval_at=interval_at,
         bias_of=bias_of,
-        notes=(*notes, *rows.notes),
+        notes=(*notes, *rows.notes, *in_words(rows.data[audited].undeclared.values())),
     )
+
+
+def _tester(
+    metric: Metric,
+    data: Mapping[str, Observations],
+    scored: Mapping[str, Scored],
+    options: Options,
+    *,
+    exact: bool,
+) -> Callable[[str, str], PairedDifference]:
+    """The test of one model against another."""
+    facts, declared = in_words(next(iter(data.values())).undeclared.values()), scored
+    if facts:
+        declared = score(metric, {name: as_declared(own) for name, own in data.items()}, options)
+
+    def test(a: str, b: str) -> PairedDifference:
+        found = difference_of(declared[a], declared[b], options, exact=exact)
+        if scored[a].sample.design.name != declared[a].sample.design.name:
+            dependent = difference_of(scored[a], scored[b], options, exact=False)
+            found = allowing_for_dependence(found, dependent)
+        return replace(found, notes=(*facts, *found.notes)) if facts else found
+
+    return test
 
 
 def paired_difference(
@@ -76,8 +107,9 @@ def paired_difference(
     `data` holds the same rows for both, in the same order: `SameRows.data`, or a slice of it.
     """
     metric = settled(metric, data)
-    (a, first), (b, second) = score(metric, data, options).items()
-    found = difference_of(first, second, options, exact=False)
+    a, b = data
+    data = with_found_dependence(metric, data, a, options)
+    found = _tester(metric, data, score(metric, data, options), options, exact=False)(a, b)
     like = estimate_risk(metric, data[a], replace(options, n_resamples=0, progress=False), audit)
     return pairs_of({(a, b): found}, like, options, PairOptions())[0]
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import fdtrc, fdtri
 
 from geinfer.arrays import FloatArray
-from geinfer.comparison.differences import Scored, settled
+from geinfer.comparison.differences import Scored, settled, unseen_steps
 from geinfer.comparison.models import by_name, numbered
 from geinfer.comparison.pairs import PairedDifference, PairOptions
 from geinfer.comparison.ranks import assemble, selection_bias
@@ -87,6 +87,9 @@ def compare_on_splits(
 
     def test(a: str, b: str) -> PairedDifference:
         found = _differences(resampled[a], resampled[b])
+        if math.isinf(found.bounds[1]) and not metric.opaque:
+            once = {name: fits[name].results.each_row_once() for name in (a, b)}
+            found = replace(found, steps=unseen_steps(metric, once, estimator))
         if isinstance(estimator, FiveByTwo):
             return _combined_f(found, Level.of(estimator))
         return _corrected_t(found)
@@ -171,6 +174,8 @@ class _SplitDifferences:
     bounds: tuple[float, float]
     test_to_train: float
     units: int
+    steps: tuple[float, float] = (0.0, 0.0)
+    """For an unbounded metric, how far an unseen unit would move the difference each way."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,6 +213,7 @@ def _corrected_t(found: _SplitDifferences) -> PairedDifference:
         method="corrected t",
         variance=std_error**2,
         df=max(min(len(found.each), found.units) - 1, 1),
+        steps=found.steps,
     )
     return PairedDifference(point=found.point, std_error=std_error, test=test)
 
@@ -245,7 +251,7 @@ def _without_variation(found: _SplitDifferences) -> PairedDifference:
             method="score test for unseen disagreements",
             variance=0.0,
             df=None,
-            step=span / found.units,
+            steps=(span / found.units,) * 2,
         )
         return PairedDifference(point=found.point, std_error=0.0, test=test)
     note = "No interval: the difference is the same on every split, so it would have zero width."

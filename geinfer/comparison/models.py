@@ -27,7 +27,7 @@ from geinfer.data.joining import are_rearranged, differing_rows
 from geinfer.data.keys import encode
 from geinfer.data.layouts import lm_eval
 from geinfer.data.outcomes import ANYTHING, CLASSES, Outcome
-from geinfer.data.roles import PREDICTION_ROLES, given_roles, is_name
+from geinfer.data.roles import PREDICTION_ROLES, column_names, given_roles
 from geinfer.data.vectors import absent, as_numbers, as_vector, has_number_type, not_numbers
 from geinfer.errors import InputError
 from geinfer.io.context import require_settled
@@ -251,7 +251,9 @@ def _is_one_for_each(models: Models, labels: Data | None, given: Mapping[str, An
         return isinstance(models, list | tuple) and not is_table(models)
     if any(map(is_table, models.values())):
         return True
-    names = [name for name in given.values() if is_name(name)] if labels is None else []
+    names = (
+        [name for each in given.values() for name in column_names(each)] if labels is None else []
+    )
     return not any(name in models for name in ("id", "y_true", *names))
 
 
@@ -307,7 +309,7 @@ def _from_wide(
             )
         role, columns = listed, source
     wanted = ["id", "y_true", *given.get("where", ())]
-    wanted += [name for key, name in given.items() if is_name(name) and key != "positive"]
+    wanted += [name for key in given.keys() - {"positive"} for name in column_names(given[key])]
     named = {match_column(frame.columns, name, "the frame") for name in wanted}
     chosen = [columns] if isinstance(columns, str) else columns
     numeric = outcome not in (CLASSES, ANYTHING) or role != "y_pred"

@@ -9,7 +9,9 @@ from geinfer.options import Adjustment, Alternative, Options, check_choice, chec
 from geinfer.records.comparison import Pair
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.intervals.inference import Attempts
+from geinfer.stats.intervals.method import Level
 from geinfer.stats.intervals.paired import PairedTest
+from geinfer.wording import plain_number
 
 _MIRROR: Mapping[Alternative, Alternative] = {
     "two-sided": "two-sided",
@@ -42,12 +44,11 @@ class PairedDifference:
     sign_tail: float | None = None
     """Where there is no test of other values, a one-sided p-value for zero."""
     effective_n: float | None = None
+    df: float | None = None
     disagreement: float | None = None
     notes: tuple[str, ...] = ()
-    too_narrow: bool = False
-    """Whether the interval may miss large differences, and so can't show that there are none."""
     worst_case: PairedTest | None = None
-    """A more cautious test, which must clear a margin too."""
+    """The test had one more group been seen, failed whole. It must clear a margin too."""
 
     def p_value(self, alternative: Alternative) -> float | None:
         """The p-value of no difference."""
@@ -77,7 +78,7 @@ def pairs_of(
     shared: dict[str, Any] = {
         name: getattr(like, name)
         for name in ("metric", "higher_is_better", "confidence_level", "n", "n_units", "design")
-    }
+    } | {"undeclared": like.undeclared}
     sided = {side: replace(options, alternative=side) for side in {side for *_, side in orders}}
     pairs, status = [], like.independence.status
     for (a, b, side), p_value, p_family in zip(orders, p_values, p_adjusted, strict=True):
@@ -91,6 +92,7 @@ def pairs_of(
             p_adjusted=p_family,
             alternative=options.alternative,
             effective_n=found.effective_n,
+            df=found.df,
             disagreement=found.disagreement,
             margin=settings.margin,
             leaks=status == "leak",
@@ -115,11 +117,6 @@ def _tested(
             "The margin was not tested, because of the audit's findings. Remove their cause, or "
             "name a suspicion that you have looked into in accept= (--accept)."
         )
-    elif margin is not None and found.too_narrow:
-        notes.append(
-            "The margin was not tested, since the interval may be too narrow. Add rows, give "
-            "bounds=, or use interval_method='cautious'."
-        )
     elif margin is not None:
         tests = [found.test] if found.worst_case is None else [found.test, found.worst_case]
         # Doubled for a two-sided interval, so that it is small just when that clears the margin.
@@ -128,6 +125,13 @@ def _tested(
         above = max(test.p_value(-margin, "greater") for test in tests)
         fields["p_below_margin"] = min(sides * below, 1.0)
         fields["p_above_minus_margin"] = min(sides * above, 1.0)
+        if found.worst_case is not None:
+            ends = found.worst_case.ends(Level.of(options))
+            notes.append(
+                "A model may fail on whole groups too rarely to have been seen, so the margin must "
+                f"also be cleared from {plain_number(ends.low)} to {plain_number(ends.high)}. More "
+                "groups would narrow that."
+            )
     return fields | {"notes": in_words(notes)}
 
 

@@ -48,6 +48,10 @@ class OutOfFold:
         """The sum over each part of a value for each prediction."""
         return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes)
 
+    def each_row_once(self) -> Observations:
+        """The first prediction of each row that was tested."""
+        return self.data.take(np.unique(self.row, return_index=True)[1])
+
     def only(self, parts: BoolArray) -> Self:
         """The results of some of the parts."""
         kept = np.flatnonzero(parts[self.part])

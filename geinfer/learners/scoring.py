@@ -1,8 +1,9 @@
 """A score for each out-of-fold prediction, so that set metrics can be treated like losses.
 
-A function of means, such as R2 or F1, is biased on a small test part, so its parts are pooled. A
-rank statistic can't be, because different fits' scores are not on one scale. Either way a
-prediction's score is the statistic plus its influence, and the scores average to the statistic.
+A function of means, such as R2 or F1, is biased on a small test part, so its parts are pooled, and
+so are average precision's. The AUC has no such bias, and is taken within each part, since different
+fits' scores need not share a scale. Either way a prediction's score is the statistic plus its
+influence, and the scores average to the statistic.
 A method concludes a mean score and its standard error, and the intervals follow from those.
 """
 
@@ -14,12 +15,14 @@ import numpy as np
 from geinfer.arrays import BoolArray, FloatArray, IntArray, run_starts
 from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.risk import sample_of
 from geinfer.learners.results import OutOfFold
 from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError, effective_count
 from geinfer.stats.intervals.inference import Attempts, Inference, NoInterval
 from geinfer.stats.intervals.method import Ends, Level, symmetric_ends
-from geinfer.stats.intervals.recommended import beta_ends
+from geinfer.stats.intervals.recommended import beta_ends, recommended_ends
+from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import Link, gradient
 
@@ -40,11 +43,13 @@ class RowScores:
     """The share of the rows that the metric rests on; for recall, the positive ones."""
     groups: float = math.inf
     """How many groups a set metric rests on; for recall, those with positive rows."""
+    understated: float = 0.0
+    """How much too low pooling may have made it, by ranking different fits' scores together."""
     notes: tuple[str, ...] = ()
 
 
 def scored_by_part(metric: Metric) -> bool:
-    """Whether the metric must be computed on each test part alone."""
+    """Whether the metric is computed on each test part alone, if only to check its pooled value."""
     return metric.ranks_rows or metric.opaque
 
 
@@ -76,10 +81,21 @@ def score(metric: Metric, results: OutOfFold) -> RowScores:
         return RowScores(values=rows.losses(data), bounds=rows.row_bounds(data), link=rows.link)
     if not scored_by_part(metric):
         return _linearised(metric, data)
+    if metric.ranks_rows and not metric.compares_pairs:
+        scores, within = _linearised(metric, data), _part_by_part(metric, results)
+        return replace(scores, understated=max(within.values.mean() - scores.values.mean(), 0))
     placed = _placements(metric, results) if metric.compares_pairs else None
     scores = placed or _part_by_part(metric, results)
     grouped = data.group is not None and metric.ranks_rows
     return _borne_by_groups(scores, results) if grouped else scores
+
+
+def as_one_model(metric: Metric, results: OutOfFold) -> Sample | None:
+    """One prediction of each row, as though a fixed model had made them all; None if not pooled."""
+    if metric.opaque or metric.compares_pairs:
+        return None
+    data = results.each_row_once()
+    return sample_of(metric.bind(data), data, 0).unlinked()
 
 
 def _part_by_part(metric: Metric, results: OutOfFold) -> RowScores:
@@ -227,20 +243,11 @@ def _placements(metric: Metric, results: OutOfFold) -> RowScores | None:
 
 
 def _small_part_notes(metric: Metric, results: OutOfFold) -> tuple[str, ...]:
-    advice = "Use fewer folds or a larger test_size."
-    if metric.opaque and (rows := results.sizes.mean()) < _ENOUGH_ROWS:
-        return (
-            f"Small test parts: {metric.name} was computed on about {rows:.0f} rows at a time, "
-            f"which can bias it for its value on a large test set. {advice}",
-        )
-    if not metric.ranks_rows:
-        return ()
-    rows = float(results.sizes.mean())
-    if not (size := metric.too_small_to_average(results.data, rows, max(results.n / rows, 2))):
+    if not metric.opaque or (rows := results.sizes.mean()) >= _ENOUGH_ROWS:
         return ()
     return (
-        f"Small test parts: with {size} in each, average precision is higher than it would be on "
-        f"a large test set, and the interval doesn't allow for that. {advice}",
+        f"Small test parts: {metric.name} was computed on about {rows:.0f} rows at a time, which "
+        "can bias it for its value on a large test set. Use fewer folds or a larger test_size.",
     )
 
 
@@ -262,8 +269,10 @@ class Conclusion:
     notes: tuple[str, ...] = ()
 
 
-def inference_from(found: Conclusion, scores: RowScores, options: Options) -> Inference:
-    """The textbook interval, and one that respects the metric's range."""
+def inference_from(
+    found: Conclusion, scores: RowScores, fixed: Sample | None, options: Options
+) -> Inference:
+    """The textbook interval and the recommended one. `fixed` is what `as_one_model` gives."""
     link = scores.link or float
     mean = min(max(found.point, scores.bounds[0]), scores.bounds[1])
     error, robust = (
@@ -281,7 +290,10 @@ def inference_from(found: Conclusion, scores: RowScores, options: Options) -> In
             spare = max(scores.groups - 1, 1)
             widened, df = robust * math.sqrt(1 + 1 / spare), min(df or math.inf, spare)
         ends = _within_range(mean, widened, df, rows, scores.bounds, level)
-        low, high = np.clip([min(ends.low, mean), max(ends.high, mean)], *scores.bounds)
+        if fixed is not None:
+            ends = _with_unseen_rows(ends, mean, fixed, level)
+        low, high = min(ends.low, mean), max(ends.high, mean) + scores.understated
+        low, high = np.clip([low, high], *scores.bounds)
         return Ends(float(link(low)), float(link(high)), ends.method)
 
     attempts = Attempts(_linked_bounds(scores), options)
@@ -340,11 +352,21 @@ def _within_range(
         return Ends(floor + span * low, floor + span * high, "Beta with a pseudo-row")
     if error == 0:
         raise NoIntervalError("the data shows no variation, so it would have zero width")
-    ends = symmetric_ends(mean, error, df, level)
-    if math.isinf(floor) and math.isinf(ceiling):
-        return ends
-    # Where a low mean comes with a low standard error, the log scale moves both ends outward
-    # from the bound. This is its first-order term, which stays tame when the mean is near it.
-    reach, room = ends.high - mean, min(mean - floor, ceiling - mean)
-    shift = reach**2 / max(room, reach) / 2 * (1 if math.isfinite(floor) else -1)
-    return Ends(ends.low + shift, ends.high + shift, f"{ends.method}, shifted as on the log scale")
+    return symmetric_ends(mean, error, df, level)
+
+
+def _with_unseen_rows(own: Ends, mean: float, fixed: Sample, level: Level) -> Ends:
+    """Refitting only adds to the uncertainty that a fixed model would have on the same rows.
+
+    So each end reaches as far as that model's. Where the range has no end, what its interval adds
+    to Student's for losses that were not seen is added here too.
+    """
+    theirs, spread = recommended_ends(fixed, level), fixed.spread
+    students = level.quantile(spread.robust_df) * math.sqrt(spread.robust_variance)
+
+    def reach(side: int) -> float:
+        ours, other = abs(own[:2][side] - mean), abs(theirs[:2][side] - fixed.point)
+        is_open = math.isinf(fixed.statistic.bounds[side])
+        return max(ours + is_open * max(other - students, 0), other)
+
+    return Ends(mean - reach(0), mean + reach(1), f"{own.method}, widened as for a fixed model")

@@ -4,15 +4,52 @@ import math
 from dataclasses import dataclass, replace
 from numbers import Real
 
+import numpy as np
+from scipy.special import chdtri, ndtri
+
+from geinfer.arrays import FloatArray, dot
 from geinfer.errors import InputError
 from geinfer.options import Options, check_number
+from geinfer.planning import power as powers
 from geinfer.records.comparison import Comparison, Pair
-from geinfer.records.estimate import GEEstimate
+from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution
+from geinfer.stats.designs.serial import DRIFT_DF
 from geinfer.stats.intervals.method import Level
-from geinfer.stats.intervals.recommended import BETA_METHOD, BINOMIAL_METHODS
+from geinfer.stats.intervals.recommended import BETA_METHOD, BINOMIAL_METHODS, PSEUDO_GROUP_METHOD
+from geinfer.stats.intervals.unseen import Extremes
 from geinfer.wording import counted, plain_number
 
 _SMALL_PILOT = 30
+_UNLUCKY = 0.2
+"""The chance that the truth is worse than a plan from a pilot allows for."""
+_MOST_ROWS_IMAGINED = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """A row's value in standard deviations, at some normal scores. By default it is normal."""
+
+    scores: tuple[float, ...] = (-9.0, 9.0)
+    values: tuple[float, ...] = (-9.0, 9.0)
+    rows: int = _MOST_ROWS_IMAGINED
+    """The most rows whose extremes it describes."""
+
+    @classmethod
+    def of(cls, losses: LossDistribution | None, rows: int) -> "Shape | None":
+        """The shape of a pilot's losses, between their quantiles."""
+        if losses is None or not losses.sd:
+            return None
+        levels = np.clip(QUANTILE_LEVELS, 0.5 / rows, 1 - 0.5 / rows)
+        values = (np.array(list(losses.quantiles.values())) - losses.mean) / losses.sd
+        most = min(rows, _MOST_ROWS_IMAGINED)
+        return cls(scores=tuple(ndtri(levels)), values=tuple(values), rows=most)
+
+    def unseen(self, rows: float) -> FloatArray:
+        """The unseen row that a typical sample's interval allows for, at each end."""
+        n = int(min(max(rows, 2), self.rows))
+        values = np.interp(ndtri((np.arange(n) + 0.5) / n), self.scores, self.values)
+        influence = (values - values.mean()) / n
+        return n * np.array(Extremes.of(influence).steps(dot(influence, influence)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +64,15 @@ class Assumed:
     """Set for a difference between 0/1 values."""
     bounds: tuple[float, float] | None = None
     """Set where the interval will add a row at each end of this range."""
-    widening: tuple[float, float] = (0.0, 0.0)
-    """Otherwise, how far its ends lie beyond the t interval's, over quantile^2 / rows."""
+    shape: Shape | None = None
+    """Otherwise, what decides the unseen row that the interval will allow for."""
+    unseen: tuple[float, float] = (0.0, 0.0)
+    """How much larger the pilot's own interval shows that row to be, at each end."""
+    rate_rows: float | None = None
+    """From a pilot, how many independent rows `rate` rests on."""
+    caution: float = 1.0
+    """From a pilot, by what factor the variance may well exceed the one seen."""
+    most_df: float = math.inf
     design_effect: float = 1.0
     group_size: float | None = None
     source: str = ""
@@ -45,6 +89,13 @@ class Assumed:
         }
         parts = [f"{name} {plain_number(x)}" for name, x in named.items() if x is not None]
         return ", ".join(parts) + self.source
+
+    def rate_toward(self, target: float, tail: float = _UNLUCKY) -> "Assumed":
+        """A pilot's rate, moved toward the target as far as its exact bound at this tail."""
+        if self.rate is None or self.rate_rows is None:
+            return self
+        low, high = powers.rate_ends(self.rate, self.rate_rows, tail)
+        return replace(self, rate=min(max(target, low), high))
 
     def noting(self, note: str) -> "Assumed":
         """The same, with one more note."""
@@ -70,10 +121,30 @@ def from_numbers(
         check_number("mean", mean)
     if sd is not None:
         check_number("sd", sd, above=0)
-    return Assumed(rate=rate, mean=mean, sd=sd, disagreement=disagreement)
+    return Assumed(rate=rate, mean=mean, sd=sd, disagreement=disagreement, shape=Shape())
 
 
 def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
+    """The pilot's result and design, allowing for its having seen too little variation by luck."""
+    assumed = as_seen(pilot)
+    rows = pilot.n / assumed.design_effect
+    if assumed.rate is not None:
+        assumed = replace(assumed, rate_rows=rows)
+    if assumed.disagreement is not None:
+        most = powers.rate_ends(assumed.disagreement, rows, _UNLUCKY)[1]
+        assumed = replace(assumed, disagreement=most)
+    if assumed.sd is not None or pilot.design != "iid":
+        # Losses are skewed, so their variance is worth about half of its degrees of freedom.
+        df = max(pilot.df or min(pilot.n_units, rows) - 1, 2) / 2
+        assumed = replace(assumed, caution=df / float(chdtri(df, 1 - _UNLUCKY)))
+    small = min(pilot.n_units, rows) < _SMALL_PILOT
+    return assumed.noting(
+        "The plan allows for a pilot that varied less than the rows to come"
+        + ("; but one this small can miss rare, large losses altogether." if small else ".")
+    )
+
+
+def as_seen(pilot: GEEstimate | Pair) -> Assumed:
     """Take the pilot's point and spread as the truth, and its design as the one to come."""
     if isinstance(pilot, GEEstimate) and pilot.method != "test_set":
         raise InputError(
@@ -87,56 +158,58 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
         )
     if pilot.effective_n is None and pilot.design == "iid":
         raise InputError("The pilot must compare fixed models on a test set.")
-    effective_n = pilot.effective_n or pilot.n_units
-    notes = ["The plan takes the pilot's result as the truth; a small pilot can be far from it."]
-    if min(pilot.n_units, effective_n) >= _SMALL_PILOT:
-        notes = ["The plan takes the pilot's result as the truth."]
-    if pilot.design == "serial":
-        notes.append(
-            "For rows in time order the plan is a minimum: the interval for a series is wider than "
-            "planned, most of all when the series is short and strongly correlated."
+    if pilot.undeclared:
+        raise InputError(
+            f"The pilot's rows are dependent by {' and '.join(pilot.undeclared)}, and a plan must "
+            "know how. Run it with group= or time=, or with independent=True if they are not."
         )
+    if pilot.design == "crossed":
+        raise InputError(
+            "The pilot's units are crossed, so its precision depends on which kind grows. Run it "
+            "with only that one as group= or time=, which holds the other fixed."
+        )
+    effective_n = pilot.effective_n or pilot.n_units
     assumed = Assumed(
         design_effect=max(pilot.n / effective_n, 1.0),
         group_size=pilot.n / pilot.n_units if pilot.design == "clustered" else None,
         source=f", from a pilot of {counted(pilot.n, 'row')}",
-        notes=tuple(notes),
+        most_df=DRIFT_DF if pilot.design == "serial" else math.inf,
     )
     method = pilot.interval.method if pilot.interval else ""
     if isinstance(pilot, Pair) and pilot.disagreement:
         return replace(assumed, disagreement=pilot.disagreement, mean=pilot.point)
     if isinstance(pilot, GEEstimate) and (method in BINOMIAL_METHODS or _is_binary(pilot)):
         return replace(assumed, rate=pilot.point)
-    bounded = isinstance(pilot, GEEstimate) and method == BETA_METHOD
+    bounded = isinstance(pilot, GEEstimate) and method in (BETA_METHOD, PSEUDO_GROUP_METHOD)
     if pilot.std_error is None or not (pilot.std_error or bounded):
         raise InputError(
             "The pilot shows no variation to plan from. Use a larger one, or give rate=, sd= or "
             "disagreement= instead."
         )
-    return replace(
-        assumed,
-        mean=pilot.point,
-        sd=pilot.std_error * math.sqrt(effective_n),
-        bounds=pilot.bounds if isinstance(pilot, GEEstimate) and bounded else None,
-        widening=_widening(pilot, effective_n) if isinstance(pilot, GEEstimate) else (0.0, 0.0),
-    )
+    sd = pilot.std_error * math.sqrt(effective_n)
+    assumed = replace(assumed, mean=pilot.point, sd=sd)
+    if isinstance(pilot, GEEstimate) and bounded:
+        return replace(assumed, bounds=pilot.bounds)
+    unseen, shape = _unseen_rows(pilot, assumed.most_df) * effective_n, None
+    if isinstance(pilot, GEEstimate) and (shape := Shape.of(pilot.losses, round(effective_n))):
+        unseen -= sd * shape.unseen(effective_n)
+    return replace(assumed, shape=shape, unseen=(unseen[0], unseen[1]))
 
 
-def _widening(pilot: GEEstimate, rows: float) -> tuple[float, float]:
-    """Skew and a nearby end of the range widen an interval by a term that fades as 1 / rows."""
+def _unseen_rows(pilot: GEEstimate | Pair, most_df: float) -> FloatArray:
+    """The steps that would widen Student's interval to the pilot's own, at each end."""
+    steps = np.zeros(2)
     if pilot.interval is None or pilot.std_error is None:
-        return 0.0, 0.0
-    stated = Options(
-        confidence_level=pilot.interval.confidence_level, alternative=pilot.alternative
+        return steps
+    level = Level.of(
+        Options(confidence_level=pilot.interval.confidence_level, alternative=pilot.alternative)
     )
-    quantile = Level.of(stated).quantile(pilot.df or max(pilot.n_units - 1, 1))
-    below, above = (
-        max(abs(end - pilot.point) - quantile * pilot.std_error, 0) * rows / quantile**2
-        if pilot.alternative != open_when
-        else 0.0
-        for end, open_when in ((pilot.interval.low, "less"), (pilot.interval.high, "greater"))
-    )
-    return below, above
+    plain = level.quantile(min(pilot.df or max(pilot.n_units - 1, 1), most_df)) * pilot.std_error
+    for side, open_when in enumerate(("less", "greater")):
+        reach = abs((pilot.interval.low, pilot.interval.high)[side] - pilot.point)
+        if pilot.alternative != open_when and reach > plain:
+            steps[side] = (reach - plain**2 / reach) / level.quantile() ** 2
+    return steps
 
 
 def _is_binary(pilot: GEEstimate) -> bool:

@@ -12,7 +12,7 @@ from scipy.special import betainc, betaincc, betainccinv, betaincinv, betaln, nc
 from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.stats.intervals.method import Level
-from geinfer.stats.intervals.recommended import hall_reach
+from geinfer.stats.intervals.pseudo_group import upper_end
 
 MOST_ROWS = 10**12
 _NEIGHBOURS = 200
@@ -20,6 +20,7 @@ _MOST_COUNTS = 2001
 _RUNS = 4000
 _MOST_BINS = 100
 _EDGE = 1e-6
+_TINY = 1e-300
 
 
 def fewest(enough: Callable[[int], bool], start: int = 1) -> int:
@@ -32,12 +33,12 @@ def fewest(enough: Callable[[int], bool], start: int = 1) -> int:
     return bisect_left(range(plenty), True, lo=short + 1, key=enough)
 
 
-def rate_width(rate: float, n: float, tail: float) -> float:
-    """The width of the Clopper-Pearson interval when the rate seen is the one expected."""
+def rate_ends(rate: float, n: float, tail: float) -> tuple[float, float]:
+    """The Clopper-Pearson interval when this rate is seen."""
     ones, zeros = rate * n, (1 - rate) * n
     low = betaincinv(ones, zeros + 1, tail) if ones else 0
     high = betainccinv(ones + 1, zeros, tail) if zeros else 1
-    return float(high - low)
+    return float(low), float(high)
 
 
 def rows_to_show(errors: int, threshold: float, tail: float) -> int:
@@ -111,23 +112,23 @@ class BetaBinomialGroups:
         return np.add.reduceat(counts * chances, starts) / binned, binned / binned.sum()
 
     def ends(self, groups: int, tail: float) -> tuple[FloatArray, FloatArray]:
-        """Korn and Graubard's ends, widened for skewness, on many test sets of so many groups."""
+        """The pseudo-group interval's ends, on many test sets of so many groups."""
         errors, chances = self._errors
         drawn = np.random.default_rng(0).multinomial(groups, chances, _RUNS)
-        rates = errors / self.size
-        seen = drawn @ rates / groups
-        influence = (rates - seen[:, None]) / groups
-        squares, cubes = ((drawn * influence**power).sum(axis=1) for power in (2, 3))
-        varied = np.count_nonzero(drawn, axis=1) > 1
-        squares = np.where(varied, squares, 1.0)
-        variance, skews = squares * groups / (groups - 1), cubes / squares**1.5 / 3
-        quantile = Level(tail).quantile(groups - 1)
-        rows = np.minimum(seen * (1 - seen) / variance, groups * self.size)
-        rows = np.where(varied, rows * (Level(tail).quantile() / quantile) ** 2, groups)
+        counts = np.vstack([groups * chances, drawn])
 
-        def upper(rate: FloatArray, skews: FloatArray) -> FloatArray:
-            reach = np.array([hall_reach(quantile, skew) for skew in skews]) * varied
-            exact = np.nan_to_num(betainccinv(rate * rows + 1, (1 - rate) * rows, tail), nan=1)
-            return np.asarray(np.clip(rate + reach * np.sqrt(variance), exact, 1))
+        def upper(rates: FloatArray) -> FloatArray:
+            seen, mean = counts @ rates / groups, (counts @ rates + 1) / (groups + 1)
+            scatter = (counts * (rates - mean[:, None]) ** 2).sum(axis=1) + (1 - mean) ** 2
+            with np.errstate(all="ignore"):
+                size = np.maximum(
+                    mean * (1 - mean) * (groups + 1) * (groups + 2) / scatter - 1, _EDGE
+                )
+                reach = (
+                    np.nan_to_num(betainccinv(mean * size, (1 - mean) * size, tail), nan=1) - seen
+                )
+            # A Beta with the same two moments is quick, and is corrected on the average test set.
+            exact = upper_end(rates, np.full(len(rates), 1 / groups), tail, counts[0]) - seen[0]
+            return np.asarray(np.minimum(seen + reach * exact / max(reach[0], _TINY), 1)[1:])
 
-        return 1 - upper(1 - seen, -skews), upper(seen, skews)
+        return 1 - upper(1 - errors / self.size), upper(errors / self.size)

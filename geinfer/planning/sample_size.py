@@ -11,12 +11,14 @@ from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
 from geinfer.options import Alternative, Options, check_count, check_number
 from geinfer.planning import power as powers
-from geinfer.planning.assumptions import Assumed, from_pilot
+from geinfer.planning.assumptions import Assumed, as_seen
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.sample_size import SampleSize
 from geinfer.stats.intervals.method import Level
+from geinfer.stats.intervals.unseen import reach
 
 _FEW_GROUPS = 30
+_MILD_TAIL = 0.4
 _NEVER = 1e-12
 _NEARLY = 1.05
 """A pilot of copied rows shows a design effect a little above its group size."""
@@ -38,12 +40,13 @@ class Planner:
             n, _ = self._simulated(
                 possible, lambda ends: bool(np.median(ends[1] - ends[0]) <= width)
             )
-            method = "Korn-Graubard interval, by simulation"
+            method = "pseudo-group interval, by simulation"
             return self._plan(n, goal="width", width=width, method=method)
 
         def expected(n: int) -> float:
             if rate is not None:
-                return powers.rate_width(rate, self._as_binomial(n), tail)
+                low, high = powers.rate_ends(rate, self._as_binomial(n), tail)
+                return high - low
             quantile = Level(tail).quantile(self._df(n))
             sides = (self._padded(n, side) for side in (0, 1))
             return sum(shift + quantile * std_error for shift, std_error in sides)
@@ -70,7 +73,7 @@ class Planner:
             quantile = Level(self.options.tail).quantile(self._df(n))
             # Skew also ties the standard error to the mean, so the bound varies more than that.
             tied = 0 if assumed.bounds else 1.5 * shift * quantile / (quantile**2 + 0.5)
-            spread = max(self._std_error(n) + tied, gap * 1e-9)
+            spread = max(self._std_error(n) + min(tied, self._std_error(n)), gap * 1e-9)
             signal = quantile + (gap - shift - quantile * padded) / spread
             return powers.t_power(signal, self._df(n), self.options.tail)
 
@@ -163,7 +166,7 @@ class Planner:
             goal="below" if self.options.alternative == "less" else "above",
             threshold=threshold,
             power=reached(ends),
-            method="Korn-Graubard bound, by simulation",
+            method="pseudo-group bound, by simulation",
         )
 
     def _simulated(
@@ -171,6 +174,8 @@ class Planner:
     ) -> tuple[int, tuple[FloatArray, FloatArray]]:
         """The fewest grouped rows whose simulated intervals are good enough, and their ends."""
         effect = self.assumed.design_effect
+        # Caution can make a group's rows all alike, and no more.
+        effect = max(effect, min(self._effect, self.assumed.group_size or 1))
         # Unequal groups are simulated as equal ones that are no smaller and no more informative.
         size = math.ceil(max(self.assumed.group_size or 1, effect / _NEARLY) - 1e-9)
         groups = powers.BetaBinomialGroups(size, rate, effect)
@@ -181,8 +186,8 @@ class Planner:
         disagreement, tail = self._disagreement(difference), self.options.tail
         if disagreement is None:
             return powers.t_power(difference / self._std_error(n), self._df(n), tail)
-        trials = max(round(n / self.assumed.design_effect), 1)
-        critical = Level(tail).quantile(self._df(n) if self.assumed.group_size else None)
+        trials = max(round(n / self._effect), 1)
+        critical = Level(tail).quantile(self._df(n) if self._few_df else None)
         return powers.mcnemar_power(difference, disagreement, trials, critical)
 
     def _disagreement(self, difference: float) -> float | None:
@@ -212,25 +217,40 @@ class Planner:
             return math.ceil(2 * self.assumed.group_size)
         return 1 if self.assumed.sd is None else 2
 
+    @property
+    def _effect(self) -> float:
+        """The design effect to plan for."""
+        return self.assumed.design_effect * self.assumed.caution
+
+    @property
+    def _few_df(self) -> bool:
+        """Whether a rate's interval uses Student's t, as it does for groups and for a series."""
+        return bool(self.assumed.group_size) or math.isfinite(self.assumed.most_df)
+
     def _df(self, n: int) -> float:
-        return max(n / (self.assumed.group_size or 1) - 1, 1)
+        return min(max(n / (self.assumed.group_size or 1) - 1, 1), self.assumed.most_df)
 
     def _std_error(self, n: int) -> float:
-        return (self.assumed.sd or 0) * math.sqrt(self.assumed.design_effect / n)
+        return (self.assumed.sd or 0) * math.sqrt(self._effect / n)
 
     def _padded(self, n: int, side: int) -> tuple[float, float]:
-        """How far one end moves outward, as by a pseudo-row, and the standard error there."""
-        bounds, mean = self.assumed.bounds, self.assumed.mean
-        if bounds is None or mean is None:
-            fading = Level(self.options.tail).quantile() ** 2 * self.assumed.design_effect / n
-            return self.assumed.widening[side] * fading, self._std_error(n)
-        shift = abs(bounds[side] - mean) / (n / self.assumed.design_effect + 1)
-        return shift, math.hypot(self._std_error(n), shift)
+        """How far an unseen row or group moves one end outward, and the standard error there."""
+        assumed, std_error, level = self.assumed, self._std_error(n), Level(self.options.tail)
+        rows = n / assumed.design_effect
+        if assumed.bounds is None or assumed.mean is None:
+            size = assumed.unseen[side]
+            if assumed.shape is not None:
+                size += (assumed.sd or 0) * assumed.shape.unseen(rows)[side]
+            whole = reach(std_error**2, self._df(n), max(size, 0) / rows, level)
+            return whole - level.quantile(self._df(n)) * std_error, std_error
+        units = n / assumed.group_size if assumed.group_size else rows
+        shift = abs(assumed.bounds[side] - assumed.mean) / (units + 1)
+        return shift, math.hypot(std_error, shift)
 
     def _as_binomial(self, n: int) -> float:
         """Korn and Graubard's effective number of rows."""
-        effective, level = n / self.assumed.design_effect, Level(self.options.tail)
-        if not self.assumed.group_size:
+        effective, level = n / self._effect, Level(self.options.tail)
+        if not self._few_df:
             return effective
         return effective * (level.quantile() / level.quantile(self._df(n))) ** 2
 
@@ -260,12 +280,12 @@ class Planner:
 def rows_to_settle(pilot: GEEstimate, threshold: float, power: float = USUAL_POWER) -> int | None:
     """The rows in all at which a one-sided bound would probably put the value on one side.
 
-    That is the side where the pilot's point lies. None where no plan can be made.
+    That is the side where the pilot's point lies, taken as the truth. None without a plan.
     """
     side = "below" if pilot.point < threshold else "above"
     try:
         options = Options(confidence_level=pilot.confidence_level)
-        plan = plan_threshold(from_pilot(pilot), side, threshold, power, None, options, None)
+        plan = plan_threshold(as_seen(pilot), side, threshold, power, None, options, None)
     except InputError:
         return None
     return max(plan.n, pilot.n + 1)
@@ -293,7 +313,7 @@ def plan_width(assumed: Assumed, width: float, options: Options) -> SampleSize:
         )
     if assumed.rate is not None and width >= 1:
         raise InputError(f"A rate's width must be below 1, as 0.02 is 2 points; got {width:g}.")
-    return Planner(assumed, options).for_width(width)
+    return Planner(assumed.rate_toward(0.5), options).for_width(width)
 
 
 def plan_threshold(
@@ -317,6 +337,9 @@ def plan_threshold(
     if assumed.rate is None and assumed.mean is None and errors is None:
         assumed = assumed.noting("To allow for errors, give the rate that you expect.")
     level = 1 - options.tail if alternative == "two-sided" else options.confidence_level
+    if assumed.rate is not None:
+        # The rows needed soar as a rate nears the threshold, so the bound is a mild one.
+        assumed = assumed.rate_toward((assumed.rate + threshold) / 2, _MILD_TAIL)
     planner = Planner(assumed, Options(confidence_level=level, alternative=side))
     plan = planner.for_threshold(threshold, power, errors)
     return replace(plan, confidence_level=options.confidence_level, alternative=alternative or side)
@@ -333,7 +356,7 @@ def for_pairs(assumed: Assumed) -> Assumed:
             "For a difference, give disagreement= or rate= for 0/1 values, sd= of the difference "
             "on a row for any others, or a pair from compare() as the pilot."
         )
-    return assumed.noting(
+    return assumed.rate_toward(0.5).noting(
         "The models' errors are taken to be independent. Real models tend to fail on the same "
         "rows and need fewer: give the share of rows on which they disagree, or a pilot pair."
     )

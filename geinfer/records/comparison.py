@@ -93,8 +93,12 @@ class Pair(Record):
     n_units: int
     """The number of groups, or of rows where there are none."""
     design: DesignName = "iid"
+    undeclared: tuple[str, ...] = ()
+    """Where dependence was found that no role declares. The test allows for it."""
     effective_n: float | None = None
     """The number of independent, equally weighted rows that would be as informative."""
+    df: float | None = None
+    """The degrees of freedom of `std_error`, under groups or time."""
     disagreement: float | None = None
     """For 0/1 values, the share of rows on which the two differ."""
     margin: float | None = None

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from geinfer.records import figures
-from geinfer.records.audit import Audit, verdict_line
+from geinfer.records.audit import Audit, sensitivity_lines, verdict_line
 from geinfer.records.estimate import GEEstimate, LeakEffect
 from geinfer.records.interval import bracketed, rounder_for
 from geinfer.records.render.axes import forest_height
@@ -28,7 +28,7 @@ from geinfer.records.render.document import (
     Table,
     Tone,
 )
-from geinfer.records.requirements import Judgement, Limit, Requirement, stricter_level
+from geinfer.records.requirements import Judgement, Limit, Requirement
 from geinfer.records.results import Quantity, Results, suspicions
 from geinfer.wording import counted, percent, plain_number, rounder
 
@@ -44,6 +44,7 @@ _MOST_CLASSES_LISTED = 8
 _DESIGNS = {
     "iid": "Rows were treated as independent.",
     "clustered": "Uncertainty allowed for dependence within groups.",
+    "crossed": "Uncertainty allowed for dependence within each of the crossed kinds of unit.",
     "serial": "Uncertainty allowed for dependence in time.",
 }
 _OUTCOMES = {
@@ -80,6 +81,7 @@ def banner(summary: Results) -> Iterator[Block]:
         yield Paragraph(f"A leak was allowed. {_leak_in_words(summary)}", "caution")
     else:
         yield verdict_line(summary.independence)
+    yield from sensitivity_lines(summary.independence)
 
 
 def requirements(summary: Results) -> Iterator[Block]:
@@ -478,7 +480,15 @@ def _estimation(summary: Results) -> Iterator[str]:
     if rows.counted_as_worst:
         unscored = counted(rows.counted_as_worst, "row")
         yield f"The worst possible loss was assigned to {unscored} without a prediction."
-    yield _DESIGNS[headline.design]
+    found = {name: each.undeclared for name, each in summary.estimates.items() if each.undeclared}
+    if found:
+        sources = in_prose(dict.fromkeys(source for each in found.values() for source in each))
+        yield (
+            f"No dependence between rows was declared, but the data showed some by {sources}, and "
+            f"the intervals and bounds for {in_prose(found)} allowed for it."
+        )
+    else:
+        yield _DESIGNS[headline.design]
     if "weight" in (*headline.columns, *(each.name for each in summary.provenance.inputs)):
         yield "Sampling weights were applied."
     by_method: dict[str, list[str]] = {}
@@ -499,8 +509,7 @@ def _estimation(summary: Results) -> Iterator[str]:
         if each.limit
     ]
     if any(found and math.isinf(found.bounds[limit.is_ceiling]) for limit, found in limits):
-        stricter = percent(stricter_level(summary.confidence_level))
-        yield f"For an unbounded metric, the bound had also to satisfy it at {stricter}."
+        yield "For an unbounded metric, a more cautious bound had to satisfy it too."
 
 
 def _auditing(audit: Audit) -> str:

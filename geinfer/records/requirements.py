@@ -134,15 +134,6 @@ def gravest(statuses: Iterable[Verdict]) -> Verdict | None:
     return min(statuses, key=_GRAVEST_FIRST.index, default=None)
 
 
-def stricter_level(confidence_level: float) -> float:
-    """The level at which a bound on an unbounded metric has to pass as well: a fifth of the risk.
-
-    A sample that happens to lack the rare, large losses looks both good and certain, so no test on
-    the sample itself can catch it.
-    """
-    return 1 - (1 - confidence_level) / 5
-
-
 def parse_requirement(text: object) -> Limit | None:
     """The limit that the text states, with its metric as written; None for "no leakage"."""
     words = " ".join(text.split()) if isinstance(text, str) else ""

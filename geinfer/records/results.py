@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from geinfer.records.audit import Audit, audit_of
 from geinfer.records.base import Frozen, Record
@@ -273,10 +273,9 @@ def suspicions(audit: Audit) -> list[str]:
 
 
 def _without_rows(audit: Audit) -> Audit:
-    findings = [
-        replace(finding, test_rows=(), train_rows=(), test_ids=(), train_ids=())
-        for finding in audit.findings
-    ]
+    lists = "test_rows train_rows test_ids train_ids test_files train_files train_records"
+    cleared: dict[str, Any] = dict.fromkeys(lists.split(), ())
+    findings = [replace(finding, **cleared) for finding in audit.findings]
     return replace(audit, findings=tuple(findings))
 
 

@@ -199,6 +199,13 @@ def _notes(evaluation: Evaluation, slicer: Slicer) -> Iterator[str]:
     if others := [f"{name} on {n:,}" for name, n in sizes.items() if n != first.observations.n]:
         yield f"Some metrics lose other rows to missing values: {', '.join(others)}."
     yield from list(slicer.notes)
+    measure = next(iter(evaluation.measures.values()))
+    for by, sliced in slicer.measures(measure).items():
+        if sliced is not measure:
+            yield (
+                f"Each slice by {by} is one group, so its interval is for that group alone and "
+                "takes its rows as independent, but for any order in time."
+            )
     if emptied := slicer.emptied(first):
         names = listed([f"{by} = {value}" for by, value in emptied])
         yield f"These slices are not shown, since all their rows were dropped: {names}."

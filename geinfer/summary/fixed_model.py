@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,19 @@ from geinfer.data.outcomes import (
     Outcome,
 )
 from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.dependence import with_dependence
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.independence import Auditor
-from geinfer.estimators.risk import bind, equally_weighted, estimate_risk, sample_of
+from geinfer.estimators.risk import (
+    as_declared,
+    bind,
+    equally_weighted,
+    loss_distribution,
+    record_of,
+    sample_of,
+)
 from geinfer.options import AverageOver, Options
-from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of
+from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of, not_checked
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import (
     Calibration,
@@ -35,7 +44,7 @@ from geinfer.records.summary import RiskSummary
 from geinfer.stats.intervals.inference import Inference, infer
 from geinfer.stats.intervals.recommended import CAUTIOUS
 from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
 from geinfer.summary.analysis import Evaluation, Request, summary_of
@@ -58,7 +67,7 @@ _LACKING: dict[Outcome, str] = {
 
 _STEPS = 14
 _FIRST_STEP = 10
-_UNITS = {"iid": "row", "clustered": "group", "serial": "time"}
+_UNITS = {"iid": "row", "clustered": "group", "serial": "time", "crossed": "crossed unit"}
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,8 @@ class FixedMeasure:
     options: Options
     bootstrap: bool = False
     """Whether to add the bootstrap interval where the recommended one doesn't need it."""
+    of_one_group: bool = False
+    """Whether each set of rows that it is asked about is one group, and is all that is meant."""
 
     def estimate(self, audit: Audit) -> GEEstimate:
         options = self.options
@@ -80,10 +91,30 @@ class FixedMeasure:
     def on(self, subset: IntArray) -> "_SampleEvidence":
         if not len(subset):
             raise NotEstimableError("There are no such rows.")
-        data = self.rows.observations
-        data = data if len(subset) == data.n else data.take(subset)
-        statistic = bind(self.metric, data, self.options.average_over)
+        data, over = self.rows.observations, self.options.average_over
+        if is_part := len(subset) < data.n:
+            data = data.take(subset)
+        if self.of_one_group:
+            data, over = replace(data, group=None), "rows" if over == "groups" else over
+        statistic = bind(self.metric, data, over)
+        if is_part and self._extreme_losses is not None:
+            # A loss that any row has is one that this part may have missed.
+            statistic = statistic.knowing(*self._extreme_losses)
         return _SampleEvidence(self, data, sample_of(statistic, data, self.options.seed))
+
+    def sliced_into(self, parts: Sequence[IntArray]) -> "FixedMeasure":
+        groups = self.rows.observations.groups
+        if len(groups) == 1 < len(parts) and not any(np.ptp(groups[0][rows]) for rows in parts):
+            return replace(self, of_one_group=True)
+        return self
+
+    @cached_property
+    def _extreme_losses(self) -> tuple[float, float] | None:
+        data = self.rows.observations
+        if (losses := self.metric.row_losses(data)) is None:
+            return None
+        losses = losses[weights_of(data) > 0]
+        return float(losses.min()), float(losses.max())
 
 
 @dataclass(frozen=True)
@@ -98,23 +129,29 @@ class _SampleEvidence:
 
     @property
     def units(self) -> tuple[int, str]:
-        return int(np.count_nonzero(self.sample.leverage)), _UNITS[self.sample.design.name]
-
-    @property
-    def cautious_method(self) -> str | None:
-        return CAUTIOUS.name if CAUTIOUS.suits(self.sample) else None
+        design = self.sample.design
+        count = (
+            max(design.levels)
+            if design.name == "crossed"
+            else np.count_nonzero(self.sample.leverage)
+        )
+        return int(count), _UNITS[design.name]
 
     def infer(self, options: Options) -> Inference:
         if self.sample.statistic.has_influence:
             options = replace(options, n_resamples=0)
         return infer(self.sample, options)
 
-    def pilot(self) -> GEEstimate | None:
-        options = replace(self.measure.options, n_resamples=0)
+    def pilot(self, options: Options) -> GEEstimate | None:
         # Plans are for the recommended interval.
-        if options.interval_method != "auto":
+        if self.measure.options.interval_method not in ("auto", CAUTIOUS.name):
             return None
-        return estimate_risk(self.measure.metric, self.data, options)
+        metric, quick = self.measure.metric, replace(options, n_resamples=0)
+        losses = None
+        if (rows := self.sample.statistic.row_values()) is not None:
+            losses = loss_distribution(rows, self.sample.statistic.weights)
+        found = infer(self.sample, quick)
+        return record_of(metric, self.data, self.sample, found, quick, not_checked(""), losses)
 
 
 @dataclass
@@ -192,10 +229,10 @@ class Panel:
         rows = self.intake.bind(metric.need)
         metric = metric.with_defaults(**self.described)
         try:
-            measure = FixedMeasure(
-                metric.settled(rows.observations), rows, self.options, self.bootstrap
-            )
-            bind(measure.metric, rows.observations, self.options.average_over)
+            metric = metric.settled(rows.observations)
+            bind(metric, rows.observations, self.options.average_over)
+            rows = with_dependence(metric, rows, self.options)
+            measure = FixedMeasure(metric, rows, self.options, self.bootstrap)
             if self.options.interval_method != "auto":
                 measure.on(np.arange(rows.observations.n)).infer(self.options)
         except excused as error:
@@ -211,12 +248,13 @@ def summarize_fixed(
     request = request.resolved(panel.ask)
     task = panel.complete(with_usual=not request.metrics)
     first = next(iter(panel.measures.values()))
-    _refuse_resampled(first.rows)
+    rows = panel.intake.bind(first.metric.need)  # As declared, for the audit.
+    _refuse_resampled(rows)
     slicer = request.slicer(first.rows)
-    audit = auditor.audit(first.rows, roles, panel.options)
+    audit = auditor.audit(rows, roles, panel.options)
     # Copies within the test set bear on the bounds, whether or not the audit looked for them.
     found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
-    repeats = audit_of(found or [auditor.repeats(first.rows, roles, panel.options)])
+    repeats = audit_of(found or [auditor.repeats(rows, roles, panel.options)])
     calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
     evaluation = Evaluation(
         task=task,
@@ -253,6 +291,7 @@ def _of_probabilities(
         reason = "Needs probabilities (y_prob)" + (" for every row." if rows else ".")
         panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason)
         return None, ()
+    rows = with_dependence(resolve_metric("brier"), rows, panel.options)
     data = _counted_as_asked(rows.observations, panel.options.average_over)
     if data.positive is None:
         panel.unavailable["net benefit"] = "Needs the class to act on. Name it with positive=."
@@ -269,7 +308,7 @@ def _counted_as_asked(data: Observations, average_over: AverageOver) -> Observat
 
 def _convergence(measure: FixedMeasure) -> tuple[CurvePoint, ...]:
     """Estimates on growing parts: whole groups or rows in a seeded order, or times in theirs."""
-    data = measure.rows.observations
+    data = as_declared(measure.rows.observations)
     if data.group is None and data.time is not None:
         turn = data.time
     else:

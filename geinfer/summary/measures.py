@@ -40,14 +40,10 @@ class Evidence(Protocol):
     def units(self) -> tuple[int, str]:
         """How many units the uncertainty rests on, and what one is called."""
 
-    @property
-    def cautious_method(self) -> str | None:
-        """The interval method that allows for a heavy tail, if one suits these rows."""
-
     def infer(self, options: Options) -> Inference:
         """The point, the recommended interval at the level and on the side asked, and the notes."""
 
-    def pilot(self) -> GEEstimate | None:
+    def pilot(self, options: Options) -> GEEstimate | None:
         """The estimate from which to plan for more rows; None if no plan can be made."""
 
 
@@ -68,6 +64,9 @@ class Measure(Protocol):
 
     def on(self, subset: IntArray) -> Evidence:
         """The evidence of these rows. Raises `NotEstimableError` where the metric is undefined."""
+
+    def sliced_into(self, parts: Sequence[IntArray]) -> "Measure":
+        """The measure for one column's slices. If each is one group, it is about that group."""
 
 
 def quantity_of(measure: Measure, subset: IntArray, options: Options) -> Quantity:
@@ -110,6 +109,14 @@ class Slicer:
                 for value, positions in self._split(name, rows.column(column), rows).items()
             }
         return self._parts[rows]
+
+    def measures(self, measure: Measure) -> dict[str, Measure]:
+        """The measure for the slices of each column."""
+        parts = self.parts(measure.rows)
+        return {
+            name: measure.sliced_into([rows for (by, _), rows in parts.items() if by == name])
+            for name in self.columns
+        }
 
     def emptied(self, rows: Bound) -> Parts:
         """The slices that lost every row to ``missing="drop"``."""
@@ -210,13 +217,16 @@ def estimate_slices(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Sl
     first = next(iter(measures.values()))
     parts = slicer.parts(first.rows)
     options = simultaneous(first.options, len(parts))
+    sliced = {name: slicer.measures(each) for name, each in measures.items()}
     return tuple(
         Slice(
             by=by,
             value=value,
             n=len(positions),
             estimates={
-                name: quantity_of(each, slicer.parts(each.rows).get((by, value), _NO_ROWS), options)
+                name: quantity_of(
+                    sliced[name][by], slicer.parts(each.rows).get((by, value), _NO_ROWS), options
+                )
                 for name, each in measures.items()
             },
         )

@@ -23,8 +23,9 @@ import pyarrow.compute as pc
 
 from geinfer import __version__
 from geinfer.data.frames import as_frame, path_of, read_deferring
-from geinfer.data.roles import ROLE_NAMES, is_name
+from geinfer.data.roles import ROLE_NAMES, is_name, is_names, takes_columns
 from geinfer.errors import GEInferError
+from geinfer.io import shards
 from geinfer.records.base import FORMAT_VERSION
 from geinfer.records.provenance import Input, Provenance, follow_trail, originals, trail_to
 from geinfer.stats.metrics.base import Metric
@@ -33,7 +34,7 @@ from geinfer.stats.metrics.registry import METRICS, resolve_metric
 _LIBRARIES = ("numpy", "pandas", "scipy", "statsmodels", "scikit-learn", "pyarrow")
 _EXACT_IN_FLOAT = 2**53
 _STANDARD_INPUT = "-"
-_COLUMNS = {*ROLE_NAMES, "by", "embeddings"} - {"positive", "where"}
+_COLUMNS = {*filter(takes_columns, ROLE_NAMES), "by", "embeddings"}
 _NO_EFFECT_ON_NUMBERS = ("n_jobs", "progress", "on_leak")
 
 
@@ -54,8 +55,12 @@ class Recorder:
             self._inputs[name] = data
             return _without_folder(data) if isinstance(data, pd.DataFrame) else data
         path = os.fspath(data)
-        frame = read_deferring(path, **self.read_options)
         location = Path(path).expanduser().resolve()
+        if name.partition(":")[0] in ("train", "test") and shards.stays_on_disk(path):
+            digest, trail = file_digest(location), trail_to(location)
+            self._inputs[name] = Input(name=name, sha256=digest, path=path, trail=trail)
+            return path
+        frame = read_deferring(path, **self.read_options)
         if path == _STANDARD_INPUT or not (location.is_file() or location.is_dir()):
             self._inputs[name] = frame
         else:
@@ -104,7 +109,8 @@ class Recorder:
     def _column(self, name: str, value: Any) -> Any:
         if isinstance(value, Mapping):
             return {str(key): self._column(f"{name}:{key}", each) for key, each in value.items()}
-        if name == "embeddings" or is_name(value) or (name == "by" and isinstance(value, tuple)):
+        named = is_names(value) if name in ("id", "group") else is_name(value)
+        if name == "embeddings" or named or (name == "by" and isinstance(value, tuple)):
             return _as_json(value)
         self._inputs[name] = value
         return None
@@ -206,7 +212,12 @@ def locate(recorded: Input, folder: Path) -> Path | None:
     """The input of a summary saved in `folder`. A copy that travelled with it comes first."""
     if recorded.path is None:
         return None
-    return next((place for place in _places(recorded, folder) if os.access(place, os.F_OK)), None)
+    return next(filter(exists, _places(recorded, folder)), None)
+
+
+def exists(place: Path) -> bool:
+    """Whether there is such a file or folder, or a file that matches such a glob."""
+    return os.access(place, os.F_OK) or (shards.is_pattern(place) and bool(shards.files_in(place)))
 
 
 def _places(recorded: Input, folder: Path) -> Iterator[Path]:
@@ -227,10 +238,13 @@ def _places(recorded: Input, folder: Path) -> Iterator[Path]:
 
 
 def file_digest(path: Path) -> str:
-    """The digest of a file's bytes; for a folder, of its files' names and digests."""
-    if path.is_dir():
-        files = sorted(each for each in path.rglob("*") if each.is_file())
-        listing = [(each.relative_to(path).as_posix(), file_digest(each)) for each in files]
+    """The digest of a file's bytes; for a folder or glob, of its files' names and digests."""
+    if path.is_dir() or shards.is_pattern(path):
+        inside = (each for each in sorted(path.rglob("*")) if each.is_file())
+        files = {each.relative_to(path).as_posix(): each for each in inside}
+        # A folder's links are followed only by the reader of shards.
+        files |= shards.files_in(path)
+        listing = [(name, file_digest(each)) for name, each in files.items()]
         return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,7 +9,7 @@ import numpy as np
 from geinfer.arrays import BoolArray, IntArray
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.independence import flagged_rows
-from geinfer.notes import Fact, Note, facts_of
+from geinfer.notes import Fact, Note
 from geinfer.options import Options
 from geinfer.planning.sample_size import rows_to_settle
 from geinfer.records.audit import Audit, design_effect_of_copies, verdict_line
@@ -20,12 +20,12 @@ from geinfer.records.requirements import (
     Requirement,
     Scope,
     gravest,
-    stricter_level,
 )
 from geinfer.records.results import beside_the_leak, leakage_status, suspicions
-from geinfer.stats.intervals.inference import HeavyTail, Inference
+from geinfer.stats.intervals.inference import Inference
+from geinfer.stats.intervals.recommended import CAUTIOUS
 from geinfer.summary.measures import Evidence, Measure, Slicer, as_quantity, simultaneous
-from geinfer.wording import counted, percent, plain_number
+from geinfer.wording import counted, plain_number
 
 _FEWEST_UNITS = 10
 _SMALLEST_TAIL = 1e-15
@@ -36,17 +36,19 @@ _COPIES = (
 
 
 @dataclass(frozen=True)
-class ThinMargin(Fact):
-    """The bound on an unbounded metric passes at its own level, but not at the stricter one."""
+class UnseenLoss(Fact):
+    """The bound on an unbounded metric passes, but would not survive one very large loss."""
 
     metric: str
-    level: float
     end: float | None
 
     def __str__(self) -> str:
+        reached = "" if self.end is None else f" to {plain_number(self.end)}"
         return (
-            f"The margin is too thin. {self.metric} is unbounded and rare, large losses are easily "
-            f"missed, so its bound must also pass at {percent(self.level)}{_reached(self.end)}."
+            f"{self.metric} is unbounded, and one very large loss that these rows happened to miss "
+            f"would take its bound{reached or ' past the limit'}. More rows would settle it; so "
+            "may train= with its labels, or bounds= for your own values, which say how large a "
+            "loss can be."
         )
 
 
@@ -93,6 +95,7 @@ class Judge:
             scopes["unflagged"] = ~flagged_rows(self.audit, measure.rows)
         sets: list[tuple[tuple[str | None, str | None], IntArray]]
         sets = [((None, None), np.arange(n)), *parts.items()]
+        sliced = self.slicer.measures(measure) if parts else {}
         for scope, kept in scopes.items():
             for (by, value), positions in sets:
                 rows = positions[kept[positions]]
@@ -100,7 +103,7 @@ class Judge:
                 # many slices makes "not met", so that does.
                 failing = simultaneous(measure.options, len(parts) if by else 1)
                 copies = design_effect_of_copies(self.repeats, len(rows))
-                check = judge(limit, measure, rows, failing, copies)
+                check = judge(limit, measure if by is None else sliced[by], rows, failing, copies)
                 yield replace(check, scope=scope, by=by, slice=value)
 
 
@@ -124,9 +127,10 @@ def judge(
         return _undecidable(len(rows), str(error))
     upper, options = limit.is_ceiling, measure.options
     inference, bound = _one_sided(evidence, options, upper=upper)
-    against, opposite = _one_sided(evidence, failing, upper=not upper)
-    if _heavy_tail(against, upper=not upper):
-        opposite = None
+    opposite = _one_sided(evidence, failing, upper=not upper)[1]
+    if math.isinf(evidence.bounds[upper]):
+        # A sample that lacks the rare, large losses looks both good and certain.
+        options = replace(options, interval_method=CAUTIOUS.name)
     objection = _objection(limit, evidence, options, inference, bound)
     if copies > 1 and opposite is not None:
         opposite = _despite_copies(evidence, failing, copies, upper=not upper)
@@ -135,8 +139,13 @@ def judge(
         objection = _COPIES if end is None or not limit.allows(end) else None
     status = limit.status(bound, opposite, trusted=objection is None)
     unsettled = status == "inconclusive"
-    # More rows answer a thin margin. After any other objection, no plan can be trusted.
-    plan = plan and unsettled and (objection is None or isinstance(objection, ThinMargin))
+    # More rows answer an unseen loss. After any other objection, no plan can be trusted.
+    plan = plan and unsettled and (objection is None or isinstance(objection, UnseenLoss))
+    pilot = (
+        evidence.pilot(options if limit.allows(inference.point) else measure.options)
+        if plan
+        else None
+    )
     return Judgement(
         scope="all",
         by=None,
@@ -148,7 +157,7 @@ def judge(
         trusted=objection is None,
         status=status,
         reason=str(objection) if unsettled and objection is not None else None,
-        rows_needed=_rows_needed(limit, evidence.pilot()) if plan else None,
+        rows_needed=None if pilot is None else rows_to_settle(pilot, limit.threshold),
     )
 
 
@@ -163,26 +172,10 @@ def _objection(
         return None
     if evidence.units[0] < _FEWEST_UNITS:
         return f"{counted(*evidence.units)} can't show how large the losses may get."
-    heavy = _heavy_tail(inference, upper=upper)
-    method = evidence.cautious_method if heavy else options.interval_method
-    if not limit.allows(bound) or method is None:
-        return heavy
-    level = stricter_level(options.confidence_level)
-    stricter = replace(options, confidence_level=level, interval_method=method)
-    end = _one_sided(evidence, stricter, upper=upper)[1]
-    if end is not None and limit.allows(end):
+    if not limit.allows(bound):
         return None
-    if heavy:
-        return (
-            "Heavy tail: a few rows hold much of the loss, so the bound must also pass at "
-            f"{percent(level)} with one more extreme row added{_reached(end)}. Add test rows, or "
-            "require a bounded loss."
-        )
-    return ThinMargin(limit.metric, level, end)
-
-
-def _reached(end: float | None) -> str:
-    return "" if end is None else f", where it is {plain_number(end)}"
+    end = _one_sided(evidence, options, upper=upper)[1]
+    return None if end is not None and limit.allows(end) else UnseenLoss(limit.metric, end)
 
 
 def _one_sided(
@@ -203,19 +196,6 @@ def _despite_copies(
     if tail < _SMALLEST_TAIL:
         return None
     return _one_sided(evidence, replace(options, confidence_level=1 - tail), upper=upper)[1]
-
-
-def _heavy_tail(inference: Inference, *, upper: bool) -> HeavyTail | None:
-    """The caution on a heavy tail, if the tail is on this side."""
-    return next((t for t in facts_of(HeavyTail, inference.notes) if t.upper == upper), None)
-
-
-def _rows_needed(limit: Limit, pilot: GEEstimate | None) -> int | None:
-    if pilot is None or pilot.point == limit.threshold:
-        return None
-    if limit.allows(pilot.point) and math.isinf(pilot.bounds[limit.is_ceiling]):
-        pilot = replace(pilot, confidence_level=stricter_level(pilot.confidence_level))
-    return rows_to_settle(pilot, limit.threshold)
 
 
 def _undecidable(n: int, reason: str) -> Judgement:

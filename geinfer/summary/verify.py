@@ -26,7 +26,7 @@ from geinfer.records.provenance import (
 )
 from geinfer.records.report import status_in_words
 from geinfer.records.summary import RiskSummary
-from geinfer.summary.provenance import as_arguments, digest_of, library_versions, locate
+from geinfer.summary.provenance import as_arguments, digest_of, exists, library_versions, locate
 
 # Another processor or BLAS changes the last few digits.
 _RELATIVE_TOLERANCE = 1e-9
@@ -153,7 +153,7 @@ def _why_the_verdict_fell(saved: RiskSummary, again: RiskSummary) -> str:
 
 def _check(recorded: Input, data: Any, source: Provenance) -> CheckedInput:
     path = os.fspath(data) if isinstance(data, str | os.PathLike) else None
-    if data is None or (path is not None and not Path(path).expanduser().exists()):
+    if data is None or (path is not None and not exists(Path(path).expanduser())):
         return CheckedInput(name=recorded.name, path=path or recorded.path, status="missing")
     if recorded.path is not None and path is None:
         raise InputError(f"{recorded.name} was the file {recorded.path}, so give it as a file.")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.metrics import r2_score
+from sklearn.metrics import average_precision_score, r2_score
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -285,10 +285,42 @@ def test_an_auc_is_covered_with_one_positive_group_in_each_fold():
     assert np.mean([covers() for _ in range(100)]) >= 0.88
 
 
-def test_average_precision_on_folds_warns_of_its_bias():
-    y = 1 * (np.arange(1000) % 10 == 0)
+def test_average_precision_is_pooled_over_the_folds():
+    y = 1 * (np.arange(1000) % 20 == 0)
     scores = y + np.random.default_rng(0).normal(size=1000)
     found = gi.estimate_learner(
-        first_column, scores[:, None], y, metric="average_precision", method="cv"
+        first_column, scores[:, None], y, metric="average_precision", method="cv", folds=10
     )
-    assert any("about 10 positive rows" in note for note in found.notes)
+    assert found.point == pytest.approx(average_precision_score(y, scores))
+
+
+def test_fits_on_different_scales_do_not_hide_a_good_average_precision():
+    y, fold = 1 * (np.arange(4000) % 4 == 0), np.arange(4000) // 800
+    scores = 2 * y + np.random.default_rng(0).normal(size=4000)
+    table = pd.DataFrame({"split": fold, "y_true": y, "y_score": scores + 3 * fold})
+    found = gi.estimate_resampled(table, metric="average_precision", method="cv", n=4000)
+    assert average_precision_score(y, scores) in found.interval
+
+
+@pytest.mark.parametrize("method", ["cv", "corrected_t", "nested_cv", "conservative_z", "oob"])
+def test_a_learner_allows_for_unseen_losses_as_a_fixed_model_does(method):
+    y = np.random.default_rng(0).lognormal(size=100)
+    own = {} if method == "cv" else {"repeats": 10}
+    found = gi.estimate_learner(
+        first_column, np.ones((100, 1)), y, metric="mse", method=method, **own, check_copies=False
+    )
+    fixed = gi.estimate(y_true=y, y_pred=np.ones(100), metric="mse", n_resamples=0)
+    assert found.interval.high - found.point > 0.8 * (fixed.interval.high - fixed.point)
+    assert fixed.interval.high - fixed.point > 2 * (fixed.clt.high - fixed.point)
+
+
+def test_groups_in_time_share_each_times_shocks():
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(400), 4)
+    time = group // 10 + np.tile(np.arange(4), 400)
+    y = 5 + rng.normal(size=44)[time] + rng.normal(size=1600) / 2
+    call = {"metric": "mae", "method": "cv", "group": group, "check_copies": False}
+    both = gi.estimate_learner(first_column, np.zeros((1600, 1)), y, time=time, **call)
+    tested = group >= 200
+    alone = gi.estimate(value=y[tested], group=group[tested], metric="mean", n_resamples=0)
+    assert both.design == "crossed"
+    assert both.std_error > 2 * alone.std_error

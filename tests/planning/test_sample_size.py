@@ -47,7 +47,9 @@ def test_a_width():
     low, high = stats.binomtest(round(n / 10), n).proportion_ci()
     assert high - low == pytest.approx(0.04, abs=1e-4)
     assert gi.sample_size(half_width=0.02, rate=0.1).n == n
-    assert gi.sample_size(half_width=0.1, sd=1).n == 387
+    n, rng = gi.sample_size(half_width=0.1, sd=1).n, np.random.default_rng(0)
+    widths = [np.ptp(list(estimate(rng.normal(size=n)).interval)) for _ in range(30)]
+    assert np.median(widths) == pytest.approx(0.2, rel=0.02)
     assert "rate of 0.5" in gi.sample_size(width=0.04).notes[0]
 
 
@@ -78,35 +80,42 @@ def test_groups_multiply_the_rows_by_the_design_effect():
     grouped = gi.sample_size(width=0.02, rate=0.1, group_size=11, icc=0.2)
     assert grouped.design_effect == 3
     assert grouped.n == 11 * grouped.n_groups
-    # The widening for skewness costs a little more than the design effect.
-    assert 3 * alone.n < grouped.n < 3.1 * alone.n
+    # The pseudo-group costs a little more than the design effect.
+    assert 3 * alone.n < grouped.n < 3.3 * alone.n
     assert gi.sample_size(below=0.01, group_size=5, icc=0.1).n_groups == 299
 
 
 def test_a_pilot_gives_its_rate_spread_and_design():
-    assumed = gi.sample_size(below=0.15, rate=0.1).n
+    rate = stats.beta.isf(0.4, 21, 180)
+    assumed = gi.sample_size(below=0.15, rate=rate).n
     assert gi.sample_size(below=0.15, pilot=estimate(errors(20, 200))).n == assumed
     copied = estimate(np.repeat(errors(20, 200), 4), group=np.repeat(np.arange(200), 4))
     plan = gi.sample_size(below=0.15, pilot=copied)
-    group, counts = np.arange(plan.n) // 4, np.arange(60)
+    group, counts = np.arange(plan.n) // 4, np.arange(75)
     bounds = [estimate(1 * (group < k), group=group, alternative="less") for k in counts]
-    exact = stats.binom.pmf(counts, plan.n_groups, 0.1) @ [b.interval.high < 0.15 for b in bounds]
+    exact = stats.binom.pmf(counts, plan.n_groups, rate) @ [b.interval.high < 0.15 for b in bounds]
     assert exact == pytest.approx(plan.power, abs=0.015)
     assert exact == pytest.approx(0.8, abs=0.03)
-    values = np.linspace(-2, 2, 50)
-    expected = gi.sample_size(width=0.2, sd=values.std(ddof=1)).n
-    assert gi.sample_size(width=0.2, pilot=estimate(values)).n == expected
+
+
+def test_a_small_pilot_plans_for_an_upper_bound_on_its_variance():
+    values = np.linspace(-2, 2, 21)
+    pilot = gi.compare({"a": values, "b": 0 * values}, metric="mean", independent=True)
+    sd = values.std(ddof=1) * np.sqrt(10 / stats.chi2.ppf(0.2, 10))
+    expected = np.ceil(TTestPower().solve_power(effect_size=0.2 / sd, alpha=0.05, power=0.8))
+    assert gi.sample_size(difference=0.2, pilot=pilot).n == expected
 
 
 def test_a_recall_pilot_counts_the_negative_rows_too():
     y = errors(100, 1000)
     pilot = gi.estimate(y_true=y, y_pred=errors(90, 1000), metric="recall", n_resamples=0)
-    assert gi.sample_size(above=0.85, pilot=pilot).n == 10 * gi.sample_size(above=0.85, rate=0.9).n
+    positives = gi.sample_size(above=0.85, pilot=estimate(errors(90, 100))).n
+    assert gi.sample_size(above=0.85, pilot=pilot).n == 10 * positives
 
 
 def test_a_pilot_comparison_gives_the_disagreement():
     pilot = gi.compare({"a": errors(12, 200), "b": errors(8, 200)[::-1]}, metric="mean")
-    expected = gi.sample_size(difference=0.02, disagreement=0.1).n
+    expected = gi.sample_size(difference=0.02, disagreement=stats.beta.isf(0.2, 21, 180)).n
     assert gi.sample_size(difference=0.02, pilot=pilot).n == expected
     assert gi.sample_size(difference=-0.02, pilot=pilot.pair("b", "a")).n == expected
 
@@ -196,7 +205,7 @@ def test_a_grouped_plan_reaches_its_width():
 @pytest.mark.parametrize("size", [1.4, 1.5, 3.5])
 def test_groups_of_any_mean_size_need_more_rows_than_none(size):
     goal = {"below": 0.05, "rate": 0.03}
-    assert 1 < gi.sample_size(**goal, group_size=size, icc=0.1).n / gi.sample_size(**goal).n < 1.5
+    assert 1 < gi.sample_size(**goal, group_size=size, icc=0.1).n / gi.sample_size(**goal).n < size
 
 
 def test_grouped_plans_hold_when_no_row_goes_wrong():

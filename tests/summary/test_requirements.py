@@ -93,12 +93,79 @@ def test_an_undefined_metric_is_never_met():
     assert "no row is predicted positive" in requirement.deciding.reason
 
 
-def test_a_heavy_tail_is_inconclusive_unless_the_margin_is_wide():
-    losses = np.append(np.random.default_rng(0).normal(size=199) ** 2, 500)
-    summary = gi.summarize(value=losses, require=["mean < 25", "mean < -5", "mean < 1000"])
-    assert [each.status for each in summary.requirements] == ["inconclusive", "not_met", "met"]
-    assert summary.requirements[0].deciding.reason.startswith("Heavy tail")
-    assert gi.summarize(value=losses[:-1], require="mean < 2").verdict == "met"
+def test_a_sample_that_looks_safe_must_survive_one_very_large_loss():
+    def requirement(n, **keywords):
+        data = cases.prices(n)
+        return gi.summarize(data, require="mse < 2", metrics=["mse"], **keywords).requirements[0]
+
+    few = requirement(100)
+    assert (few.status, few.bound < 2) == ("inconclusive", True)
+    assert all(remedy in few.deciding.reason for remedy in ("More rows", "train=", "bounds="))
+    assert requirement(few.rows_needed).status == "met"
+
+
+def test_training_labels_or_bounds_say_how_large_a_loss_can_be():
+    def labelled(n, seed):
+        signal, noise = np.random.default_rng(seed).normal(size=(2, n))
+        return pd.DataFrame({"y_true": signal + noise, "y_pred": signal})
+
+    test, train = labelled(200, 0), labelled(1000, 1)[["y_true"]]
+    request = {"require": "mse < 2", "metrics": ["mse"]}
+    assert gi.summarize(test, **request).verdict == "inconclusive"
+    assert gi.summarize(test, train=train, **request).verdict == "met"
+    train.loc[0, "y_true"] = 30
+    assert gi.summarize(test, train=train, **request).verdict == "inconclusive"
+    losses = (test["y_true"] - test["y_pred"]) ** 2
+    assert gi.summarize(value=losses, bounds=(0, 20), require="mean < 2").verdict == "met"
+
+
+@pytest.mark.parametrize("metric", ["mse", "r2"])
+def test_a_slice_allows_for_the_largest_loss_of_any_row(metric):
+    data, by = cases.prices(), np.arange(300) % 3
+
+    def first_slice(data):
+        return gi.summarize(data, metrics=[metric], by=by).slices[0].estimates[metric]
+
+    calm = first_slice(data)
+    data.loc[1, "y_pred"] += 30
+    wary = first_slice(data)
+    assert wary.point == calm.point
+    assert np.ptp(list(wary.interval)) > 10 * np.ptp(list(calm.interval))
+
+
+def test_slices_that_are_the_groups_each_have_an_interval_of_their_own():
+    data = cases.errors(30, 400).assign(site=np.arange(400) % 4)
+    request = {"by": "site", "metrics": ["error"], "independent": True}
+    grouped, plain = gi.summarize(data, group="site", **request), gi.summarize(data, **request)
+    assert grouped.slices == plain.slices
+    assert any("that group alone" in note for note in grouped.notes)
+
+
+def test_a_verdict_allows_for_dependence_that_was_not_declared(tmp_path):
+    question = np.arange(1000) % 50
+    data = pd.DataFrame({"question_id": question, "y_true": 1, "y_pred": 1 * (question > 2)})
+    request = {"require": "error < 0.1", "metrics": ["error"]}
+    found = gi.summarize(data.assign(x=np.arange(1000)), **request)
+    assert found.verdict == "inconclusive"
+    assert "column 'question_id'" in found.methods
+    assert (
+        gi.summarize(data.assign(x=np.arange(1000)), independent=True, **request).verdict == "met"
+    )
+
+
+def test_a_verdict_allows_for_crossed_units_and_verifies(tmp_path):
+    rows = np.arange(2000)
+    data = pd.DataFrame({"item": rows // 5, "seed": rows % 5, "y_true": 1})
+    data.assign(y_pred=1 * ((rows % 5 > 0) | (rows > 600))).to_csv(
+        tmp_path / "runs.csv", index=False
+    )
+    request = {"require": "error < 0.1", "metrics": ["error"]}
+    assert gi.summarize(tmp_path / "runs.csv", group="item", **request).verdict == "met"
+    crossed = gi.summarize(tmp_path / "runs.csv", group=["item", "seed"], **request)
+    assert crossed.verdict == "inconclusive"
+    assert "crossed" in crossed.methods
+    crossed.save(tmp_path / "summary.json")
+    assert gi.verify(tmp_path / "summary.json")
 
 
 def test_a_thin_margin_on_an_unbounded_loss_is_inconclusive():
@@ -110,7 +177,7 @@ def test_a_thin_margin_on_an_unbounded_loss_is_inconclusive():
 
 
 def test_a_just_violated_requirement_on_heavy_losses_is_seldom_met():
-    assert false_met.simulate("squared t5", 50, replications=300)["false_met"] <= 0.08
+    assert false_met.simulate("squared, 1% tenfold outliers", 200, 300)["false_met"] <= 0.1
 
 
 def test_a_leak_makes_the_verdict_invalid_even_with_nothing_required():
@@ -159,13 +226,18 @@ def test_copies_within_the_test_set_are_not_counted_as_evidence():
     distinct["y_pred"] = distinct["y_true"] ^ (np.arange(60) < 12)
 
     def verdict(test, require):
-        return gi.summarize(test, train=cases.training(), require=require).verdict
+        return gi.summarize(test, train=cases.training(), require=require, independent=True).verdict
 
     repeated = pd.concat([distinct] * 4, ignore_index=True)
     for require in ("error < 0.27", "error < 0.14", "error < 0.5"):
         assert verdict(repeated, require) == verdict(distinct, require)
     assert gi.summarize(repeated, require="error < 0.27").verdict == "inconclusive"
-    assert gi.summarize(repeated[["y_true", "y_pred"]], require="error < 0.27").verdict == "met"
+    assert (
+        gi.summarize(
+            repeated[["y_true", "y_pred"]], require="error < 0.27", independent=True
+        ).verdict
+        == "met"
+    )
     assert verdict(repeated, "error < 0.27") == "inconclusive"
 
 

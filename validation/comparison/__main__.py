@@ -6,7 +6,7 @@ from typing import Any
 
 import geinfer as gi
 from validation.cells import REAL_DATA, arguments, hardware, run_cells, table, write_page
-from validation.comparison import many, pairs, power, speed
+from validation.comparison import many, pairs, power, real, speed
 
 _ALPACA = REAL_DATA / "alpacaeval2_win_prob.csv"
 
@@ -30,6 +30,14 @@ def _cells() -> dict[str, Callable[[], Any]]:
         add("pairs", name, pairs.coverage, scenario)
     for name, plan in power.PLANS.items():
         add("power", name, power.reached, *plan)
+    for name, plan in power.SMALL_PILOTS.items():
+        add("pilots", name, power.from_small_pilots, *plan)
+    for n in real.SIZES:
+        for each in real.NAMED:
+            cells[f"real: {each}, n = {n}"] = partial(real.of_table, each, n, real.NAMED_RUNS)
+        for use in ("tuning", "fresh"):
+            cells[f"real: all {use} tables, n = {n}"] = partial(real.of_tables, use, n)
+        cells[f"real: normal errors, n = {n}"] = partial(real.gaussian, n)
     for method in ("corrected_t", "5x2cv"):
         add("learners", method, many.equal_learners, method)
     for kind in many.TRUTH:
@@ -54,8 +62,25 @@ def _page(results: dict[str, Any]) -> list[str]:
     return [
         "# Comparisons and plans: measured",
         "Written by `python -m validation.comparison`, which resumes where it stopped and takes "
-        "about 15 CPU-minutes. Everything goes through the public functions, at 95%. "
+        "some minutes. Everything goes through the public functions, at 95%. "
         "[The manual](../comparison.md) describes the methods.",
+        "## False non-inferiority on real squared errors",
+        "A table's model is set against least squares on half of its features, on the "
+        "[coverage study's](coverage.md) populations; the fresh ones played no part in choosing "
+        "the method. *False* is how often a one-sided test at 5% puts the difference below its "
+        "true value, in the worse direction, and the target is at most 0.10. *Power* is how often "
+        "the better model is found, and *Width* the median ratio to the paired t interval. There "
+        f"are {real.NAMED_RUNS} runs of a single case, and {real.RUNS} of each table in a mean.",
+        table(
+            ["Case", "False", "Power", "Power of paired t", "Width"],
+            rows(
+                "real",
+                lambda _, r: [
+                    _marked(r["false"], r["false"] <= 0.1),
+                    *(f"{r[name]:.2f}" for name in ("power", "plain power", "width")),
+                ],
+            ),
+        ),
         "## Coverage of paired intervals",
         "The target is 0.93. For 0/1 losses the coverage is exact, by enumeration, over 352 truths "
         "with 0.25 to 8 disagreements expected and 50% to 100% of them one way.",
@@ -71,7 +96,8 @@ def _page(results: dict[str, Any]) -> list[str]:
             ),
         ),
         f"The rest are from {pairs.RUNS:,} runs each, so a figure near 0.95 has a standard error "
-        "of 0.007. Ratios are of the two models' error deviations. Scores for AUC are binormal. "
+        f"of 0.007; unbounded values have {pairs.UNBOUNDED_RUNS} runs, and 0.015. "
+        "Ratios are of the two models' error deviations. Scores for AUC are binormal. "
         "Groups have lognormal sizes with mean 20, and a latent correlation of 0.3 within them. "
         "The width is the median ratio to that of ±1.96 standard errors.",
         table(
@@ -121,7 +147,7 @@ def _page(results: dict[str, Any]) -> list[str]:
         ),
         "## Planned power",
         f"Each plan asks for a power of 0.8 and is tried on {power.RUNS:,} test sets (standard "
-        "error 0.006). The target is to come within 0.03 of the planned power. Pilots are large "
+        "error 0.018). The target is to come within 0.03 of the planned power. Pilots are large "
         "enough for their own error not to matter.",
         table(
             ["Goal", "Rows", "Planned", "Reached"],
@@ -131,6 +157,20 @@ def _page(results: dict[str, Any]) -> list[str]:
                     f"{r['n']:,}",
                     f"{r['planned']:.3f}",
                     _marked(r["reached"], abs(r["reached"] - r["planned"]) <= 0.03),
+                ],
+            ),
+        ),
+        f"Each of {power.PILOTS} small pilots gives a plan for a power of 0.8, which is tried once "
+        "(standard error 0.03). The target is 0.78. A pilot on the wrong side of the limit, or "
+        "with no variation, gives no plan.",
+        table(
+            ["Goal and pilot", "Plans", "Median rows", "Reached"],
+            rows(
+                "pilots",
+                lambda _, r: [
+                    r["plans"],
+                    f"{r['n']:,.0f}",
+                    _marked(r["reached"], r["reached"] >= 0.78),
                 ],
             ),
         ),

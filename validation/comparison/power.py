@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from scipy.signal import lfilter
 
 import geinfer as gi
 from validation.cells import generator_for
+from validation.coverage import tables
 
-RUNS = 4000
-_PILOT_ROWS = 400_000
+RUNS, PILOTS = 500, 150
+_PILOT_ROWS = 100_000
+_MOST_TRIED = 20_000
 _GROUP_SIZE, _ICC = 10, 0.1
 
 # A source gives the keywords of estimate, or the models of compare, for a number of rows.
@@ -63,16 +67,62 @@ def reached(name: str, source: Source, goal: dict, pilot: bool) -> dict[str, flo
     if pilot:
         goal = goal | {"pilot": _analyse(source(generator_for(f"{name} pilot"), _PILOT_ROWS))}
     plan = gi.sample_size(**goal)
-    successes = 0
-    for run in range(RUNS):
-        result = _analyse(source(generator_for(name, run), plan.n), alternative=plan.alternative)
-        if plan.goal == "below":
-            successes += result.interval.high < plan.threshold
-        elif plan.goal == "above":
-            successes += result.interval.low > plan.threshold
-        else:
-            successes += result.significant and result.point > 0
-    return {"n": plan.n, "planned": plan.power, "reached": successes / RUNS}
+    runs = (_succeeds(plan, source(generator_for(name, run), plan.n)) for run in range(RUNS))
+    return {"n": plan.n, "planned": plan.power, "reached": sum(runs) / RUNS}
+
+
+def _succeeds(plan: gi.SampleSize, arguments: dict) -> bool:
+    result = _analyse(arguments, alternative=plan.alternative)
+    if plan.goal == "below":
+        return result.interval.high < plan.threshold
+    if plan.goal == "above":
+        return result.interval.low > plan.threshold
+    return result.significant and result.point > 0
+
+
+def from_small_pilots(name: str, source: Source, goal: dict, rows: int) -> dict[str, float]:
+    """Each pilot's plan is tried once. A pilot on the wrong side of the limit gives no plan."""
+    generator, sizes, successes = generator_for(name), [], []
+    for _ in range(PILOTS):
+        with suppress(gi.InputError):
+            plan = gi.sample_size(**goal, pilot=_analyse(source(generator, rows)))
+            sizes.append(plan.n)
+            tried = source(generator, min(plan.n, _MOST_TRIED))
+            successes.append(_succeeds(plan, tried))
+    return {"plans": len(sizes), "n": float(np.median(sizes)), "reached": float(np.mean(successes))}
+
+
+def _gaps(generator: np.random.Generator, n: int, rho: float = 0, squared: bool = False) -> dict:
+    """Two models' values, 0.3 apart on average; with `rho`, as series."""
+    a, b = lfilter([math.sqrt(1 - rho**2)], [1, -rho], generator.normal(size=(2, n + 50)))[:, 50:]
+    models = {"a": 1.3 * a**2, "b": b**2} if squared else {"a": a + 0.3, "b": b}
+    return {"models": models, "metric": "mean"} | ({"time": np.arange(n)} if rho else {})
+
+
+def _wages(generator: np.random.Generator, n: int) -> dict:
+    population = tables.population("AER/CPS1988")
+    rows = generator.integers(len(population.labels), size=n)
+    return {
+        "y_true": population.labels[rows],
+        "y_pred": population.predictions[rows],
+        "metric": "mae",
+    }
+
+
+SMALL_PILOTS: dict[str, tuple[Source, dict, int]] = {
+    "normal values 0.3 apart, 10 rows": (_gaps, {"difference": 0.3}, 10),
+    "squared values 0.3 apart, 30 rows": (partial(_gaps, squared=True), {"difference": 0.3}, 30),
+    "AR(0.8) values 0.3 apart, 100 times": (partial(_gaps, rho=0.8), {"difference": 0.3}, 100),
+    "their squares, 100 times": (partial(_gaps, rho=0.8, squared=True), {"difference": 0.3}, 100),
+    "errors 0.04 apart, 30 rows": (
+        partial(_disagreeing, first=0.08, second=0.04),
+        {"difference": 0.04},
+        30,
+    ),
+    "error of 0.05 below 0.1, 50 rows": (partial(_errors, rate=0.05), {"below": 0.1}, 50),
+    "MSE of 1 below 1.5, 30 rows": (_squared, {"below": 1.5}, 30),
+    "MAE of real wages below 300, 100 rows": (_wages, {"below": 300}, 100),
+}
 
 
 PLANS: dict[str, tuple[Source, dict, bool]] = {

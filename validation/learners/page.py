@@ -4,7 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from validation.cells import IMAGES, monte_carlo_error, table, write_page
-from validation.learners import extensions, grid, references
+from validation.learners import extensions, grid, real, references
 from validation.learners.problems import SETTINGS, TRUTH_POINTS
 
 # The models whose mean risk is the learner's error at each method's training size.
@@ -49,6 +49,24 @@ def measured(results, setting, method, metric):
 
 def _cases():
     return [(setting, metric) for setting in SETTINGS for metric in setting.problem.metrics]
+
+
+def _real(results):
+    rows = []
+    for name in real.cells():
+        covered, clt, point, truth, width = results[name]
+        short = " **short**" * (covered < (0.9 if ", mse," in name else 0.93))
+        figures = (f"{clt:.3f}", f"{width:.2f}", f"{point:.3g}", f"{truth:.3g}")
+        rows.append([name.removeprefix("real: "), f"{covered:.3f}{short}", *figures])
+    return (
+        "## Real tables",
+        'Ridge regression with `method="auto"`, on samples of [public tables](coverage.md). The '
+        "truth is the metric, on the whole table, of the model fitted to the sample. The first "
+        f"three tables helped to choose the method, and have {real.NAMED_RUNS} samples each; the "
+        f"others have {real.RUNS}. The targets are 0.90 for mse and 0.93 for average precision. "
+        "The width is the median ratio to `clt`'s.",
+        table(("Case", "Covered", "By `clt`", "Width", "Mean estimate", "Mean truth"), rows),
+    )
 
 
 def _auto(results):
@@ -196,6 +214,6 @@ def _speed(cell):
 
 
 def write(results):
-    sections = (_auto, _methods, _references, _holdout, _extensions)
+    sections = (_real, _auto, _methods, _references, _holdout, _extensions)
     parts = [part for section in sections for part in section(results)]
     write_page("learners", INTRODUCTION, *parts, *_speed(results["speed"]))

@@ -1,59 +1,142 @@
 """Measure the summary's error rates and cost, and write docs/validation/summaries.md."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from validation import cells
-from validation.summaries import cost, false_met
+from validation.summaries import cost, false_met, real
 
-SIZES = (20, 50, 200, 1000)
-REPLICATIONS = 2000
+SIZES = (20, 50, 200, 400, 500, 1000)
+REPLICATIONS = 200
 ZERO_ONE = "0/1, worst of 5 rates"
+USES = {"tuning": "Used to choose the method", "fresh": "Not seen until this study"}
+# The rows, the share of tenfold outliers, and the limit.
+TRAINED = {
+    "Twice a squared Gaussian risk, n = 200": (200, 0, 2),
+    **{f"Violated, 1% tenfold outliers, n = {n}": (n, 0.01, 1.99) for n in (50, 200, 400)},
+}
+SLICED = ("AER/CPS1988", "Ecdat/MedExp", "ggplot2movies/movies")
+MODELS = {
+    "DAAG/spam7, logistic": ("DAAG/spam7", "predictions"),
+    "modeldata/wa_churn, naive Bayes": ("modeldata/wa_churn", "rival"),
+    "openintro/email, logistic": ("openintro/email", "predictions"),
+    "carData/Arrests, naive Bayes": ("carData/Arrests", "rival"),
+}
+
+
+def work() -> dict[str, Any]:
+    """The cells."""
+    found: dict[str, Any] = {"failing groups": real.failing_groups}
+    for use in USES:
+        found |= {f"real {use} {n}": partial(real.violated, use, n) for n in real.SIZES}
+    found |= {name: partial(real.with_training_labels, *each) for name, each in TRAINED.items()}
+    found |= {f"slices {table}": partial(real.slices_at_once, table) for table in SLICED}
+    found |= {name: partial(real.calibration, *each) for name, each in MODELS.items()}
+    for name, n in _simulated():
+        simulate = partial(false_met.simulate, name, n, REPLICATIONS)
+        found[f"{name} {n}"] = (
+            partial(false_met.enumerate_errors, n) if name == ZERO_ONE else simulate
+        )
+    return found | {"cost": cost.measure}
+
+
+def _simulated() -> list[tuple[str, int]]:
+    """Verdicts on unbounded losses turn between 200 and 1,000 rows, so those get more sizes."""
+    unbounded = {name for name, each in false_met.POPULATIONS.items() if each.target > 0.05}
+    names = (ZERO_ONE, *false_met.POPULATIONS)
+    return [(name, n) for name in names for n in SIZES if name in unbounded or n not in (400, 500)]
 
 
 def main() -> None:
     flags = cells.arguments(__doc__).parse_args()
-    work: dict[str, Any] = {
-        f"{ZERO_ONE} {n}": partial(false_met.enumerate_errors, n) for n in SIZES
-    }
-    for name in false_met.POPULATIONS:
-        work |= {f"{name} {n}": partial(false_met.simulate, name, n, REPLICATIONS) for n in SIZES}
-    work["cost"] = cost.measure
-    results = cells.run_cells("summaries", work, only=flags.only, fresh=flags.fresh)
-    error = cells.monte_carlo_error(0.05, REPLICATIONS)
-    cells.write_page(
-        "summaries",
+    results = cells.run_cells("summaries", work(), only=flags.only, fresh=flags.fresh)
+    cells.write_page("summaries", *page(results), "## Time and size", _cost(results["cost"]))
+
+
+def _share(share: float, met: bool) -> str:
+    return f"{share:.1%}" if met else f"**{share:.1%}, short**"
+
+
+def page(results: dict[str, Any]) -> list[str]:
+    """The page, up to its timings."""
+
+    def violated(use: str, n: int) -> str:
+        shares = list(results[f"real {use} {n}"].values())
+        return _share(mean := sum(shares) / len(shares), mean <= 0.05)
+
+    def trained(name: str) -> tuple[str, str, str]:
+        share, is_violated = results[name], TRAINED[name][1] > 0
+        met = share <= 0.1 if is_violated else share >= 0.9
+        return f"{name}, `train=`", _share(share, met), "at most 10%" if is_violated else "90%"
+
+    groups = results["failing groups"]
+    return [
         "# Validation of summaries",
-        "Written by `python -m validation.summaries`. Add `--only cost --fresh` to time it again.",
-        "## Wrong verdicts",
-        "The requirement is `mean < risk`, where `risk` is the true mean loss, so it is violated "
-        "by the narrowest margin. Each sample is judged at 95% by the code that `summarize` uses. "
-        "The 0/1 rows are exact, at error rates of 1%, 4%, 10%, 20% and 50%. The others have "
-        f"{REPLICATIONS:,} samples each, and a Monte Carlo error of {error:.1%} at 5%.",
+        "Written by `python -m validation.summaries`. Add `--only cost --fresh` to time it again. "
+        "Real populations are those of the [coverage study](coverage.md). Everything is at 95%.",
+        "## Wrong verdicts on real losses",
+        "The limit is the population's true value, so it is violated by the narrowest margin. An "
+        f"entry is the share of {real.VERDICT_RUNS} samples in which `summarize` calls it met, "
+        "averaged over the populations. The target is at most 5%.",
+        cells.table(
+            ("Tables", "Populations", *(f"n = {n:,}" for n in real.SIZES)),
+            [
+                (title, len(results[f"real {use} 50"]), *(violated(use, n) for n in real.SIZES))
+                for use, title in USES.items()
+            ],
+        ),
+        "## Wrong verdicts on simulated losses",
+        "The requirement is `mean < risk`, judged by the code that `summarize` uses. The 0/1 rows "
+        f"are exact, at error rates of 1%, 4%, 10%, 20% and 50%. The others have {REPLICATIONS} "
+        f"samples each, and a Monte Carlo error of {cells.monte_carlo_error(0.05, REPLICATIONS):.1%}"
+        " at 5%.",
         "*Met* is the share wrongly called met. *Not met* is the share called not met, which would "
         "be wrong for a threshold a hair higher. *Power* is the share called met when the "
-        "threshold is twice the risk.",
+        "threshold is twice the risk; for squared Gaussian losses its target is 80% at n = 500.",
         cells.table(("Loss", "n", "Met", "Target", "Not met", "Power"), _rows(results)),
-        "The last population shows the limit of any bound on an unbounded loss: half of its risk "
-        "comes from 1% of the rows, and a small sample that holds none of them looks safe. Where "
-        "such losses are possible, require a bounded one.",
-        "## Time and size",
-        _cost(results["cost"]),
-    )
+        "A small sample can't show that rare, large losses don't exist, so without `train=` or "
+        "`bounds=` a limit on a squared loss takes some hundreds of rows. These go through "
+        f"`summarize`, on {real.RECIPE_RUNS} samples each; `train=` has {real.TRAINING_ROWS:,} "
+        "labels.",
+        cells.table(
+            ("Limit", "Met", "Target"),
+            [
+                *map(trained, TRAINED),
+                (
+                    "Violated, 50 groups of 20 of which 3% fail whole",
+                    _share(groups, groups <= 0.05),
+                    "at most 5%",
+                ),
+            ],
+        ),
+        "## Slices",
+        f"{real.SLICES} random slices of {real.SLICE_ROWS} rows: the share of {real.RUNS} samples "
+        "in which every slice's interval holds the true mse. The target is 93%.",
+        cells.table(
+            ("Table", "All at once"),
+            [(table, _share(x := results[f"slices {table}"], x >= 0.93)) for table in SLICED],
+        ),
+        "## Calibration",
+        f"Coverage in {real.RUNS} samples of {real.CALIBRATION_ROWS} rows. The target is 90%. The "
+        "last two tables were not seen until this study.",
+        cells.table(
+            ("Model", "True slope", "Slope", "Calibration-in-the-large"),
+            [
+                (name, f"{results[name][0]:.2f}", *(_share(x, x >= 0.9) for x in results[name][1:]))
+                for name in MODELS
+            ],
+        ),
+    ]
 
 
-def _rows(results: dict[str, Any]) -> list[tuple[object, ...]]:
-    targets = {ZERO_ONE: 0.05} | {k: each.target for k, each in false_met.POPULATIONS.items()}
-    rows = []
-    for name, target in targets.items():
-        for n in SIZES:
-            cell = results[f"{name} {n}"]
-            aim = "none" if target is None or (target > 0.05 and n < 50) else f"{target:.0%}"
-            short = " (short)" if aim != "none" and cell["false_met"] > target else ""
-            power = f"{cell['power']:.0%}" if "power" in cell else ""
-            met, not_met = f"{cell['false_met']:.1%}{short}", f"{cell['false_not_met']:.1%}"
-            rows.append((name, f"{n:,}", met, aim, not_met, power))
-    return rows
+def _rows(results: dict[str, Any]) -> Iterator[tuple[object, ...]]:
+    for name, n in _simulated():
+        cell = results[f"{name} {n}"]
+        target = 0.05 if name == ZERO_ONE else false_met.POPULATIONS[name].target
+        power = f"{cell['power']:.0%}" if "power" in cell else ""
+        met = _share(cell["false_met"], cell["false_met"] <= target)
+        yield name, f"{n:,}", met, f"{target:.0%}", f"{cell['false_not_met']:.1%}", power
 
 
 def _cost(cell: dict[str, Any]) -> str:

@@ -27,7 +27,7 @@ class Population:
 
     draw: Callable[[np.random.Generator, int], FloatArray]
     risk: float
-    target: float | None
+    target: float
     bounds: tuple[float, float] = (0, np.inf)
 
 
@@ -45,7 +45,7 @@ POPULATIONS = {
     "squared Gaussian": Population(lambda r, n: r.normal(size=n) ** 2, 1, 0.08),
     "squared t5": Population(lambda r, n: r.standard_t(5, n) ** 2, 5 / 3, 0.08),
     "squared, 1% tenfold outliers": Population(
-        lambda r, n: (r.normal(size=n) * np.where(r.random(n) < 0.01, 10, 1)) ** 2, 1.99, None
+        lambda r, n: (r.normal(size=n) * np.where(r.random(n) < 0.01, 10, 1)) ** 2, 1.99, 0.1
     ),
 }
 

@@ -18,7 +18,7 @@ from typing import (
 import numpy as np
 
 from geinfer.data.frames import Column
-from geinfer.data.observations import Observations, present
+from geinfer.data.observations import present
 from geinfer.data.resampling import LabelledData, bind_features
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
@@ -38,7 +38,8 @@ from geinfer.learners.scoring import (
 from geinfer.notes import in_words
 from geinfer.options import Average, Bounds, Options, check_share, checks_keywords, refuses
 from geinfer.records.audit import Audit
-from geinfer.records.estimate import DesignName, GEEstimate
+from geinfer.records.estimate import GEEstimate
+from geinfer.stats.designs.crossed import design_of
 from geinfer.stats.intervals.inference import Inference, bears_on_recommended
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
@@ -221,7 +222,7 @@ class LearnerEstimator(Options, ABC):
             bounds=metric.range_on(data),
             higher_is_better=metric.higher_is_better,
             method=name,
-            design=_design(data),
+            **_design(main),
             n_strata=None if data.strata is None else int(data.strata.max()) + 1,
             average=metric.averaging(data),
             average_over=self.average_over,
@@ -344,7 +345,7 @@ def _require_two_classes(metric: Metric, results: OutOfFold) -> None:
     if alike.any():
         raise InputError(
             f"{metric.name} needs both classes in every test part, and {alike.sum():,} "
-            f"of {len(alike):,} have only one. Pooling different fits' scores would bias it. "
+            f"of {len(alike):,} have only one. Such parts would bias it. "
             "Use stratified splits with larger test parts (fewer folds, or "
             "method='corrected_t'), or a per-row metric such as brier."
         )
@@ -386,5 +387,10 @@ def refuse_gap_without_time(gap: int | None, data: LabelledData) -> None:
         raise InputError("gap= leaves out the last times before a test part, so it needs time=.")
 
 
-def _design(data: Observations) -> DesignName:
-    return "clustered" if data.group is not None else "iid" if data.time is None else "serial"
+def _design(results: OutOfFold) -> dict[str, Any]:
+    """The record's fields that name the design."""
+    if results.data.group is None and results.data.time is None:
+        return {}
+    data = results.each_row_once()
+    design = design_of(data.groups, data.time, None)
+    return {"design": design.name, "levels": design.levels if len(design.levels) > 1 else ()}

@@ -26,7 +26,7 @@ from geinfer.learners.methods.base import (
 )
 from geinfer.learners.plans import Plan, Shuffler, Split, bootstrap_samples
 from geinfer.learners.results import Fits
-from geinfer.learners.scoring import Conclusion, inference_from, score
+from geinfer.learners.scoring import Conclusion, as_one_model, inference_from, score
 from geinfer.options import check_choice, check_count
 from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric, PointwiseMetric
@@ -142,7 +142,7 @@ class BootstrapEstimator(LearnerEstimator):
             units=min(tested, results.n_units),
             notes=(_BIASED, untested) if tested < n else (_BIASED,),
         )
-        inference = inference_from(found, scores, self)
+        inference = inference_from(found, scores, as_one_model(metric, results), self)
         if apparent is not None and (own_ends := inference.interval) is not None:
             # The blend can be far too hopeful, and the out-of-bag error errs the other way.
             bag = self._infer(metric, replace(fits, apparent=None)).interval or own_ends

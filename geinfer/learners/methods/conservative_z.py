@@ -20,6 +20,7 @@ from geinfer.learners.plans import NO_TAG, Plan, paired_halves
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     Conclusion,
+    as_one_model,
     inference_from,
     naive_std_error,
     score,
@@ -113,7 +114,7 @@ class ConservativeZEstimator(LearnerEstimator):
             units=min(results.n_units, tested),
             notes=(few,) if pairs < _PAIRS else (),
         )
-        return inference_from(found, scores, self)
+        return inference_from(found, scores, as_one_model(metric, whole), self)
 
 
 def _pairs_of_halves(results: OutOfFold) -> Iterator[list[OutOfFold]]:

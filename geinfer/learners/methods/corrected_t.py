@@ -21,6 +21,7 @@ from geinfer.learners.plans import Plan, Splits, k_fold, subsamples
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     Conclusion,
+    as_one_model,
     inference_from,
     naive_std_error,
     score,
@@ -103,7 +104,7 @@ class CorrectedTEstimator(LearnerEstimator):
             rows=min(results.n, tested),
             units=min(results.n_units, tested),
         )
-        inference = inference_from(found, scores, self)
+        inference = inference_from(found, scores, as_one_model(metric, results), self)
         inference.notes += self._advice(len(each), 1 / (1 + ratio))
         return inference
 

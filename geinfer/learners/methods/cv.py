@@ -19,7 +19,7 @@ from geinfer.estimators.risk import sample_of
 from geinfer.learners.methods.base import LearnerEstimator, estimator_class, refuse_gap_without_time
 from geinfer.learners.plans import Plan, Splits, forward_folds, k_fold
 from geinfer.learners.results import Fits, OutOfFold
-from geinfer.learners.scoring import Conclusion, RowScores, inference_from, score
+from geinfer.learners.scoring import Conclusion, RowScores, as_one_model, inference_from, score
 from geinfer.options import check_count
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.inference import Inference
@@ -134,7 +134,7 @@ class CVEstimator(LearnerEstimator):
             except NoIntervalError as reason:
                 point = float((scores.link or float)(found.point))
                 return Inference(point=point, notes=[f"No interval: {reason}."])
-        return inference_from(found, scores, self)
+        return inference_from(found, scores, as_one_model(metric, results), self)
 
 
 def _allowing_for_dependence(

@@ -15,6 +15,7 @@ from geinfer.learners.plans import NO_TAG, Plan, nested_folds
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     Conclusion,
+    as_one_model,
     inference_from,
     naive_std_error,
     part_variances,
@@ -122,7 +123,7 @@ class NestedCVEstimator(LearnerEstimator):
             units=results.n_units,
             notes=tuple(_cautions(repeats, capped=std_error > math.sqrt(folds) * naive)),
         )
-        return inference_from(found, outer_scores, self)
+        return inference_from(found, outer_scores, as_one_model(metric, outer), self)
 
 
 def fits_per_repeat(folds: int) -> int:

@@ -13,7 +13,6 @@ from scipy.special import betainc, betaincinv, ndtr, stdtr
 from geinfer.arrays import FloatArray
 from geinfer.options import Alternative
 from geinfer.stats.intervals.method import Ends, Level
-from geinfer.stats.intervals.recommended import hall_reach
 
 _SMALLEST_TAIL = 1e-15
 _NODES = 96
@@ -121,20 +120,24 @@ def _quadrature() -> tuple[FloatArray, FloatArray]:
 class Studentized(PairedTest):
     """The difference over its standard error, with two optional ways to be more cautious.
 
-    Hall's transformation allows for `skew`. And since a larger difference than the one seen
-    implies disagreements that were not seen, each of size `step`, a null that lies away from zero
-    is tested with the variance that those would add, as in Tango's test.
+    Hall's transformation allows for `skew`. And a larger difference than the one seen implies
+    units that were not seen, each of which would move it by a step. So a null that lies away from
+    zero is tested with the variance that those would add, as in Tango's test.
     """
 
     variance: float
     df: float | None
     skew: float = 0.0
-    step: float = 0.0
+    steps: tuple[float, float] = (0.0, 0.0)
+    """Downward and upward."""
 
     def tail(self, null: float) -> float:
         gap, side = abs(self.point - null), 1 if null > self.point else -1
         start, step = self._unseen(side)
         score = gap / math.sqrt(self.variance + step * max(gap - start, 0))
+        if 0 < start < gap:
+            # Once zero is rejected, so is everything beyond it.
+            score = max(score, start / math.sqrt(self.variance))
         if self.skew:
             plain, skew = gap / math.sqrt(self.variance), -side * self.skew
             bend = skew * plain
@@ -149,16 +152,43 @@ class Studentized(PairedTest):
             gap, half = quantile * std_error, quantile**2 * step / 2
             if gap >= start:
                 gap = half + math.sqrt(max(half**2 + gap**2 - 2 * half * start, 0))
-            return max(gap, std_error * hall_reach(quantile, side * self.skew))
+            return max(gap, std_error * _hall_reach(quantile, side * self.skew))
 
         return Ends(self.point - reach(-1), self.point + reach(1), self.method)
 
     def _unseen(self, side: int) -> tuple[float, float]:
         """How far from the point the variance starts to grow on one side, and how fast."""
-        if self.variance == 0 or side * self.point >= 0:
-            return 0.0, self.step
-        # Across zero, a larger step would let the p-value rise with distance.
-        return abs(self.point), min(self.step, 2 * self.variance / abs(self.point))
+        across_zero = self.variance > 0 and side * self.point < 0
+        return abs(self.point) * across_zero, self.steps[side > 0]
+
+
+def _hall_reach(quantile: float, skew: float) -> float:
+    """How many standard errors the upper end lies above the point, and never fewer than t's."""
+    shifted = -quantile - skew / 2
+    root = math.cbrt(1 + 3 * skew * shifted)
+    return max(quantile, -3 * shifted / (root**2 + root + 1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Union(PairedTest):
+    """Rejects a value only if every test does, and it doesn't lie among their points."""
+
+    tests: tuple[PairedTest, ...]
+
+    @classmethod
+    def of(cls, first: PairedTest, second: PairedTest, method: str) -> "Union":
+        """The union, about the first test's point."""
+        return cls(point=first.point, bounds=first.bounds, method=method, tests=(first, second))
+
+    def tail(self, null: float) -> float:
+        return max(
+            test.tail(null) if (null - test.point) * (null - self.point) > 0 else 0.5
+            for test in self.tests
+        )
+
+    def ends(self, level: Level) -> Ends:
+        lows, highs, _ = zip(*(test.ends(level) for test in self.tests), strict=True)
+        return Ends(min(lows), max(highs), self.method)
 
 
 @dataclass(frozen=True, kw_only=True)
