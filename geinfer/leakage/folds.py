@@ -105,6 +105,15 @@ class FoldPair(SetPair):
         pairs = self._in_any_split(partners)
         return EarlyRows(pairs=pairs, n_not_later=len(pairs))
 
+    def nearest(self) -> IntArray:
+        found, n = self.row_copies.nearest, len(self.test)
+        kept = np.full(found.shape, _NO_PARTNER)
+        for split in self.splits if len(found) else ():
+            trained = np.zeros(n + 1, dtype=np.bool_)
+            trained[split.training_rows(n)] = True
+            kept[split.test] = np.where(trained[found[split.test]], found[split.test], _NO_PARTNER)
+        return np.take_along_axis(kept, np.argsort(kept < 0, axis=1, kind="stable"), axis=1)
+
     def across(self, pairs: Pairs) -> Pairs:
         return self._with_same(components(len(self.test), pairs)) if len(pairs) else pairs
 
@@ -157,9 +166,7 @@ class FoldPair(SetPair):
         train, test = np.unique(train), np.unique(test)
         features = [feature.take(np.concatenate([train, test])) for feature in self.table.features]
         sets = self.test.take(_SOURCE, train), self.test.take(TEST, test)
-        pair = SetPair(
-            *sets, seed=self.seed, features=features, no_features=self.no_features, planting=False
-        )
+        pair = SetPair(*sets, seed=self.seed, features=features, no_features=self.no_features)
         return Excerpt(pair, train, test)
 
     def _with_same(self, labels: IntArray) -> Pairs:

@@ -102,8 +102,6 @@ class SetPair:
     """The features of both sets, if they are already encoded."""
     no_features: str = NO_FEATURES
     """What to say if there are none."""
-    planting: bool = True
-    """Whether the search of rows measures its own sensitivity."""
 
     shows_own_progress: ClassVar[bool] = False
 
@@ -150,7 +148,7 @@ class SetPair:
     @cached_property
     def row_copies(self) -> RowCopies:
         """The one search of `table` for equal and similar rows."""
-        return row_copies(self.table, planting=self.planting)
+        return row_copies(self.table, planting=True)
 
     @cached_property
     def label(self) -> Feature | None:
@@ -213,6 +211,10 @@ class SetPair:
             n_excess=found.n_excess * (found.n_excess <= len(matching)),
             sensitivity=found.of_exact,
         )
+
+    def nearest(self) -> IntArray:
+        """Each test row's nearest training rows, in order; -1 where there are no more."""
+        return self.row_copies.nearest
 
     def across(self, pairs: Pairs) -> Pairs:
         """From linked rows of `table` to test rows with a partner in training."""

@@ -126,9 +126,6 @@ class RowTable:
         return count
 
 
-Table = RowTable
-
-
 def cell_hashes(bits: AnyArray, column: int) -> AnyArray:
     """Well-mixed hashes, which differ from column to column."""
     mixed: AnyArray = bits ^ (bits >> np.uint64(32))

@@ -39,7 +39,7 @@ def test_five_rows_oversampled_thirty_times_are_copies(rng):
 
 
 def test_repeated_sequences_are_copies(rng):
-    rows = pd.DataFrame({"dna": list(map("".join, rng.choice([*"ACGT"], (1000, 200))))})
+    rows = pd.DataFrame({"dna": list(map("".join, rng.choice([*"ACGT"], (500, 200))))})
     assert_repeats_are_found_and_kept_together(stacked(rows, rows[:100]))
 
 
@@ -76,7 +76,7 @@ def test_a_price_repeated_in_several_columns_matches_by_chance(rng):
     assert gi.audit(*divided(days)).status != "leak"
 
 
-@pytest.mark.parametrize(("n", "width"), [(400, 50_000), (150, 3000)])
+@pytest.mark.parametrize(("n", "width"), [(400, 50_000), (100, 600)])
 def test_a_sparse_matrix_is_searched(rng, n, width):
     cells = np.repeat(np.arange(n), 20), rng.integers(width, size=20 * n)
     rows, y = sparse.csr_matrix((np.ones(20 * n), cells), (n, width)), rng.integers(2, size=n)

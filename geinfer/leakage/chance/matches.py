@@ -186,17 +186,20 @@ def coincidences(distinct: FloatArray, numeric: BoolArray, n_repeats: int) -> fl
     equal rows. Columns after the last near miss count for nothing, so derived ones do no harm.
     """
     rows, group = np.arange(len(distinct)), np.zeros(len(distinct), dtype=np.intp)
-    before, most = _pairs(np.array([len(rows)])), 1.0
-    for codes, agree in _refinements(distinct, numeric):
+    before, agree, most = _pairs(np.array([len(rows)])), 1.0, 1.0
+    for codes, share in _refinements(distinct, numeric):
         group = pd.factorize(group * (codes.max() + 1) + codes[rows])[0]
         sizes = np.bincount(group)
-        after = _pairs(sizes)
-        if after <= n_repeats:  # Until then the noise in the count is larger than the answer.
-            most = max(most, (before * agree - after) / (1 - agree))
+        after, agree = _pairs(sizes), agree * share
+        # Columns that part few pairs are taken together, as each alone would magnify the noise.
+        if agree <= 1 / 2 or not after:
+            if after <= n_repeats:  # Until then the noise in the count is larger than the answer.
+                most = max(most, (before * agree - after) / max(1 - agree, 1 / 2))
+            before, agree = after, 1.0
         if not after:
             break
         crowded = sizes[group] > 1
-        rows, group, before = rows[crowded], group[crowded], after
+        rows, group = rows[crowded], group[crowded]
     return max(most, _missing_from_key(distinct))
 
 

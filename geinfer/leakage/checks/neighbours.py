@@ -11,6 +11,7 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.leakage.checks.base import Check, has_features, role_absent, skipped
 from geinfer.leakage.labels import holds_classes
 from geinfer.leakage.search.neighbours import DEPTH
+from geinfer.leakage.search.windows import lag_columns
 from geinfer.leakage.set_pair import SetPair
 from geinfer.records.audit import Finding
 
@@ -28,7 +29,9 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
         return skipped(NAME, pair.no_features)
     if pair.label is None:
         return skipped(NAME, "The labels of the two sets can't be compared.")
-    nearest = pair.row_copies.nearest
+    if lag_columns(pair.table):
+        return skipped(NAME, "The rows are windows of a series, which windows checks.")
+    nearest = pair.nearest()
     rows = np.setdiff1d(np.arange(len(nearest)), copied)
     labels = np.where(np.isfinite(pair.label.values), pair.label.values, np.nan)
     theirs = np.append(labels, np.nan)[nearest[rows]]
@@ -55,15 +58,15 @@ def _witness(labels: FloatArray, theirs: FloatArray, *, classes: bool) -> tuple[
     That is given as a z-score, and as a share of the misfit between strangers; 0 if the gain
     is one that honest data shows.
     """
-    known = ~np.isnan(labels + theirs.sum(axis=1))
+    known = ~np.isnan(labels + theirs[:, : DEPTH // 2 + 1].sum(axis=1))
     labels, theirs = labels[known], theirs[known]
     if len(labels) < DEPTH:
         return 0.0, 0.0
-    strangers = np.random.default_rng(0).permuted(theirs, axis=0)
+    strangers = np.random.default_rng(0).permuted(theirs[:, : DEPTH // 2], axis=0)
     misfit, baseline = (np.abs(each - labels[:, None]) for each in (theirs, strangers))
     if classes:
         misfit, baseline = np.sign(misfit), np.sign(baseline)
-    gain = misfit[:, DEPTH // 2 :].mean(axis=1) - misfit[:, 0]
+    gain = np.nanmean(misfit[:, DEPTH // 2 :], axis=1) - misfit[:, 0]
     # Where a class follows from the features, the other neighbours' vote beats the nearest alone.
     outvoted = classes and _voted_misfit(labels, theirs[:, 1:]) < misfit[:, 0].mean()
     if outvoted or not gain.std():
@@ -78,4 +81,6 @@ def _voted_misfit(labels: FloatArray, theirs: FloatArray) -> float:
     return float(np.mean(theirs[np.arange(len(labels)), votes.argmax(axis=1)] != labels))
 
 
-CHECK = Check(NAME, _run, applies=lambda pair: has_features(pair) and bool(pair.both("y_true")))
+CHECK = Check(
+    NAME, _run, "table", applies=lambda pair: has_features(pair) and bool(pair.both("y_true"))
+)

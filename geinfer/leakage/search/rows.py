@@ -13,6 +13,7 @@ from geinfer.leakage.search.cells import Cells, cells_of, row_keys, spaced
 from geinfer.leakage.search.copies import content_pairs
 from geinfer.leakage.search.neighbours import DEPTH, WIDTH, Neighbours, search
 from geinfer.leakage.search.planting import SHARE, plant
+from geinfer.leakage.search.windows import lag_columns
 from geinfer.leakage.table import Pairs, RowTable, joined
 
 _CONTROLS = 20_000  # Training rows that serve as the null, or as many as the test rows if more.
@@ -43,7 +44,7 @@ class RowCopies:
     sensitivity: Mapping[str, float] = field(default_factory=dict)
     """For each kind of copy, the share found when planted in this data."""
     nearest: IntArray = field(default_factory=lambda: np.empty((0, DEPTH), dtype=np.intp))
-    """Each test row's nearest training rows; -1 for one that equals a training or earlier row."""
+    """The nearest references of each row sought; -1 for a row that repeats another."""
 
     @property
     def of_exact(self) -> dict[str, float]:
@@ -75,6 +76,8 @@ class Survey:
     """For each batch, the first row that equals each planted one."""
     unseen: float = 1
     """In an excerpt of larger sets: the pairs of rows that each of its pairs stands for."""
+    overlapping: bool = False
+    """Whether the rows are windows of a series, whose chance matches come in runs."""
 
     @cached_property
     def times(self) -> IntArray:
@@ -101,6 +104,23 @@ class Survey:
     def distinct(self) -> FloatArray:
         """The cells of the distinct rows."""
         return self.cells.values[self.counts > 0]
+
+    @cached_property
+    def n_repeats(self) -> int:
+        """The distinct rows that occur again, and aren't `ordinary`."""
+        return int(np.count_nonzero((self.counts > 1) & ~self.ordinary))
+
+    @cached_property
+    def chance(self) -> float:
+        """About how many of those chance explains."""
+        if not self.n_repeats:
+            return 0
+        return matches.coincidences(self.distinct, self.cells.numeric, self.n_repeats)
+
+    @property
+    def crowded(self) -> bool:
+        """Whether it explains most. Derived columns then make a coincidence look isolated."""
+        return self.chance > max(self.n_repeats / 2, 2)
 
     @cached_property
     def ordinary(self) -> BoolArray:
@@ -174,6 +194,8 @@ def _excesses(seen: Survey, found: Neighbours, times: IntArray) -> tuple[BoolArr
         ),
         key=lambda each: (each.gain, each.count),
     )
+    if seen.overlapping:
+        near = matches.Excess(0, np.zeros_like(near.flagged))
     flagged = exact.flagged[times.cumsum() - 1]
     flagged[~equal] = near.flagged
     sure = np.where(equal, exact.sure, near.sure)
@@ -196,7 +218,8 @@ def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
         dose = len(originals)
         others = spaced(np.flatnonzero(honest), round(2 * dose / SHARE))
         found = planted.followed_by(rest.take(others))
-        copies = _isolated(seen, found, np.r_[planted.equal, equal[others]])
+        copies = matches.isolated(_surprise(seen, found, np.r_[planted.equal, equal[others]]))
+        copies[:dose] &= ~(planted.equal & seen.crowded)
         copies[:dose] |= np.isin(originals, marked)
         if not within and seen.unseen == 1 and not copies[:dose].all():
             times = np.r_[np.ones(dose, dtype=np.intp), seen.times[others]]
@@ -223,10 +246,6 @@ def _surprise(seen: Survey, found: Neighbours, equal: BoolArray, size: int = 1) 
     return np.where(found.rows[:, -1] >= 0, surprise, 0)
 
 
-def _isolated(seen: Survey, found: Neighbours, equal: BoolArray) -> BoolArray:
-    return matches.isolated(_surprise(seen, found, equal))
-
-
 def _fingerprinted(seen: Survey, rows: IntArray) -> BoolArray:
     if not len(rows):
         return np.zeros(0, dtype=np.bool_)
@@ -244,24 +263,25 @@ def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolA
     copies = matches.isolated(surprise)
     if not candidates.any():
         return copies
-    n_repeats = np.count_nonzero((seen.counts > 1) & ~seen.ordinary)
-    chance = matches.coincidences(seen.distinct, seen.cells.numeric, int(n_repeats))
-    if chance > max(n_repeats / 2, 2):
-        copies &= ~candidates  # Derived columns make a coincidence look isolated.
+    copies &= ~(candidates & seen.crowded)
     copies[candidates] |= _fingerprinted(seen, rows[candidates])
     apart = np.mean((copies | (surprise > _APART))[candidates])
-    if n_repeats * apart >= _OVER_CHANCE * chance * seen.unseen:
+    if seen.n_repeats * apart >= _OVER_CHANCE * seen.chance * seen.unseen:
         copies |= candidates
     return copies
 
 
 def _families(seen: Survey, found: Neighbours) -> IntArray:
-    """For each row, the number of near matches that stand apart together; 0 if none do."""
+    """How many near matches of each row stand apart together; 0 if there are no families."""
     sizes = range(2, _FAMILY + 1)
     near = np.zeros(len(found.own), dtype=np.bool_)
     surprises = np.array([_surprise(seen, found, near, size) for size in sizes])
-    apart = matches.isolated(surprises.max(axis=0) - np.log(len(sizes)), _JOINED)
-    return np.asarray(apart * (surprises.argmax(axis=0) + sizes[0]))
+    if not matches.isolated(surprises.max(axis=0) - np.log(len(sizes))).any():
+        return np.zeros(len(near), dtype=np.intp)
+    # Other families make a row's own tail look long, so the table's scale decides who belongs.
+    leads = -np.diff(found.scores[:, : _FAMILY + 1], axis=1) / seen.scales[-1]
+    apart = matches.isolated(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
+    return np.asarray((apart & (found.rows[:, -1] >= 0)) * (leads.argmax(axis=1) + 1))
 
 
 def row_copies(table: RowTable, *, planting: bool = False) -> RowCopies:
@@ -304,12 +324,15 @@ def _searched(cells: Cells, table: RowTable, *, planting: bool) -> RowCopies:
         return RowCopies(joined([]), joined([]), sensitivity={"exact": 0.0})
     if table.within:
         return _within(survey(cells, table.seed, planting=planting))
-    unlike = cells.unlike()
+    lags = lag_columns(table)
+    unlike = cells.unlike() & ~np.isin(cells.names, lags)  # Lags may drift, but share one scale.
     seen = survey(cells.columns(~unlike), table.seed, planting=planting)
     if (unlike & cells.numeric).any() and (converted := _in_training_units(cells, unlike, seen)):
         cells, unlike = converted
         seen = survey(cells.columns(~unlike), table.seed, planting=planting)
-    return _across(replace(seen, unseen=table.unseen), cells.columns(unlike))
+    return _across(
+        replace(seen, unseen=table.unseen, overlapping=bool(lags)), cells.columns(unlike)
+    )
 
 
 def _across(seen: Survey, left_out: Cells) -> RowCopies:
@@ -354,6 +377,7 @@ def _within(seen: Survey) -> RowCopies:
         linked(copied | near, near),
         linked(sizes > 0, sizes),
         sensitivity=_sensitivity(seen, ~copied & ~near),
+        nearest=np.where(repeated[:, None], -1, found.rows)[rows.searchsorted(seen.first)],
     )
 
 
