@@ -140,8 +140,9 @@ def infer(sample: BaseSample, options: Options) -> Inference:
         result.n_resamples = options.n_resamples
         result.n_resamples_undefined = replicates.n_undefined
         result.notes += bootstrap_notes(replicates, options)
+        if not sample.statistic.has_influence and len(replicates.values) > replicates.n_undefined:
+            bias = float(replicates.values.mean()) - sample.point
         ends = described(replicates.ends(options.bootstrap_method, level), sample.design.name)
-        bias = float(replicates.values.mean()) - sample.point
         if not sample.statistic.has_influence and sample.simple:
             rough = _rough_std_error(sample, replicates)
         return ends
@@ -149,7 +150,7 @@ def infer(sample: BaseSample, options: Options) -> Inference:
     def recommended(level: Level) -> Ends:
         ends = recommended_ends(sample, level, options.interval_method)
         if sample.statistic.has_influence or result.bootstrap is None:
-            return ends
+            return allowing_for(bias, ends)
         if rough is not None:
             plain = symmetric_ends(sample.point, rough, sample.spread.robust_df, level)
             ends = plain if options.interval_method == "auto" else ends.holding(plain)

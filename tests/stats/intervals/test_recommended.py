@@ -108,3 +108,13 @@ def test_a_tiny_perfect_stratum_keeps_a_macro_average_uncertain():
     result = errors(90, 910, strata=strata, average_over="strata")
     from_the_small_stratum = (0.1 + proportion_confint(0, 10, method="beta")[1]) / 2
     assert result.clt.high < 0.07 < from_the_small_stratum <= result.interval.high < 0.25
+
+
+def test_a_function_too_biased_for_bca_is_still_widened_for_its_bias():
+    rng, strata = np.random.default_rng(0), np.arange(500) // 10
+    fitted = rng.normal(size=500)
+    explained = gi.SetMetric(lambda y, p: 1 - np.mean((y - p) ** 2) / y.var())
+    rows = {"y_true": fitted + rng.normal(size=500), "y_pred": fitted, "strata": strata}
+    result = gi.estimate(**rows, metric=explained, average_over="strata", n_resamples=50)
+    assert result.bootstrap is None
+    assert 0.5 in result.interval
