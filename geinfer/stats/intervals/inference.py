@@ -1,6 +1,5 @@
 """Everything that can be said of one sample: its standard error, three intervals, and notes."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -25,9 +24,7 @@ _FEW_GROUPS = 30
 _FEW_EVENTS = 10
 _FEW_ROWS = 50
 _FEW_STRETCHES = 10
-LARGE_SKEW = 0.17
 _PERSISTENT = 0.85
-_TAIL_ADVICE = "Add test rows, use a loss with known bounds, or ask for interval_method='cautious'."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,27 +53,6 @@ class FewEvents(Fact):
             "and bootstrap intervals are unreliable here; quote the recommended one, or add test "
             "rows."
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class HeavyTail(Fact):
-    """A few rows dominate an unbounded statistic, so one of its bounds can't be trusted."""
-
-    upper: bool
-    """Whether that is the upper bound."""
-    rows: int
-    share: float | None = None
-    """Of the total, in the largest 1% of the rows, where that is what shows it."""
-
-    def __str__(self) -> str:
-        if self.share is None:
-            seen = "a few rows account for most of the uncertainty"
-        else:
-            seen = (
-                f"the largest {counted(math.ceil(self.rows / 100), 'value')} of {self.rows:,} hold "
-                f"{self.share:.0%} of the total. Larger ones may not have been seen yet"
-            )
-        return f"Heavy tail: {seen}, so the true value may lie beyond the interval. {_TAIL_ADVICE}"
 
 
 def bears_on_recommended(note: Note) -> bool:

@@ -37,13 +37,6 @@ PSEUDO_GROUP_METHOD = "Bayesian bootstrap with a pseudo-group"
 _MODEL_WORTH = 10
 
 
-def hall_reach(quantile: float, skew: float) -> float:
-    """How many standard errors the upper end lies above the point, and never fewer than t's."""
-    shifted = -quantile - skew / 2
-    root = math.cbrt(1 + 3 * skew * shifted)
-    return max(quantile, -3 * shifted / (root**2 + root + 1))
-
-
 def _outlier_step(sample: BaseSample) -> float:
     """The step that a cautious interval assumes: an outlying row, and those that go with it."""
     known = sample.statistic.known()

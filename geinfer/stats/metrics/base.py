@@ -32,8 +32,6 @@ UNBOUNDED = (-np.inf, np.inf)
 NON_NEGATIVE = (0.0, np.inf)
 UNIT_RANGE = (0.0, 1.0)
 _EXAMPLE_ROWS = 5
-# On m rows the bias goes as 1/m, and the error of an average of k parts as 1/sqrt(km).
-_ROWS_PER_PART_AVERAGED = 10
 
 
 class Metric(ABC):
@@ -63,8 +61,6 @@ class Metric(ABC):
     """Whether it is a bare function, whose result has yet to show if it is of rows or of sets."""
     fewest_per_class: ClassVar[int] = 2
     """For a metric that ranks rows, how many of each class a test part should hold."""
-    unbiased: ClassVar[bool] = False
-    """Whether a set metric's value on few rows is, on average, its value on many."""
     outlier: ClassVar[float] = SQUARED_OUTLIER
     """The unseen row that a cautious interval assumes, in mean deviations of a row."""
 
@@ -188,13 +184,6 @@ class Metric(ABC):
         shares = np.broadcast_to(totals / totals.sum(), (data.n, len(totals)))
         return [replace(data, y_pred=np.full(data.n, totals.argmax()), y_prob=shares, y_score=None)]
 
-    def too_small_to_average(self, data: Observations, rows: float, parts: float) -> str | None:
-        """The size in words of parts of this many rows, if it biases an average over so many."""
-        if self.unbiased or parts < 2 or (self.per_row and self.link is None):
-            return None
-        rows, noun = self._rows_that_count(data, rows)
-        return f"about {rows:.0f} {noun}" if rows < _ROWS_PER_PART_AVERAGED * parts else None
-
     def settled(self, data: Observations) -> "Metric":
         """This metric with whatever depends on the data decided, so that subsets agree."""
         return self
@@ -215,9 +204,6 @@ class Metric(ABC):
 
     def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
         return float(np.average(labels, weights=weights))
-
-    def _rows_that_count(self, data: Observations, rows: float) -> tuple[float, str]:
-        return rows, "rows"
 
     def _can_count_worst(self, data: Observations) -> bool:
         return False
