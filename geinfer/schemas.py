@@ -49,7 +49,7 @@ def _binary(name: str, *roles: str) -> pa.DataFrameSchema:
     def has_two_at_most(frame: pd.DataFrame) -> bool:
         columns = [frame[role] for role in ("y_true", "y_pred") if role in frame]
         found = len(encode(*columns, kind="classes").values) if columns else 0
-        return max(found, len(by_class(frame, "y_prob"))) <= 2
+        return max(found, *(len(by_class(frame, r)) for r in PROBABILITIES.roles)) <= 2
 
     check = pa.Check(has_two_at_most, name="binary", error="has more than two classes")
     schema = deepcopy(frame_schema(CLASSES, roles))
@@ -92,9 +92,9 @@ multiclass = _schema("multiclass", CLASSES, "y_true", *CLASSES.roles)
 multiclass_labels = _schema("multiclass_labels", CLASSES, "y_true")
 multiclass_predictions = _schema("multiclass_predictions", CLASSES, *CLASSES.roles)
 
-probabilities = _schema("probabilities", PROBABILITIES, "y_true", "y_prob")
-"""Classes in `y_true`, with `y_prob` in [0, 1] or `y_prob_<class>` columns that sum to 1."""
-probability_predictions = _schema("probability_predictions", PROBABILITIES, "y_prob")
+probabilities = _schema("probabilities", PROBABILITIES, "y_true", *PROBABILITIES.roles)
+"""Classes in `y_true`, with `y_prob` in [0, 1], `y_prob_<class>` that sum to 1, or logits."""
+probability_predictions = _schema("probability_predictions", PROBABILITIES, *PROBABILITIES.roles)
 
 values = _schema("values", VALUES, "value")
 """A finite loss or score for each row in `value`."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
@@ -12,9 +13,10 @@ from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
 from geinfer.comparison.rows import same_rows
-from geinfer.data.frames import Column, Columns, Data, as_frame
+from geinfer.data.frames import Column, Columns, Data, as_frame, read_paths
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.errors import InputError
+from geinfer.io.options import with_verbatim
 from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
     Adjustment,
@@ -58,6 +60,7 @@ def compare(
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
+    y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
@@ -111,8 +114,8 @@ def compare(
             model need one.
         missing: For rows that some model lacks: ``"raise"``, ``"drop"`` them for every model, or
             count them as the ``"worst"`` for that one.
-        id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where:
-            The roles, as in `geinfer.estimate`. They apply to every model.
+        id, y_true, y_pred, y_prob, y_logit, y_score, value, weight, group, strata, time, positive,
+            where: The roles, as in `geinfer.estimate`. They apply to every model.
         average, bounds, average_over, confidence_level, alternative, interval_method,
             bootstrap_method, n_resamples, seed, n_jobs, progress, on_leak, independent: As in
             `geinfer.estimate`.
@@ -136,13 +139,19 @@ def compare(
     options, pair_options = deal(Options, arguments), deal(PairOptions, arguments)
     if exact and interval_method != "auto":
         raise InputError("exact=True and interval_method= each choose the test; give only one.")
-    if isinstance(labels, str | os.PathLike):
-        labels = as_frame(labels, "labels")
     roles = given(ROLE_NAMES, arguments)
+    reading = measure.need.read_options(roles)
+    if isinstance(labels, str | os.PathLike):
+        labels = as_frame(read_paths(labels, reading), "labels")
+    if reading:
+        models = _read_models(models, labels, with_verbatim(reading, columns))
     found = find_models(models, labels, roles, measure.need, columns=columns, model=model)
     training = training_in_memory(train)
     bound = found.bind(labels, measure.need, missing)
     bound = {name: own.trained_on(training) for name, own in bound.items()}
+    implied = [own.implied for own in bound.values()]
+    shared = {key: it for key, it in implied[0].items() if all(i.get(key) == it for i in implied)}
+    measure = measure.with_defaults(**shared | given(shared, arguments))
     rows = same_rows(bound, missing, one_frame=found.one_frame)
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
@@ -151,6 +160,19 @@ def compare(
     return compare_models(
         measure, rows, options, pair_options, audit, audited=audited, exact=exact, notes=found.notes
     )
+
+
+def _read_models(models: Any, labels: Data | None, options: Mapping[str, Any]) -> Any:
+    """The models, with their files read. A name may be that of a column of the labels."""
+    if isinstance(models, Mapping):
+        names = getattr(labels, "columns", ())
+        return {
+            name: data if isinstance(data, str) and data in names else read_paths(data, options)
+            for name, data in models.items()
+        }
+    if isinstance(models, list | tuple):
+        return [read_paths(data, options) for data in models]
+    return read_paths(models, options)
 
 
 @checks_keywords

@@ -44,6 +44,7 @@ def estimate(
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
+    y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
@@ -89,6 +90,7 @@ def estimate(
         id, y_true, y_pred, y_prob, y_score, value: Column names or arrays. By default, the
             columns with these names. Naming one prediction sets aside those not named. `id` may
             list the columns of a key, as in ``["task", "sample"]``.
+        y_logit: In place of `y_prob`: the positive class's log-odds, or a logit for each class.
         group, time, strata, weight: How the rows depend on each other and were sampled. Only
             a column called ``sample_weight`` is found by name. `group` may list crossed units,
             as in ``["item", "seed"]``; of nested ones, the outer one counts.
@@ -165,6 +167,7 @@ class FixedModelEstimator(Options):
         y_true: Column | None = None,
         y_pred: Column | None = None,
         y_prob: PerClass | None = None,
+        y_logit: PerClass | None = None,
         y_score: PerClass | None = None,
         value: Column | None = None,
         weight: Column | None = None,
@@ -200,4 +203,5 @@ def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
 
         return estimate_partitioned(metric, frames, roles, auditor, options)
     rows = bind(*frames, roles, metric.need, options.missing).trained_on(training)
+    metric = metric.with_defaults(**{**rows.implied, **given(rows.implied, arguments)})
     return estimate_aligned(metric, rows, options, auditor.audit(rows, roles, options))

@@ -28,16 +28,20 @@ def read(
     date_order: DateOrder | None = None,
     timezone: str | None = None,
     as_text: bool | Sequence[str] = False,
+    verbatim: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Read a table as it was saved or typed, without changing its values.
 
-    Reads CSV and its relatives (also compressed), Parquet, Feather, JSON, JSON Lines, xlsx and
-    .npy. The format, encoding, separator, header and each column's type are found from the
-    content. Classes called "NA", ids like 007 or above 2**53, and every bit of a float are kept.
+    Reads CSV and its relatives (also compressed), Parquet, Feather, JSON, JSON Lines, xlsx, .npy,
+    and the logs of Inspect and lm-evaluation-harness.
+
+    The format, encoding, separator, header and each column's type are found from the content.
+    Classes called "NA", ids like 007 or above 2**53, and every bit of a float are kept.
 
     Args:
-        path: A file, a folder of Parquet files, an open file, or "-" for standard input.
-        format: "csv", "parquet", "feather", "json", "jsonl", "xlsx" or "npy".
+        path: A file, a folder of Parquet or logs, an open file, or "-" for standard input.
+        format: "csv", "parquet", "feather", "json", "jsonl", "xlsx", "npy", or "lines" for plain
+            text with a segment a line.
         sep: The one character between fields, or "tab".
         decimal: "." or ",": the decimal mark of numbers that fit both, such as 1,234.
         encoding: The text's encoding, unless it has a byte-order mark.
@@ -48,6 +52,8 @@ def read(
         timezone: The zone of times that give none, such as "Europe/Berlin".
         as_text: Columns to keep as they are written, or True for all. Parquet, Feather and .npy
             keep their own types.
+        verbatim: Columns for a metric of text. Every cell is kept exactly, an empty one is empty
+            text, and no row is skipped. A file without a table's extension is then read as lines.
 
     Returns:
         The table. ``frame.attrs["geinfer"]["notes"]`` lists what the reader decided, such as a

@@ -171,6 +171,7 @@ def estimate_resampled(
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
+    y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
@@ -206,7 +207,7 @@ def estimate_resampled(
             ``"nested_cv"``. The table must have the splits that it needs.
         n: The rows in the data set; by default, as the table implies.
         split: The column that says which fit made each prediction, if it has another name.
-        id, y_true, y_pred, y_prob, y_score, value, group, positive, where: As in
+        id, y_true, y_pred, y_prob, y_logit, y_score, value, group, positive, where: As in
             `geinfer.estimate`, except that an id recurs in every split that tests it.
         average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs, progress,
             missing, on_leak: As in `geinfer.estimate`.

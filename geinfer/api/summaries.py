@@ -6,6 +6,7 @@ import functools
 import inspect
 import tomllib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast, overload
@@ -17,7 +18,7 @@ from geinfer.data.binding import Intake
 from geinfer.data.frames import Column, Columns, Data
 from geinfer.data.roles import ROLE_NAMES
 from geinfer.errors import InputError
-from geinfer.io.options import ReadOptions
+from geinfer.io.options import ReadOptions, with_verbatim
 from geinfer.io.writing import PathLike, note_input
 from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
@@ -37,9 +38,10 @@ from geinfer.options import (
 from geinfer.records.base import Record
 from geinfer.records.loading import load_record
 from geinfer.records.provenance import Verification
+from geinfer.records.requirements import parse_requirement
 from geinfer.records.summary import RiskSummary
 from geinfer.stats.intervals.recommended import ON_REQUEST
-from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike
+from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
 from geinfer.summary.analysis import Request
 from geinfer.summary.fixed_model import Panel, summarize_fixed
 from geinfer.summary.provenance import Recorder
@@ -90,6 +92,7 @@ def summarize(
     y_true: Column | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
+    y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
@@ -143,6 +146,7 @@ def summarize(
             metric whose recommended interval needs it.
         accept: Checks whose suspicion you have looked into. While the audit suspects a leak, no
             requirement is met.
+        y_logit: In place of `y_prob`, as in `geinfer.estimate`.
         alternative: Only ``"two-sided"``, since each requirement gets its own one-sided bound.
         id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where,
         average, bounds, higher_is_better, average_over, confidence_level, interval_method,
@@ -176,18 +180,31 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
             "A summary's intervals are two-sided, and each requirement gets its own one-sided "
             "bound, so leave alternative= out."
         )
-    recorder = Recorder(arguments["read_options"], _recorded(arguments))
+    recorder = Recorder(_read_options(arguments), _recorded(arguments))
     request = deal(Request, arguments | {"recorder": recorder})
     predictions, labels = (recorder.data(key, everything[key]) for key in ("predictions", "labels"))
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
     roles = given(ROLE_NAMES, arguments)
-    described = given(METRIC_OPTION_NAMES, arguments)
     training = training_in_memory(train)
     intake = Intake(predictions, labels, roles, options.missing, training)
+    described = {**intake.implied(), **given(METRIC_OPTION_NAMES, arguments)}
     panel = Panel(intake, options, described, "n_resamples" in arguments)
     return summarize_fixed(
         request, panel, roles, auditor_for(train, test, deal(AuditOptions, arguments))
     )
+
+
+def _read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The caller's, and those that the named metrics need. Each file is read only once."""
+    limits = filter(None, map(parse_requirement, arguments["require"]))
+    named = [*arguments.get("metric", ()), *arguments.get("metrics", ())]
+    options: dict[str, Any] = arguments["read_options"]
+    for metric in (*named, *(limit.metric for limit in limits)):
+        # A requirement may name the caller's own metric. The panel reports any other fault.
+        with suppress(InputError):
+            needed = resolve_metric(metric).need.read_options(arguments)
+            options = with_verbatim(options, needed.get("verbatim"))
+    return options
 
 
 def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import typer
 
 import geinfer
 from geinfer.cli import flags
-from geinfer.cli.running import audit_exit_code, finish, read
+from geinfer.cli.running import audit_exit_code, finish, options_for, read
 from geinfer.errors import InputError
 from geinfer.options import Adjustment, Alternative, given
 
@@ -64,6 +64,7 @@ def compare(
 
     entries = [_split(entry) for entry in models]
     training = flags.training_files(train)
+    read_options = options_for(metric, keywords, read_options, column)
     record = geinfer.compare(
         _models(entries, read_options),
         read(labels, read_options),

@@ -7,7 +7,7 @@ import typer
 
 import geinfer
 from geinfer.cli import flags
-from geinfer.cli.running import audit_exit_code, finish, read, reading_on
+from geinfer.cli.running import audit_exit_code, finish, options_for, read, reading_on
 from geinfer.errors import InputError
 
 
@@ -39,7 +39,8 @@ def estimate(
 ) -> None:
     """Estimate a model's risk from its test predictions, with intervals.
 
-    Columns called id, y_true, y_pred, y_prob, y_score, value and sample_weight are found by name.
+    Columns called id, y_true, y_pred, y_prob, y_logit, y_score, value and sample_weight are found
+    by name.
 
     \b
     geinfer estimate predictions.csv labels.csv --metric error --train train.csv
@@ -47,6 +48,7 @@ def estimate(
     """
 
     training = flags.training_files(train)
+    read_options = options_for(metric, keywords, read_options)
     if method is None:
         if n is not None:
             raise InputError("--n goes with --method, for a table of out-of-fold results.")

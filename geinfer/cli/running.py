@@ -33,6 +33,17 @@ def read(path: Path | None, options: Mapping[str, Any]) -> Any:
     return None if path is None else read_deferring(path, **options)
 
 
+def options_for(
+    metric: str, roles: Mapping[str, Any], options: Mapping[str, Any], columns: Any = None
+) -> dict[str, Any]:
+    """The reader's options, with those that the metric needs for its roles and these columns."""
+    from geinfer.io.options import with_verbatim
+    from geinfer.stats.metrics.registry import resolve_metric
+
+    needed = resolve_metric(metric).need.read_options(roles).get("verbatim")
+    return with_verbatim(options, needed and [*needed, *(columns or ())])
+
+
 @contextmanager
 def reading_on(
     scheduler: str | None, options: Mapping[str, Any]

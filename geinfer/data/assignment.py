@@ -26,10 +26,11 @@ from geinfer.data.frames import (
     several_columns,
     with_groups_apart,
 )
+from geinfer.data.layouts import inspect_ai
 from geinfer.data.layouts.base import Layout, LayoutInput
 from geinfer.data.layouts.lm_eval import with_implied_columns
 from geinfer.data.layouts.tools import recognise
-from geinfer.data.outcomes import ANYTHING, CLASSES, VALUES, Assignment, Outcome
+from geinfer.data.outcomes import ANYTHING, CLASSES, PROBABILITIES, VALUES, Assignment, Outcome
 from geinfer.data.roles import (
     DESIGN_ROLES,
     PREDICTION_ROLES,
@@ -86,6 +87,8 @@ def gather(
     if empty := [table.name for table in tables if not table.length]:
         raise InputError(*(f"{name} is empty: it has no rows." for name in empty))
     tables = (with_implied_columns(tables[0]), *tables[1:])
+    if not inspect_ai.needs_epochs(given):
+        tables = (inspect_ai.by_sample(tables[0]), *tables[1:])
     given = _listed_apart(given, tables)
     if "where" in given:
         tables, selection_notes = select(tables, given["where"])
@@ -140,6 +143,10 @@ def _tables(
             continue
         table = data if isinstance(data, InputFrame) else InputFrame.of(data, name)
         assert table.frame is not None
+        if table.details.get("lines") and table.columns == ["text"]:
+            role = "y_pred" if name == "predictions" else "y_true"
+            table = replace(table, frame=table.frame.set_axis([role], axis=1))
+            assert table.frame is not None
         notes += reading_notes(table.frame)
         if unclaimed and name == "labels" and outcome.labelled and _is_lone(table, tables, given):
             given["y_true"] = table.columns[0]
@@ -248,8 +255,9 @@ def by_default_name(
                 found[role.name] = name
         elif any(table.find(name) for table in tables):
             found[role.name] = name
-    if "y_prob" not in found and (columns := per_class_columns(predictions.columns, "y_prob")):
-        found["y_prob"] = columns
+    for name in PROBABILITIES.roles:
+        if name not in found and (columns := per_class_columns(predictions.columns, name)):
+            found[name] = columns
     return found
 
 
@@ -276,6 +284,7 @@ _IN_WORDS = {
     "y_true": "the labels (y_true)",
     "y_pred": "predictions (y_pred)",
     "y_prob": "probabilities (y_prob, or y_prob_<class> for each class)",
+    "y_logit": "logits (y_logit)",
     "y_score": "scores (y_score)",
     "value": "a value for each row (value)",
 }
@@ -315,7 +324,7 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
 
     notes += _weight_notes(inputs)
     settled = outcome.settled(fields.get("y_true"), predicted)
-    if outcome.for_function and settled == CLASSES and role == "y_pred":
+    if outcome.verbatim or (outcome.for_function and settled == CLASSES and role == "y_pred"):
         fields["y_true"] = replace(fields["y_true"], verbatim=True)
         predicted = [replace(predicted[0], verbatim=True)]
     truth = fields.get("y_true")
@@ -329,7 +338,8 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
         need=settled,
         predicted=predicted,
         probability_classes=classes,
-        probability_name=predicted[0].label or _own_name(sources.get("y_prob")),
+        probability_name=predicted[0].label
+        or _own_name(sources.get("y_logit" if role == "y_logit" else "y_prob")),
         fields=fields,
         prediction_ids=prediction_ids,
         settings={name: sources[name] for name in SETTINGS if name in sources},
@@ -399,9 +409,7 @@ def _own_name(source: object) -> Hashable | None:
 
 
 def _class_in(label: Hashable) -> Hashable:
-    return (
-        label.removeprefix("y_prob_").removeprefix("y_score_") if isinstance(label, str) else label
-    )
+    return re.sub("^y_(prob|logit|score)_", "", label) if isinstance(label, str) else label
 
 
 def prediction_role(inputs: Inputs, outcome: Outcome) -> str | None:
@@ -409,12 +417,12 @@ def prediction_role(inputs: Inputs, outcome: Outcome) -> str | None:
     available = [role for role in outcome.roles if role in inputs.prediction_roles]
     if outcome == ANYTHING and "y_true" not in inputs.sources and "value" in available:
         return "value"
-    if available == ["y_score", "y_prob"]:
+    if available[:1] == ["y_score"] and len(available) > 1 and outcome != ANYTHING:
         scores, probabilities = (
             prediction_fields(role, inputs.sources[role], inputs.predictions)[0]
-            for role in available
+            for role in available[:2]
         )
-        return "y_prob" if len(probabilities) > 2 and len(scores) == 1 else "y_score"
+        return available[1] if len(probabilities) > 2 and len(scores) == 1 else "y_score"
     return available[0] if available else None
 
 

@@ -26,6 +26,7 @@ from geinfer.data.frames import (
     is_table,
     path_of,
     per_class_columns,
+    read_paths,
     refuse_loose_array,
     several_columns,
 )
@@ -44,6 +45,7 @@ from geinfer.data.outcomes import (
     CLASSES,
     NUMBERS,
     OUTCOMES,
+    PROBABILITIES,
     SCORES,
     VALUES,
     AsGiven,
@@ -75,6 +77,7 @@ from geinfer.data.vectors import (
     take_or_missing,
 )
 from geinfer.errors import InputError
+from geinfer.io.harness_logs import MAIN_SCORE
 from geinfer.options import Missing
 from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
@@ -102,6 +105,11 @@ class Bound:
     def folds(self) -> Folds | None:
         """The resampling behind the predictions, if they are out of fold."""
         return self._inputs.layout.folds
+
+    @property
+    def implied(self) -> Mapping[str, Any]:
+        """The `bounds` and `higher_is_better` of the values, where their log shows them."""
+        return self._inputs.layout.implied
 
     @property
     def rows(self) -> RowCounts:
@@ -239,7 +247,9 @@ def bind(
     >>> rows.observations.y_pred.tolist()
     [3.0, 5.0]
     """
-    return Intake(predictions, labels, roles, missing).bind(outcome)
+    reading = outcome.read_options(roles)
+    frames = read_paths(predictions, reading), read_paths(labels, reading)
+    return Intake(*frames, roles, missing).bind(outcome)
 
 
 class Intake:
@@ -268,6 +278,14 @@ class Intake:
             self._bound[outcome] = self._bind(outcome, self._missing).trained_on(self._training)
         return self._bound[outcome]
 
+    def implied(self) -> Mapping[str, Any]:
+        """`Bound.implied`, before any metric is known."""
+        table = self._predictions
+        logged = isinstance(table, InputFrame) and (
+            "log" in table.details or MAIN_SCORE in table.columns
+        )
+        return self.bind(VALUES).implied if logged else {}
+
     def available(self) -> tuple[tuple[Outcome, ...], Task]:
         """The outcomes that the data can serve, and the task that it most likely comes from.
 
@@ -275,7 +293,8 @@ class Intake:
         often hit them exactly. Raises `InputError` if the data serves none.
         """
         inputs = gather(self._predictions, self._labels, self._roles, ANYTHING)
-        readers = {"y_pred": AsGiven("y_pred"), "y_prob": AsGiven("y_prob"), "y_score": SCORES}
+        readers: dict[str, Outcome] = {"y_pred": AsGiven("y_pred"), "y_score": SCORES}
+        readers |= dict.fromkeys(PROBABILITIES.roles, AsGiven("y_prob"))
         first = assign(inputs, readers.get(prediction_role(inputs, ANYTHING) or "", ANYTHING)).need
         if first == VALUES:
             return (VALUES,), "values"
@@ -293,6 +312,8 @@ class Intake:
 
     def _bind(self, outcome: Outcome, missing: Missing) -> Bound:
         inputs = gather(self._predictions, self._labels, self._roles, outcome)
+        if missing == "raise" and inputs.layout.leaves_out_unscored:
+            missing = "drop"
         assignment = assign(inputs, outcome)
         ids = [] if assignment.prediction_ids is None else [assignment.prediction_ids]
         fields = [*assignment.fields.values(), *assignment.predicted, *ids]

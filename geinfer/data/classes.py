@@ -290,6 +290,8 @@ def by_name(classes: Classes, matrix: FloatArray, role: str) -> tuple[Classes, F
     assert classes.other is not None
     codes = classes.other.tolist()
     if len(codes) == 1 and len(classes.names) == 2:
+        if role == "y_logit":
+            return classes, matrix * (np.arange(2) == codes[0])
         if role == "y_score":
             return classes, matrix * np.where(np.arange(2) == codes[0], 1, -1)
         return classes, binary_matrix(matrix[:, 0], codes[0])

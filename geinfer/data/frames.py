@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, cast
 
 import numpy as np
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
     from geinfer.io.reader import File
 
 _HEADER_NAMES = HeaderNames(
-    distinctive=frozenset({"y_true", "y_pred", "y_prob", "y_score"}),
+    distinctive=frozenset({"y_true", "y_pred", "y_prob", "y_logit", "y_score"}),
     common=frozenset({"id", "value"}),
 )
 
@@ -105,6 +106,12 @@ def read_deferring(path: "File", **options: Any) -> pd.DataFrame:
     from geinfer.io.reader import read_table
 
     return read_table(path, options, _HEADER_NAMES)
+
+
+def read_paths(data: Any, options: Mapping[str, Any]) -> Any:
+    """The data, with a file read under these options. Without any, it is left to be read later."""
+    readable = options and isinstance(data, str | os.PathLike) and not Path(data).is_dir()
+    return read_deferring(data, **options) if readable else data
 
 
 def is_table(data: object) -> bool:
@@ -278,6 +285,12 @@ class InputFrame:
     def columns(self) -> list[Hashable]:
         """The frame's labels."""
         return [] if self.frame is None else list(self.frame.columns)
+
+    @property
+    def details(self) -> Mapping[str, Any]:
+        """What the reader knew of the frame's file."""
+        found: Mapping[str, Any] = {} if self.frame is None else self.frame.attrs.get("geinfer", {})
+        return found
 
     def find(self, wanted: Hashable) -> Hashable | None:
         """The label of the column called `wanted`, if there is one."""

@@ -169,6 +169,12 @@ def pair_by_position(
     partner = None
     if predictions.selected is None and labels.length == predictions.length:
         partner = labels.selected
+    elif labels.n != predictions.n and any(t.details.get("lines") for t in (labels, predictions)):
+        raise InputError(
+            f"{predictions.name} has {counted(predictions.n, 'segment')} and {labels.name} has "
+            f"{labels.n:,}. They pair line by line, so the lengths must be equal. Keep a line, "
+            "even an empty one, for each segment, and no break within a segment."
+        )
     elif labels.n != predictions.n:
         raise InputError(
             f"{predictions.name} has {counted(predictions.n, 'row')} and {labels.name} has "
@@ -240,6 +246,8 @@ def are_rearranged(ours: Vector, theirs: Vector) -> bool:
 
 def differing_rows(ours: Vector, theirs: Vector, kind: Kind = "classes") -> BoolArray:
     """The rows in which both have a value and it differs by more than rounding in a file."""
+    if ours.dtype == theirs.dtype == object and are_equal(ours, theirs):
+        return np.zeros(len(ours), dtype=np.bool_)
     known = ~(absent(ours) | absent(theirs))
     if has_number_type(ours) and has_number_type(theirs):
         numbers = as_numbers(ours), as_numbers(theirs)
@@ -312,8 +320,7 @@ def _indexes_agree(labels: InputFrame, predictions: InputFrame, partner: IntArra
 
 def _numbered_from(table: InputFrame) -> int:
     """1 for a file whose saved row labels counted from 1, as R's do."""
-    details = {} if table.frame is None else table.frame.attrs.get("geinfer", {})
-    return int(details.get("numbered_from") or 0)
+    return int(table.details.get("numbered_from") or 0)
 
 
 def _refuse_shuffled_ids(

@@ -55,6 +55,8 @@ class Observations:
 
     For a metric of scores these only rank, and need not be probabilities.
     """
+    log_prob: FloatArray | None = None
+    """From logits, the logs of `y_prob`. Read them with `log_probabilities`."""
     y_score: FloatArray | None = None
     """Higher for the positive class."""
     value: FloatArray | None = None
@@ -88,6 +90,15 @@ class Observations:
     def groups(self) -> tuple[IntArray, ...]:
         """The codes of each kind of unit: none, one, or several that are crossed."""
         return tuple(codes for role in GROUP_ROLES if (codes := getattr(self, role)) is not None)
+
+    def log_probabilities(self) -> FloatArray:
+        """The logs of `y_prob`, which logits keep finite where a probability rounds to 0."""
+        chances = present(self.y_prob)
+        with np.errstate(divide="ignore"):
+            logs: FloatArray = np.log(chances)
+        if self.log_prob is None:
+            return logs
+        return np.where(chances < np.finfo(np.float64).tiny, self.log_prob, logs)
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """A subset of the rows, by position or mask. The classes stay as they are."""

@@ -32,8 +32,8 @@ from geinfer.data.classes import (
 from geinfer.data.frames import Field
 from geinfer.data.keys import encode
 from geinfer.data.observations import Observations, present
-from geinfer.data.roles import PREDICTION_ROLES, ROLES
-from geinfer.data.rules import CLASS, FINITE, NUMBER, RULES, Rule
+from geinfer.data.roles import PREDICTION_ROLES, ROLES, column_names
+from geinfer.data.rules import CLASS, FINITE, NUMBER, RULES, STRING, Rule
 from geinfer.data.vectors import (
     Vector,
     as_given,
@@ -46,7 +46,7 @@ from geinfer.data.vectors import (
 )
 from geinfer.errors import InputError
 
-Task: TypeAlias = Literal["regression", "classification", "values"]
+Task: TypeAlias = Literal["regression", "classification", "values", "text"]
 _Observed: TypeAlias = tuple[Observations, list[str]]
 
 
@@ -106,11 +106,19 @@ class Outcome(ABC):
     only_ranks: ClassVar[bool] = False
     """Whether only the order of the predictions matters, so that they need not sum to 1."""
     for_function: ClassVar[bool] = False
+    verbatim: ClassVar[bool] = False
+    """Whether labels and predictions are text that must stay as it is, even when blank."""
+
+    def read_options(self, roles: Mapping[str, Any]) -> dict[str, Any]:
+        """The options of the reader with which files keep what this outcome needs."""
+        return {}
 
     def rules(self, role: str) -> tuple[Rule, ...]:
         """The rules that a role's column must meet."""
         own = tuple(RULES[name] for name in ROLES[role].rules)
-        return (*own, *self.cell_rules) if role in ("y_true", "y_pred") else own
+        if role not in ("y_true", "y_pred"):
+            return own
+        return (replace(own[0], broken=is_null) if self.verbatim else own[0], *self.cell_rules)
 
     def settled(self, y_true: Field | None, predicted: Sequence[Field]) -> "Outcome":
         """The outcome that these fields are read as."""
@@ -138,6 +146,29 @@ class Numbers(Outcome):
         return Observations(n=len(labels), y_true=labels, y_pred=as_numbers(predicted[0])), []
 
 
+class Text(Outcome):
+    """`y_true` and `y_pred` as arrays of strings, exactly as they were written."""
+
+    name = "text"
+    roles = ("y_pred",)
+    task = "text"
+    cell_rules = (STRING,)
+    verbatim = True
+
+    def read_options(self, roles: Mapping[str, Any]) -> dict[str, Any]:
+        """Keep the two columns verbatim."""
+        sources = [roles.get(role) for role in ("y_true", "y_pred")]
+        named = [str(name) for source in sources for name in column_names(source)]
+        return {"verbatim": list(dict.fromkeys(["y_true", "y_pred", *named]))}
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Keep both columns as they are."""
+        labels, texts = (np.asarray(each, dtype=object) for each in (y_true, predicted[0]))
+        return Observations(n=len(labels), y_true=labels, y_pred=texts), []
+
+
 class Values(Outcome):
     """`value`: a loss or score for each row, computed elsewhere."""
 
@@ -157,7 +188,7 @@ class Probabilities(Outcome):
     """`y_true` as codes into `classes`, and `y_prob` with a column for each class."""
 
     name = "probabilities"
-    roles: ClassVar[tuple[str, ...]] = ("y_prob",)
+    roles: ClassVar[tuple[str, ...]] = ("y_prob", "y_logit")
     task = "classification"
     cell_rules = (CLASS,)
     has_classes = True
@@ -168,10 +199,18 @@ class Probabilities(Outcome):
         """Match the columns to the classes."""
         classes, matrix = _probabilities(assignment, present(y_true), predicted)
         role = assignment.predicted[0].role
-        if role == "y_score" and len(predicted) == 2:
+        logs = None
+        if role == "y_logit" and self.only_ranks:
+            # Probabilities would round confident rows into ties.
+            two = matrix.shape[1] == 2
+            matrix = matrix - matrix[:, ::-1] if two else _log_softmax(matrix)
+        elif role == "y_logit":
+            logs = _log_softmax(matrix)
+            matrix = np.exp(logs)
+        elif role == "y_score" and len(predicted) == 2:
             # Two logits mean something only against each other.
             matrix = matrix - matrix[:, ::-1]
-        data = _classified(classes, assignment.positive, y_prob=matrix)
+        data = _classified(classes, assignment.positive, y_prob=matrix, log_prob=logs)
         if assignment.is_for_positive_class:
             refuse_other_class(assignment.probability_name, classes.names, data.positive, role)
         summed = len(predicted) > 1 and not self.only_ranks
@@ -182,7 +221,7 @@ class Scores(Probabilities):
     """`y_true` as codes into `classes`, and `y_score` or else `y_prob`."""
 
     name = "scores"
-    roles = ("y_score", "y_prob")
+    roles = ("y_score", "y_prob", "y_logit")
     only_ranks = True
 
     def observe(
@@ -203,7 +242,7 @@ class PredictedClasses(Probabilities):
     """`y_true` and `y_pred` as codes into `classes`."""
 
     name = "classes"
-    roles = ("y_pred", "y_prob")
+    roles = ("y_pred", "y_prob", "y_logit")
 
     def observe(
         self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
@@ -225,10 +264,12 @@ class PredictedClasses(Probabilities):
             code = data.positive or 0
             y_pred = np.where(matrix[:, code] > 0.5, code, 1 - code)
             name = shown(present(data.classes)[code])
-            note = f"There is no y_pred, so {name} was predicted where y_prob is above 0.5."
+            logit = assignment.predicted[0].role == "y_logit"
+            rule = "y_logit is above 0" if logit else "y_prob is above 0.5"
+            note = f"There is no y_pred, so {name} was predicted where {rule}."
         else:
             y_pred, note = most_probable(matrix, present(data.y_true))
-        return replace(data, y_pred=y_pred, y_prob=None), [*notes, note]
+        return replace(data, y_pred=y_pred, y_prob=None, log_prob=None), [*notes, note]
 
 
 @dataclass(frozen=True)
@@ -249,7 +290,8 @@ class AsGiven(Outcome):
     @property
     def roles(self) -> tuple[str, ...]:  # type: ignore[override]
         """The role, and then probabilities, from which the others can be derived."""
-        return tuple(dict.fromkeys((self.role, "y_prob"))) if self.role else PREDICTION_ROLES
+        derived = (self.role, *PROBABILITIES.roles) if self.role else PREDICTION_ROLES
+        return tuple(dict.fromkeys(derived))
 
     def rules(self, role: str) -> tuple[Rule, ...]:
         """Any cell will do as a label or a prediction, even blank text, unless it is null."""
@@ -279,11 +321,13 @@ class AsGiven(Outcome):
         if y_true is None:
             return data, notes
         labels, role = as_given(y_true), assignment.predicted[0].role
-        if role == "y_prob" and assignment.need == CLASSES:
+        if role in PROBABILITIES.roles and assignment.need == CLASSES:
             # Classes that were derived from probabilities are spelled as the labels spell them.
             spelled = dict(enumerate(present(data.classes)))
             spelled.update(zip(present(data.y_true).tolist(), labels, strict=True))
             given = as_given(np.array(list(spelled.values()), dtype=object))[present(data.y_pred)]
+        elif role == "y_logit" and len(predicted) == 1 and data.positive is None:
+            given = present(data.y_prob)[:, 0]
         elif data.y_prob is None or (len(predicted) == 1 and data.positive is None):
             given = as_given(predicted[0])
         elif data.y_prob.shape[1] == 2 and data.positive is not None:
@@ -293,7 +337,7 @@ class AsGiven(Outcome):
         return replace(data, given_true=labels, given_pred=given), notes
 
 
-NUMBERS, VALUES = Numbers(), Values()
+NUMBERS, VALUES, TEXT = Numbers(), Values(), Text()
 CLASSES, PROBABILITIES, SCORES = PredictedClasses(), Probabilities(), Scores()
 ANYTHING = AsGiven(None)
 OUTCOMES = (NUMBERS, CLASSES, PROBABILITIES, SCORES, VALUES)
@@ -355,7 +399,18 @@ def _probabilities(
         return by_position(classes, as_matrix(columns), declared_classes(y_true), role)
     classes = two_classes(classes, positive, role, assignment.probability_name)
     code = positive_code(classes.names, positive) or 0
+    if role == "y_logit":
+        return classes, as_matrix(columns) * (np.arange(2) == code)
     return classes, binary_matrix(as_numbers(columns[0]), code)
+
+
+def _log_softmax(logits: FloatArray) -> FloatArray:
+    """SciPy's rounds the likeliest class to 0 from a lead of 37, which would tie such rows."""
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    rivals = np.exp(shifted)
+    rivals[np.arange(len(logits)), logits.argmax(axis=1)] = 0
+    logs: FloatArray = shifted - np.log1p(rivals.sum(axis=1, keepdims=True))
+    return logs
 
 
 def _as_categories(names: Sequence[Hashable]) -> Vector:

@@ -31,6 +31,7 @@ from geinfer.data.frames import (
     match_column,
     path_of,
     read_deferring,
+    read_paths,
     reading_notes,
     several_columns,
 )
@@ -104,6 +105,11 @@ def bind_features(
     X: Any, y: Column | None, roles: Mapping[str, Any], outcome: Outcome, missing: Missing = "raise"
 ) -> LabelledData:
     """Validate the labels, groups and times, and set their columns apart from the features."""
+    if outcome.verbatim:
+        raise InputError(
+            "A metric of text can't score a learner. Fit the model yourself, and pass its "
+            "predictions to estimate()."
+        )
     _check_keywords(y, roles, missing)
     sources = {"y_true": "y_true" if y is None else y} | {
         role: roles[role]
@@ -305,7 +311,7 @@ def bind_results(
     required: Sequence[str],
 ) -> BoundResults:
     """Validate a table with a row for each test prediction and the `required` roles."""
-    whole = as_frame(table, "the table")
+    whole = as_frame(read_paths(table, outcome.read_options(roles)), "the table")
     name = path_of(whole) or "the table"
     # An id recurs in every split that tests it, so it can't be the id that `bind` reads.
     numbered = {**roles, "id": np.arange(len(whole))}

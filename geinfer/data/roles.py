@@ -74,6 +74,14 @@ _TABLE = (
         default_name="y_prob",
     ),
     Role(
+        "y_logit",
+        "prediction",
+        "The positive class's log-odds; or CLASS=COLUMN, once for each class's logit.",
+        ("scored", "number", "finite"),
+        shape="per_class",
+        default_name="y_logit",
+    ),
+    Role(
         "y_score",
         "prediction",
         "A score that only ranks; or CLASS=COLUMN, once for each class.",

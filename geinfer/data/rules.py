@@ -17,6 +17,7 @@ from geinfer.data.vectors import (
     as_numbers,
     as_series,
     has_number_type,
+    is_null,
     is_text,
     not_numbers,
     shown,
@@ -53,6 +54,11 @@ def _not_numbers(values: Vector) -> BoolArray:
         words = marked & parsed.isna().to_numpy(dtype=np.bool_)
         return words if words.any() else marked
     return marked
+
+
+def _not_text(values: Vector) -> BoolArray:
+    cells = np.asarray(values, dtype=object)
+    return ~(is_null(values) | np.fromiter((isinstance(c, str) for c in cells), bool, len(cells)))
 
 
 def _infinite(values: Vector) -> BoolArray:
@@ -152,6 +158,13 @@ NUMBER = Rule(
     "is not a number",
     "Text is never converted; correct those cells, or give the column a numeric type.",
     _not_numbers,
+)
+STRING = Rule(
+    "text",
+    "is not text",
+    "A number doesn't show how it was written. Give strings, or name the file's column with "
+    "verbatim= (--verbatim).",
+    _not_text,
 )
 FINITE = Rule("finite", "is infinite", "Correct or remove those rows.", _infinite)
 CLASS = Rule(

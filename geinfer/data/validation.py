@@ -155,7 +155,7 @@ def _problems(
 ) -> Iterator[RowProblem]:
     """Validate the fields of one table, which hold these values."""
     table, roles = fields[0].table, [field.role for field in fields]
-    if any(field.verbatim for field in fields):
+    if any(field.verbatim for field in fields) and not outcome.verbatim:
         outcome = AsGiven("y_pred")
     several = {role for role in set(roles) if roles.count(role) > 1}
     names = [f"{r}_{i}" if r in several else _column_name(r) for i, r in enumerate(roles)]

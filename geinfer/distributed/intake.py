@@ -93,7 +93,7 @@ class Observer:
         """Whether classes are predicted from the probability of each."""
         assignment = self.assignment
         several = len(assignment.predicted) > 1 or assignment.probability_classes is not None
-        return assignment.need == CLASSES and assignment.predicted[0].role == "y_prob" and several
+        return assignment.need == CLASSES and assignment.predicted[0].role != "y_pred" and several
 
     def stand_ins(self, n_rows: int) -> tuple[Observations, list[str]]:
         """The stand-in rows alone, and the notes on data that has `n_rows`."""
@@ -152,7 +152,7 @@ class Observer:
         if not self.takes_most_probable:
             return data, []
         y_pred, note = most_probable(present(data.y_prob), present(data.y_true), self.preference)
-        return replace(data, y_pred=y_pred, y_prob=None), [note]
+        return replace(data, y_pred=y_pred, y_prob=None, log_prob=None), [note]
 
 
 def _furthest(matrix: FloatArray) -> int:

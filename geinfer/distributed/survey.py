@@ -77,6 +77,8 @@ def assign_partitions(
 ) -> PartitionedInputs:
     """Assign the roles among the predictions and then, if there are any, the labels."""
     _refuse_what_needs_rows(given_roles(roles))
+    if outcome.verbatim:
+        raise unsupported("A metric of text is not supported")
     first, last = sources[0].table, sources[-1].table
     inputs, assignment = assign_headers([source.table for source in sources], roles, outcome)
     fields = {**assignment.fields}

@@ -126,6 +126,8 @@ class RawColumns:
     locate: Callable[[int], str]
     """Where a row is in the file, as in "line 7"."""
     sep: str | None = None
+    has_nulls: bool = False
+    """Whether the format tells a missing value from empty text."""
 
 
 def check_names(context: Context, names: Sequence[str], where: str | None = None) -> None:

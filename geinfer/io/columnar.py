@@ -118,6 +118,10 @@ def read_parquet_folder(context: Context, folder: Path) -> dict[str, Cells]:
     except pa.ArrowException as error:
         raise context.error(f"its files disagree about a column's type ({error}).") from None
     columns = plain_columns(context, table.replace_schema_metadata())
+    context.details["parts"] = tuple(
+        (part.relative_to(folder).as_posix(), len(rows))
+        for part, rows in zip(parts, tables, strict=True)
+    )
 
     keys = [
         dict(name.split("=", 1) for name in part.relative_to(folder).parts[:-1] if "=" in name)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from geinfer.errors import InputError
 from geinfer.io.options import ReadOptions
@@ -35,6 +35,8 @@ class Context:
     sep: str | None = None
     """What stands between the fields of a delimited file."""
     has_header: bool = True
+    details: dict[str, Any] = field(default_factory=dict)
+    """What only some formats have to say about the table, for the frame's attributes."""
 
     @property
     def name(self) -> str:

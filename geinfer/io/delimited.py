@@ -134,7 +134,7 @@ def sniff(context: Context, text: Bytes) -> tuple[Dialect, list[Row]]:
     sep = sep or _choose_separator(context, text, start)
 
     rows = _first_rows(context, text, Dialect(sep), start)
-    padded = sep == " " or _is_padded(rows)
+    padded = sep == " " or _is_padded(rows[:1] if context.options.verbatim else rows)
     dialect = Dialect(sep, padded)
     rows = _first_rows(context, text, dialect, start) if padded else rows
     return dialect, [Row(row.line, [cell.strip() for cell in row.cells], row.span) for row in rows]
@@ -415,7 +415,7 @@ def read_delimited(context: Context, text: Bytes) -> RawColumns:
         header = find_header(context, head, "line")
         names, start = _names(text, dialect, head, header)
         floats = _measured(context, names, [row for row in head if row.line >= start])
-        marked = mark_r_missing(text, dialect.sep)
+        marked = text if context.options.verbatim else mark_r_missing(text, dialect.sep)
         body = Body(marked, dialect, start, len(names), header.row, floats)
         columns, line_of = parse_body(context, body)
     except QuoteError as error:
@@ -425,7 +425,7 @@ def read_delimited(context: Context, text: Bytes) -> RawColumns:
             f"line {error.args[0]}",
         ) from None
     context.sep = dialect.sep
-    if dialect.padded:
+    if dialect.padded and not context.options.verbatim:
         columns = [trimmed(column) for column in columns]
     grid = Grid(
         names,
@@ -477,5 +477,5 @@ def _measured(context: Context, names: list[str], rows: list[Row]) -> frozenset[
         index
         for index, (name, cells) in enumerate(zip(names, columns, strict=False))
         if sum(bool(re.match(MEASUREMENT, cell)) for cell in cells) > max(len(cells) / 2, 3)
-        and not context.options.keeps_text(name)
+        and not (context.options.verbatim or context.options.keeps_text(name))
     )

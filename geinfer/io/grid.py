@@ -102,10 +102,15 @@ class Grid:
 def tidy(context: Context, grid: Grid) -> RawColumns:
     check_names(context, grid.names, f"{grid.unit} {grid.header_line}")
     _drop_unnamed_empty_columns(grid)
-    _drop_empty_rows(context, grid)
-    _drop_units(context, grid)
+    # Among texts, a row may be blank, or say "Total" or "[note]", and still be data.
+    prose = bool(context.options.verbatim) and context.options.totals != "skip"
+    if not prose or grid.values is not None:
+        _drop_empty_rows(context, grid)
+    if not prose:
+        _drop_units(context, grid)
     _refuse_second_header(context, grid)
-    drop_footer(context, grid)
+    if not prose:
+        drop_footer(context, grid)
 
     names = [name or (f"Unnamed: {i}" if i else "") for i, name in enumerate(grid.names)]
     check_names(context, names, f"{grid.unit} {grid.header_line}")

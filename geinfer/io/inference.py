@@ -394,6 +394,9 @@ def typed_columns(context: Context, table: RawColumns) -> dict[str, Cells]:
 
     def convert(index: int) -> Typed | AmbiguityError:
         column = table.columns[index]
+        alone = len(strings) == 1 and bool(context.options.verbatim)
+        if alone or context.options.is_verbatim(table.names[index]):
+            return Typed(_verbatim(column, has_nulls=table.has_nulls))
         if context.options.keeps_text(table.names[index]):
             return Typed(_as_written(column))
         try:
@@ -424,6 +427,16 @@ def _as_written(column: Any) -> Cells:
         return column
     nested = any(isinstance(value, list | dict) for value in column)
     return np.fromiter(column, object, len(column)) if nested else texts(column)
+
+
+def _verbatim(column: Any, *, has_nulls: bool) -> Cells:
+    """An empty cell is empty text, unless the format has a null of its own to say otherwise."""
+    cells = _as_written(column)
+    if isinstance(cells, np.ndarray):
+        return cells
+    if not has_nulls:
+        return cells.cast(pa.string()).fill_null("")
+    return text_column([value if value == "" else as_text(value) for value in column])
 
 
 def _record_ambiguity(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from geinfer.io import limits
+from geinfer.io import inspect_logs, limits
 from geinfer.io.cells import RawColumns, check_names
 from geinfer.io.context import Context, listed, quoted
 from geinfer.io.options import option
@@ -29,9 +29,10 @@ def read_json(context: Context, data: Bytes, *, lines: bool) -> RawColumns:
     first = [value for _, value in zip(range(2), values, strict=False)]
     if not first:
         raise context.error("it is empty.")
+    if len(first) == 1 and inspect_logs.is_log(log := first[0][1]):
+        return table_of(context, inspect_logs.records(context, log, log.get("samples") or ()))
     if len(first) == 1 and (not lines or isinstance(first[0][1], list)):
-        records = _records(context, first[0][1])
-        return _table(context, records, lambda row: f"record {row + 1}")
+        return table_of(context, _records(context, first[0][1]))
 
     offsets: list[int] = []
 
@@ -41,6 +42,11 @@ def read_json(context: Context, data: Bytes, *, lines: bool) -> RawColumns:
             yield value
 
     return _table(context, each_line(), lambda row: line_at(text, offsets[row]))
+
+
+def table_of(context: Context, records: Iterable[Any]) -> RawColumns:
+    """The columns of some records."""
+    return _table(context, records, lambda row: f"record {row + 1}")
 
 
 def _records(context: Context, document: Any) -> Iterable[Any]:
@@ -157,7 +163,7 @@ def _table(context: Context, records: Iterable[Any], locate: Callable[[int], str
     for name in parents & columns.keys():
         if all(value is None for value in columns[name]):
             del columns[name]
-    return RawColumns(list(columns), list(columns.values()), locate)
+    return RawColumns(list(columns), list(columns.values()), locate, has_nulls=True)
 
 
 def _as_object(record: Any) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """The reader's options. Imports nothing heavy, so the command line can use it at start-up."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from geinfer.errors import InputError
 from geinfer.options import Flag, check_choice, check_count
 
-Format: TypeAlias = Literal["csv", "parquet", "feather", "json", "jsonl", "xlsx", "npy"]
+Format: TypeAlias = Literal["csv", "parquet", "feather", "json", "jsonl", "xlsx", "npy", "lines"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 Totals: TypeAlias = Literal["skip", "keep"]
 
@@ -32,6 +32,11 @@ READ_FLAGS = {
     "date_order": Flag(DateOrder, "The order of day, month and year. Settles 01/02/2024."),
     "timezone": Flag(str, "The zone of times that give none, such as UTC.", "ZONE"),
     "as_text": Flag(list[str], "Keep this column as written. May be repeated.", "COLUMN"),
+    "verbatim": Flag(
+        list[str],
+        "A column that a metric of text reads, if it is not found. May be repeated.",
+        "COLUMN",
+    ),
 }
 
 
@@ -49,6 +54,7 @@ class ReadOptions:
     date_order: DateOrder | None = None
     timezone: str | None = None
     as_text: bool | Sequence[str] = False
+    verbatim: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.format is not None:
@@ -63,8 +69,9 @@ class ReadOptions:
             check_count("header_row", self.header_row)
         if self.timezone is not None:
             _check_timezone(self.timezone)
-        if isinstance(self.as_text, str):
-            object.__setattr__(self, "as_text", (self.as_text,))
+        for name in ("as_text", "verbatim"):
+            if isinstance(columns := getattr(self, name), str):
+                object.__setattr__(self, name, (columns,))
         if self.sep is not None:
             sep = _SEPARATOR_NAMES.get(self.sep, self.sep)
             if not isinstance(sep, str) or len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
@@ -73,9 +80,26 @@ class ReadOptions:
 
     def keeps_text(self, column: str) -> bool:
         """Whether the caller asked for this column as it is written."""
+        if self.is_verbatim(column):
+            return True
         if isinstance(self.as_text, bool):
             return self.as_text
         return column.casefold() in (name.strip().casefold() for name in self.as_text)
+
+    def is_verbatim(self, column: str) -> bool:
+        """Whether every cell of this column is text, even an empty one."""
+        return _plain(column) in map(_plain, self.verbatim)
+
+
+def with_verbatim(options: Mapping[str, Any], columns: Any) -> dict[str, Any]:
+    """The reader's options, with one or several more columns kept verbatim."""
+    listed = [[c] if isinstance(c, str) else c or () for c in (options.get("verbatim"), columns)]
+    names = list(dict.fromkeys(str(name) for each in listed for name in each))
+    return {**options, "verbatim": names} if names else dict(options)
+
+
+def _plain(header: str) -> str:
+    return "_".join(header.replace("-", " ").casefold().split())
 
 
 def _check_timezone(name: str) -> None:

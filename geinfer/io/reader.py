@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from geinfer.errors import InputError
-from geinfer.io import dates, source
-from geinfer.io.cells import Cells
+from geinfer.io import dates, harness_logs, source
+from geinfer.io.cells import Cells, text_column
 from geinfer.io.context import (
     AmbiguityError,
     Context,
@@ -47,6 +47,8 @@ def read_table(path: File, options: Mapping[str, Any], header_names: HeaderNames
         raise InputError("That is not a file's name. To read text, wrap it in io.StringIO.")
 
     context = Context(name, ReadOptions(**options), header_names)
+    if stream is None and (folder := source.folder(context)) and harness_logs.is_suite(folder):
+        return harness_logs.read_suite(folder, lambda file: read_table(file, options, header_names))
     try:
         frame = to_frame(context, _columns(context, stream))
     except MemoryError:
@@ -62,6 +64,7 @@ def read_table(path: File, options: Mapping[str, Any], header_names: HeaderNames
         "numbered_from": context.numbered_from,
         "sep": context.sep,
         "has_header": context.has_header,
+        **context.details,
     }
     return frame
 
@@ -74,6 +77,11 @@ def _columns(context: Context, stream: IO[Any] | None) -> dict[str, Cells]:
         return read_parquet_folder(context, folder)
 
     data, suffix = source.load(context, stream)
+    if suffix == ".eval":
+        from geinfer.io.inspect_logs import read_archive
+        from geinfer.io.json_tables import table_of
+
+        return typed_columns(context, table_of(context, read_archive(context, data)))
     found = source.binary_format(context, data, suffix)
     if found in ("parquet", "feather"):
         from geinfer.io.columnar import read_feather, read_parquet
@@ -90,6 +98,11 @@ def _columns(context: Context, stream: IO[Any] | None) -> dict[str, Cells]:
 
     text = source.as_utf8(context, data)
     found = source.text_format(context, text, suffix)
+    if found == "lines":
+        # Only a line feed ends a segment, which may hold any other break.
+        segments = re.split(r"\r?\n", str(text, "utf-8"))
+        context.details["lines"] = True
+        return {"text": text_column(segments if segments[-1] else segments[:-1])}
     if found == "csv":
         from geinfer.io.delimited import read_delimited
 

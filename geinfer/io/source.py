@@ -88,7 +88,7 @@ def load(context: Context, stream: IO[Any] | None) -> tuple[Bytes, str]:
     for magic, compression in _COMPRESSIONS.items():
         if data[: len(magic)] == magic:
             return _decompress(context, data, compression), suffix
-    if data[:4] == ZIP_MAGIC:
+    if data[:4] == ZIP_MAGIC and suffix != ".eval":
         return _unzip(context, data)
     return data, suffix
 
@@ -218,13 +218,14 @@ def binary_format(context: Context, data: Bytes, suffix: str) -> Format | None:
     if not len(data):
         raise context.error("it is empty.")
     if (chosen := context.options.format) is not None:
-        return None if chosen in _TEXT_SUFFIXES.values() else chosen
+        return None if chosen in ("lines", *_TEXT_SUFFIXES.values()) else chosen
     head = data[:512]
     for signature, found in _SIGNATURES.items():
         if re.match(signature, head):
             return found
     for signature, description in _UNREAD.items():
-        if re.match(signature, head):
+        # A segment may well start with markup.
+        if re.match(signature, head) and not (context.options.verbatim and suffix == ".txt"):
             raise context.error(f"it is {description}")
     return _BINARY_SUFFIXES.get(suffix)
 
@@ -232,6 +233,9 @@ def binary_format(context: Context, data: Bytes, suffix: str) -> Format | None:
 def text_format(context: Context, text: Bytes, suffix: str) -> Format:
     if context.options.format is not None:
         return context.options.format
+    if context.options.verbatim and suffix not in _TEXT_SUFFIXES:
+        context.note(f"read a segment from each line. For a table, pass {option('format', 'csv')}.")
+        return "lines"
     named = _TEXT_SUFFIXES.get(suffix, "csv")
     return "json" if named == "csv" and _JSON_OPENING.match(text[:512]) else named
 

@@ -68,6 +68,10 @@ class Layout:
     ids_number_rows: bool = False
     """Whether the ids are row numbers of the labels, from 1."""
     has_no_ids: bool = False
+    implied: Mapping[str, Any] = field(default_factory=dict)
+    """The `bounds` and `higher_is_better` of the values, where the tool records them."""
+    leaves_out_unscored: bool = False
+    """Whether the tool's own figure is of the scored rows, so that the others are no error."""
     fold_columns: tuple[Hashable, ...] = ()
     """Where the tool itself names the fold."""
     folds: Folds | None = None

@@ -14,20 +14,21 @@ import pandas as pd
 from geinfer.data.frames import (
     InputFrame,
     column_list,
-    find_column,
+    header_key,
     read_deferring,
-    reading_notes,
     require_one,
 )
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.roles import is_name
 from geinfer.data.vectors import absent, as_series, listed
 from geinfer.errors import InputError
+from geinfer.io import harness_logs
+from geinfer.io.harness_logs import MAIN_FILTER, MAIN_METRIC, MAIN_SCORE
 from geinfer.wording import counted
 
-_FILE_NAME = re.compile(r"samples_(?P<task>.+?)(?:_(?P<date>\d{4}-\d\d-\d\dT[\d.:-]+))?\.jsonl")
 _LOGGED = re.compile(
     r"(?:doc|arguments|target)(?:\..*)?|doc_id|resps|filtered_resps|filter|metrics|\w+_hash|id|task"
+    r"|model|main_(?:score|metric|filter)"
 )
 # The harness logs a log-likelihood under these names, and aggregates it afterwards.
 _LOG_OF = {name: f"log_{name}" for name in ("perplexity", "word_perplexity", "byte_perplexity")}
@@ -51,7 +52,7 @@ def with_implied_columns(table: InputFrame) -> InputFrame:
     added: dict[str, np.ndarray] = {}
     if table.find("filter") is None:
         # Up to 0.4.6 the documents are logged once for each filter, in the task's order.
-        key = [label for label in map(table.find, ("task", "doc_id", "doc_hash")) if label]
+        key = [label for label in map(table.find, ("model", "task", "doc_id", "doc_hash")) if label]
         number = frame[key].astype(str).groupby(key, dropna=False).cumcount().to_numpy() + 1
         if number.max(initial=1) > 1:
             added["filter"] = number
@@ -89,13 +90,27 @@ def recognise(inputs: LayoutInput) -> Layout | None:
     table = inputs.predictions
     if not _is_log(table):
         return None
+    require_one(table, table.find("model"), "models")
+    suite = MAIN_FILTER in table.columns and not inputs.two_frames
+    chosen = set(map(header_key, inputs.given.get("where", ())))
+    rows, notes = None, []
+    if suite and "filter" not in chosen:
+        rows = np.asarray(table.cells(MAIN_FILTER), dtype=np.bool_)
+        if not rows.all():
+            notes.append("Where a task has several filters, its first was used.")
+        table = table.keep(rows)
+        inputs = replace(inputs, predictions=table, labels=table)
     numbered = table.find("filter") and numeric_columns(table, [table.find("filter")])
     noun = "filters, numbered in the order of the task's filter_list" if numbered else "filters"
-    require_one(table, table.find("filter"), noun)
+    if rows is None:
+        require_one(table, table.find("filter"), noun)
     metrics = _metrics(inputs)
     scores = numeric_columns(table, metrics)
     named = inputs.settled.get("value")
     value = sole(scores) if named is None else table.find(named) if is_name(named) else None
+    if suite and named is None and (value is None or absent(table.cells(value)).any()):
+        value = MAIN_SCORE
+        notes.append(_main_metrics(table))
     if (loss := _LOG_OF.get(str(value))) in table.columns:
         raise InputError(
             f"Under {value!r}, {table.name} holds log-likelihoods, whose mean is not the "
@@ -110,7 +125,6 @@ def recognise(inputs: LayoutInput) -> Layout | None:
         question = f"No metric in {table.name} has one number for each document."
     if lists := [label for label in metrics if label not in scores]:
         question += f" These are lists or text, which have no mean: {column_list(lists)}."
-    notes = []
     tasks = table.find("task")
     if tasks and "strata" not in inputs.given and as_series(table.cells(tasks)).nunique() > 1:
         notes.append(
@@ -127,7 +141,25 @@ def recognise(inputs: LayoutInput) -> Layout | None:
         bookkeeping=[c for c in table.columns if not str(c).startswith("doc.") and c != "id"],
         questions={"value": question} | dict.fromkeys(("y_true", "y_pred", "y_prob"), scored),
         notes=tuple(notes),
+        label_rows=rows,
+        implied={"higher_is_better": True} if value == MAIN_SCORE else {},
     )
+
+
+def _main_metrics(table: InputFrame) -> str:
+    """The note on which metric stands for each task. Raises `InputError` if a task has none."""
+    names = table.cells(MAIN_METRIC) if MAIN_METRIC in table.columns else np.full(table.n, None)
+    tasks, lacking = as_series(table.cells("task")), absent(names)
+    if lacking.any():
+        raise InputError(
+            f"In {table.name}, {listed(list(tasks[lacking].unique()))} can't be averaged with "
+            "other tasks, having no metric that is a mean of scores where higher is better. Choose "
+            "a task and its metric with where= and value= (--where task=NAME --value METRIC), or "
+            "move those logs out of the folder."
+        )
+    by_metric = tasks.groupby(np.asarray(names, dtype=object), sort=False).unique()
+    used = "; ".join(f"{name} for {listed(list(each))}" for name, each in by_metric.items())
+    return f"Each task was scored by its first metric: {used}."
 
 
 def _metrics(inputs: LayoutInput) -> list[Hashable]:
@@ -141,61 +173,20 @@ def _metrics(inputs: LayoutInput) -> list[Hashable]:
     return [key for key in keys if not absent(table.cells(key)).all()]
 
 
-def holds_logs(folder: str | os.PathLike[str]) -> bool:
-    """Whether `folder` has sample logs in it, at any depth."""
-    return Path(folder).is_dir() and any(Path(folder).rglob("samples_*.jsonl"))
-
-
 def read_models(folder: str | os.PathLike[str], **options: Any) -> dict[str, pd.DataFrame]:
     """Each model's logs under `folder`, by the name of the folder that holds them.
 
-    A model's tasks are stacked, with a `task` column and an `id` that is unique across tasks.
     Raises `InputError` if there are no logs, if a task was run twice for one model, or if two
     models saw different documents under one id.
     """
-    root = Path(folder)
-    runs: dict[Path, dict[str, list[Path]]] = {}
-    for path in sorted(root.rglob("samples_*.jsonl")):
-        if name := _FILE_NAME.fullmatch(path.name):
-            runs.setdefault(path.parent, {}).setdefault(name["task"], []).append(path)
-    if not runs:
-        raise InputError(
-            f"There is no samples_<task>_<date>.jsonl under {root}. "
-            "lm-evaluation-harness writes them when it is run with --log_samples."
-        )
-    if repeated := [
-        f"{place} has {len(paths)} runs of task {task!r}: "
-        f"{', '.join(path.name for path in paths)}. Keep one, or give each run its own folder."
-        for place, tasks in runs.items()
-        for task, paths in tasks.items()
-        if len(paths) > 1
-    ]:
-        raise InputError(*repeated)
-    distinct = len({place.resolve().name for place in runs}) == len(runs)
-    models = {
-        place.resolve().name if distinct else place.relative_to(root).as_posix(): _stack(
-            place, {task: paths[0] for task, paths in tasks.items()}, options
-        )
-        for place, tasks in runs.items()
-    }
+    models = harness_logs.read_models(Path(folder), lambda file: read_deferring(file, **options))
     require_same_documents(models)
     return models
 
 
-def _stack(place: Path, tasks: Mapping[str, Path], options: Mapping[str, Any]) -> pd.DataFrame:
-    frames = []
-    notes: list[str] = []
-    doubts: dict[Hashable, str] = {}
-    for task, path in tasks.items():
-        frame = read_deferring(path, **options)
-        notes += reading_notes(frame)
-        doubts |= frame.attrs.get("geinfer", {}).get("ambiguous", {})
-        documents = frame[find_column(frame, "doc_id", str(path))]
-        frames.append(frame.assign(task=task, id=f"{task}/" + documents.astype(str)))
-    # Without their empty columns, pandas keeps the dtypes of the tasks that fill them.
-    stacked = pd.concat([frame.dropna(axis=1, how="all") for frame in frames], ignore_index=True)
-    stacked.attrs = {"geinfer": {"path": str(place), "notes": tuple(notes), "ambiguous": doubts}}
-    return stacked
+def holds_logs(folder: str | os.PathLike[str]) -> bool:
+    """Whether `folder` has sample logs in it, at any depth."""
+    return harness_logs.holds_logs(Path(folder))
 
 
 def require_same_documents(models: Mapping[str, object]) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from geinfer.data.classes import positive_code
 from geinfer.data.frames import InputFrame, column_list, header_key, per_class_columns, require_one
 from geinfer.data.keys import encode, find_key
-from geinfer.data.layouts import lm_eval
+from geinfer.data.layouts import inspect_ai, lm_eval
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.layouts.folds import find_folds
 from geinfer.data.outcomes import NUMBERS, PROBABILITIES, SCORES
@@ -34,7 +34,8 @@ _KAGGLE_USAGES = {"public", "private", "ignored"}
 def recognise(inputs: LayoutInput) -> Layout:
     """The first layout that fits, or the empty one, with the folds if there are any."""
     # Kaggle's has no column names of its own, so it comes last.
-    found = (tool(inputs) for tool in (lm_eval.recognise, _tidymodels, _mlr3, _h2o, _kaggle))
+    tools = (inspect_ai.recognise, lm_eval.recognise, _tidymodels, _mlr3, _h2o, _kaggle)
+    found = (tool(inputs) for tool in tools)
     layout: Layout = next((each for each in found if each is not None), Layout())
     folds = find_folds(inputs, layout)
     if folds is None:

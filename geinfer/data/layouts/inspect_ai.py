@@ -1,0 +1,105 @@
+"""Inspect's logs, which are scored as Inspect scores them: epochs are reduced within a sample."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geinfer.data.frames import InputFrame, column_list, header_key, require_one
+from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns
+from geinfer.data.roles import GROUP_ROLES, column_names, is_name
+from geinfer.data.vectors import as_numbers
+
+_SAMPLE = ["model", "task", "sample_id"]
+
+
+def _is_log(table: InputFrame) -> bool:
+    return "log" in table.details and all(name in table.columns for name in _SAMPLE)
+
+
+def needs_epochs(given: Mapping[str, Any]) -> bool:
+    """Whether the roles speak of the epochs, or make the samples into groups of rows."""
+    names = {role: set(map(header_key, column_names(source))) for role, source in given.items()}
+    if isinstance(where := given.get("where"), Mapping):
+        names["where"] = set(map(header_key, where))
+    grouped = any("sample_id" in names.get(role, ()) for role in GROUP_ROLES)
+    return grouped or any("epoch" in each for each in names.values())
+
+
+def by_sample(table: InputFrame) -> InputFrame:
+    """A log with a row for each sample, whose scores are the means of its scored epochs."""
+    frame = table.frame
+    if frame is None or not _is_log(table) or "epoch" not in frame:
+        return table
+    samples = frame.groupby(_SAMPLE, sort=False, dropna=False).ngroup().to_numpy()
+    first = np.unique(samples, return_index=True)[1]
+    if len(first) == len(frame):
+        return table
+    reduced = frame.iloc[first].drop(columns="epoch").reset_index(drop=True)
+    scores = [score.column for score in table.details["log"] if score.column in frame]
+    numeric = numeric_columns(table, list(scores))
+    for column in scores:
+        if column in numeric:
+            values = pd.Series(as_numbers(table.whole(column)))
+            reduced[column] = values.groupby(samples).mean().to_numpy()
+        else:
+            # Whatever is no number must still be there to be reported.
+            cells = frame[column].astype(str).where(frame[column].notna())
+            reduced[column] = cells.groupby(samples).last().to_numpy()
+    notes = [
+        f"Each of {len(first):,} samples counts once, with its epochs reduced as Inspect does."
+    ]
+    lacking = int(frame[scores[0]].isna().sum()) if scores else 0
+    if lacking:
+        notes.append(f"{lacking:,} of the {len(frame):,} epochs have no {scores[0]!r}.")
+    reduced.attrs = {"geinfer": {**table.details, "reduced": tuple(notes)}}
+    return InputFrame(name=table.name, length=len(reduced), frame=reduced)
+
+
+def recognise(inputs: LayoutInput) -> Layout | None:
+    """A row for each sample, or for each of its epochs, with a column for each score."""
+    table = inputs.predictions
+    if not _is_log(table):
+        return None
+    for label in ("model", "task"):
+        require_one(table, label, f"{label}s")
+    scores = {each.column: each for each in table.details["log"] if each.column in table.columns}
+    named = inputs.given.get("value")
+    value = next(iter(scores), None) if named is None else is_name(named) and table.find(named)
+    score = scores.get(value)
+    repeated = "epoch" in table.columns and len(set(table.cells("sample_id"))) < table.n
+    roles: dict[str, Any] = {"id": ["sample_id", "epoch"] if repeated else "sample_id"}
+    notes = list(table.details.get("reduced", ()))
+    implied: dict[str, Any] = {}
+    if score is not None:
+        roles["value"] = score.column
+        if named is None and len(scores) > 1:
+            notes.append(
+                f"Used the log's main score, {value!r}. value= (--value) chooses among "
+                f"{column_list(scores)}."
+            )
+        numbers = as_numbers(table.cells(score.column))
+        numbers = numbers[np.isfinite(numbers)]
+        if score.is_accuracy:
+            in_range = ((numbers >= 0) & (numbers <= 1)).all()
+            implied = {"higher_is_better": True} | ({"bounds": (0.0, 1.0)} if in_range else {})
+        whole = table.selected is None and len(numbers) and score.reported is not None
+        if whole and not np.isclose(numbers.mean(), score.reported):
+            notes.append(
+                f"Inspect reported {score.reported:.6g}, and the mean of these rows is "
+                f"{numbers.mean():.6g}: it had other rows, or converted or weighted them otherwise."
+            )
+    if score is not None and score.cluster in table.columns:
+        roles["group"] = score.cluster
+    elif repeated:
+        roles["group"] = "sample_id"
+    scored = 'This log holds scores, not predictions. Use metric="mean" (--metric mean).'
+    return Layout(
+        roles=roles,
+        bookkeeping=["model", "task", "epoch", "error", *scores],
+        questions=dict.fromkeys(("y_true", "y_pred", "y_prob"), scored),
+        notes=tuple(notes),
+        implied=implied,
+        leaves_out_unscored=True,
+    )
