@@ -6,15 +6,18 @@ import os
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
+from geinfer.api.checks import roles_among
 from geinfer.api.routing import training_in_memory
 from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
 from geinfer.comparison.rows import same_rows
 from geinfer.data.frames import Column, Columns, Data, as_frame, read_paths
-from geinfer.data.roles import ROLE_NAMES
+from geinfer.data.layouts.inspect_ai import require_same_samples
 from geinfer.errors import InputError
 from geinfer.io.options import with_verbatim
 from geinfer.leakage.options import AuditOptions, Embargo, Names
@@ -63,11 +66,16 @@ def compare(
     y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
+    proxy: Column | None = None,
+    follow_up: Column | None = None,
     weight: Column | None = None,
     group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
+    prevalence: float | None = None,
+    horizon: float | None = None,
     where: Where | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
@@ -115,7 +123,8 @@ def compare(
         missing: For rows that some model lacks: ``"raise"``, ``"drop"`` them for every model, or
             count them as the ``"worst"`` for that one.
         id, y_true, y_pred, y_prob, y_logit, y_score, value, weight, group, strata, time, positive,
-            where: The roles, as in `geinfer.estimate`. They apply to every model.
+            where, threshold, prevalence, proxy, follow_up, horizon: The roles, as in
+            `geinfer.estimate`. They apply to every model.
         average, bounds, average_over, confidence_level, alternative, interval_method,
             bootstrap_method, n_resamples, seed, n_jobs, progress, on_leak, independent: As in
             `geinfer.estimate`.
@@ -139,7 +148,7 @@ def compare(
     options, pair_options = deal(Options, arguments), deal(PairOptions, arguments)
     if exact and interval_method != "auto":
         raise InputError("exact=True and interval_method= each choose the test; give only one.")
-    roles = given(ROLE_NAMES, arguments)
+    roles = roles_among(arguments)
     reading = measure.need.read_options(roles)
     if isinstance(labels, str | os.PathLike):
         labels = as_frame(read_paths(labels, reading), "labels")
@@ -147,6 +156,8 @@ def compare(
         models = _read_models(models, labels, with_verbatim(reading, columns))
     found = find_models(models, labels, roles, measure.need, columns=columns, model=model)
     training = training_in_memory(train)
+    sources = found.sources.items()
+    require_same_samples({k: data for k, (data, _) in sources if isinstance(data, pd.DataFrame)})
     bound = found.bind(labels, measure.need, missing)
     bound = {name: own.trained_on(training) for name, own in bound.items()}
     implied = [own.implied for own in bound.values()]

@@ -8,10 +8,10 @@ from typing import Any
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
+from geinfer.api.checks import roles_among
 from geinfer.api.routing import is_partitioned, training_in_memory
 from geinfer.data.binding import bind
 from geinfer.data.frames import Column, Columns, Data
-from geinfer.data.roles import ROLE_NAMES
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
@@ -47,11 +47,16 @@ def estimate(
     y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
+    proxy: Column | None = None,
+    follow_up: Column | None = None,
     weight: Column | None = None,
     group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
+    prevalence: float | None = None,
+    horizon: float | None = None,
     where: Where | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
@@ -97,6 +102,12 @@ def estimate(
         independent: True vouches that the rows are independent, so that no interval is widened
             for dependence that the data shows.
         positive: The positive class.
+        threshold: Predict the positive class where its probability or score is at least this.
+            A column called ``y_pred`` is then not used.
+        prevalence: The population's share of positives, to which a case-control set is weighted.
+        proxy: A cheap stand-in, on every row, for a `value` or `y_true` that only some rows have.
+        follow_up, horizon: The time to the event or to censoring, with `y_true` saying which;
+            and the time by which the risk is judged.
         where: Keep only the rows whose columns have these values.
         average: ``"binary"``, ``"macro"`` or ``"weighted"``, for metrics of one class.
         average_over: What counts equally: ``"rows"``, ``"groups"`` or ``"strata"``.
@@ -170,11 +181,16 @@ class FixedModelEstimator(Options):
         y_logit: PerClass | None = None,
         y_score: PerClass | None = None,
         value: Column | None = None,
+        proxy: Column | None = None,
+        follow_up: Column | None = None,
         weight: Column | None = None,
         group: Columns | None = None,
         strata: Column | None = None,
         time: Column | None = None,
         positive: Hashable | None = None,
+        threshold: float | None = None,
+        prevalence: float | None = None,
+        horizon: float | None = None,
         where: Where | None = None,
         checks: Checks | None = None,
         accept: Checks | None = None,
@@ -195,7 +211,7 @@ def _metric(arguments: Mapping[str, Any]) -> Metric:
 
 def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
     metric, options = _metric(arguments), deal(Options, arguments)
-    frames, roles = (arguments["predictions"], arguments["labels"]), given(ROLE_NAMES, arguments)
+    frames, roles = (arguments["predictions"], arguments["labels"]), roles_among(arguments)
     training = training_in_memory(arguments["train"])
     auditor = auditor_for(arguments["train"], arguments["test"], deal(AuditOptions, arguments))
     if is_partitioned(*frames):

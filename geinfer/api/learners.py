@@ -179,6 +179,7 @@ def estimate_resampled(
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
     where: Where | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
@@ -211,6 +212,7 @@ def estimate_resampled(
             `geinfer.estimate`, except that an id recurs in every split that tests it.
         average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs, progress,
             missing, on_leak: As in `geinfer.estimate`.
+        threshold: The cut-off that turns probabilities or scores into classes.
         weight, strata, n_resamples, bootstrap_method, interval_method, average_over: The same,
             for ``"holdout"`` alone.
         time: The same, for ``"holdout"`` and ``"cv"``.

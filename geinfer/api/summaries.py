@@ -13,10 +13,10 @@ from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
+from geinfer.api.checks import roles_among
 from geinfer.api.routing import training_in_memory
 from geinfer.data.binding import Intake
 from geinfer.data.frames import Column, Columns, Data
-from geinfer.data.roles import ROLE_NAMES
 from geinfer.errors import InputError
 from geinfer.io.options import ReadOptions, with_verbatim
 from geinfer.io.writing import PathLike, note_input
@@ -95,11 +95,16 @@ def summarize(
     y_logit: PerClass | None = None,
     y_score: PerClass | None = None,
     value: Column | None = None,
+    proxy: Column | None = None,
+    follow_up: Column | None = None,
     weight: Column | None = None,
     group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
+    prevalence: float | None = None,
+    horizon: float | None = None,
     where: Where | None = None,
     average: Average | None = None,
     bounds: Bounds | None = None,
@@ -146,7 +151,7 @@ def summarize(
             metric whose recommended interval needs it.
         accept: Checks whose suspicion you have looked into. While the audit suspects a leak, no
             requirement is met.
-        y_logit: In place of `y_prob`, as in `geinfer.estimate`.
+        y_logit, threshold, prevalence, proxy, follow_up, horizon: As in `geinfer.estimate`.
         alternative: Only ``"two-sided"``, since each requirement gets its own one-sided bound.
         id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where,
         average, bounds, higher_is_better, average_over, confidence_level, interval_method,
@@ -184,7 +189,7 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
     request = deal(Request, arguments | {"recorder": recorder})
     predictions, labels = (recorder.data(key, everything[key]) for key in ("predictions", "labels"))
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
-    roles = given(ROLE_NAMES, arguments)
+    roles = roles_among(arguments)
     training = training_in_memory(train)
     intake = Intake(predictions, labels, roles, options.missing, training)
     described = {**intake.implied(), **given(METRIC_OPTION_NAMES, arguments)}

@@ -8,7 +8,7 @@ import typer
 
 import geinfer
 from geinfer.cli import flags
-from geinfer.cli.running import audit_exit_code, finish, options_for, read
+from geinfer.cli.running import audit_exit_code, finish, options_for, read, read_set
 from geinfer.errors import InputError
 from geinfer.options import Adjustment, Alternative, given
 
@@ -74,8 +74,8 @@ def compare(
         exact=exact,
         adjust=adjust,
         margin=margin,
-        train={name: read(path, read_options) for name, path in training.items()} or None,
-        test=read(test, read_options),
+        train={name: read_set(path, read_options) for name, path in training.items()} or None,
+        test=read_set(test, read_options),
         **keywords,
     )
     files = [file for _, path in entries for file in (path, *path.rglob("*.jsonl"))]

@@ -54,8 +54,8 @@ def estimate(
             raise InputError("--n goes with --method, for a table of out-of-fold results.")
         with reading_on(scheduler, read_options) as source:
             record = geinfer.estimate(
-                source(predictions),
-                source(labels),
+                source(predictions, audited=False),
+                source(labels, audited=False),
                 metric=metric,
                 train={name: source(path) for name, path in training.items()} or None,
                 test=source(test),

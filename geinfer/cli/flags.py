@@ -17,7 +17,7 @@ from geinfer.stats.metrics.names import metric_help
 _Command: TypeAlias = Callable[..., None]
 
 _ROLE_FLAGS = {
-    name: Flag(list[str] if role.repeatable else str, role.help, role.metavar)
+    name: Flag(list[str] if role.repeatable else role.kind, role.help, role.metavar)
     for name, role in ROLES.items()
 }
 _FLAGS = _ROLE_FLAGS | ESTIMATE_FLAGS | AUDIT_FLAGS | READ_FLAGS

@@ -33,6 +33,13 @@ def read(path: Path | None, options: Mapping[str, Any]) -> Any:
     return None if path is None else read_deferring(path, **options)
 
 
+def read_set(path: Path | None, options: Mapping[str, Any]) -> Any:
+    """A training or test set. The audit itself opens shards of text and folders of images."""
+    from geinfer.io.shards import stays_on_disk
+
+    return path if path is not None and stays_on_disk(path) else read(path, options)
+
+
 def options_for(
     metric: str, roles: Mapping[str, Any], options: Mapping[str, Any], columns: Any = None
 ) -> dict[str, Any]:
@@ -45,14 +52,22 @@ def options_for(
 
 
 @contextmanager
-def reading_on(
-    scheduler: str | None, options: Mapping[str, Any]
-) -> Iterator[Callable[[Path | None], Any]]:
-    """A reader that leaves Parquet in partitions, if it is large or a scheduler is named."""
+def reading_on(scheduler: str | None, options: Mapping[str, Any]) -> Iterator[Callable[..., Any]]:
+    """A reader that leaves Parquet in partitions, if it is large or a scheduler is named.
+
+    Pass it ``audited=False`` for predictions and labels, which are always tables.
+    """
     from geinfer.api.routing import connected, in_partitions
+    from geinfer.io.shards import stays_on_disk
+
+    def source(path: Path | None, *, audited: bool = True) -> Any:
+        if path is not None and audited and scheduler is None and stays_on_disk(path):
+            return path
+        parts = path and in_partitions(path, scheduler)
+        return parts or read(path, options)
 
     with connected(scheduler):
-        yield lambda path: (path and in_partitions(path, scheduler)) or read(path, options)
+        yield source
 
 
 def audit_exit_code(audit: "Audit", *, strict: bool) -> ExitCode:

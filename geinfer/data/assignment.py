@@ -30,7 +30,15 @@ from geinfer.data.layouts import inspect_ai
 from geinfer.data.layouts.base import Layout, LayoutInput
 from geinfer.data.layouts.lm_eval import with_implied_columns
 from geinfer.data.layouts.tools import recognise
-from geinfer.data.outcomes import ANYTHING, CLASSES, PROBABILITIES, VALUES, Assignment, Outcome
+from geinfer.data.outcomes import (
+    ANYTHING,
+    CLASSES,
+    PROBABILITIES,
+    VALUES,
+    AsGiven,
+    Assignment,
+    Outcome,
+)
 from geinfer.data.roles import (
     DESIGN_ROLES,
     PREDICTION_ROLES,
@@ -44,6 +52,7 @@ from geinfer.data.roles import (
 from geinfer.data.rules import UNIQUE, Problems
 from geinfer.data.vectors import as_array, as_numbers, refuse_dask, shown
 from geinfer.errors import InputError
+from geinfer.options import check_share
 
 _NO_LABEL = re.compile(r"pred|prob|(^|[\W_])(y?hat|fit|fitted|id|idx|index|row)$")
 
@@ -293,7 +302,11 @@ _IN_WORDS = {
 def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
     """Find every field. Raises one `InputError` for all that can't be found."""
     problems, sources = Problems(), inputs.sources
-    role = prediction_role(inputs, outcome)
+    _check_settings(inputs.given, outcome)
+    if outcome == ANYTHING and "threshold" in sources:
+        outcome = AsGiven("y_pred")
+    cut = "threshold" in sources and outcome.roles[0] == "y_pred"
+    role = _role_to_cut(inputs) if cut else prediction_role(inputs, outcome)
     kinds = [kind for kind in inputs.prediction_roles if kind != "value"]
     if outcome == ANYTHING and role != "value" and len(kinds) > 1:
         problems.add(
@@ -304,7 +317,7 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
     labelled = outcome.labelled and role != "value"
     if labelled and "y_true" not in sources:
         problems.add(_lacking(inputs, ("y_true",), inputs.tables))
-    for name in (*(("y_true",) if labelled else ()), *DESIGN_ROLES):
+    for name in (*(("y_true",) if labelled else ()), "proxy", "follow_up", *DESIGN_ROLES):
         if name in sources:
             with problems:
                 fields[name] = find_field(name, sources[name], inputs.tables)
@@ -316,8 +329,10 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
     else:
         with problems:
             predicted, classes = prediction_fields(role, sources[role], inputs.predictions)
+            if cut and role == "y_pred":
+                role, predicted = "y_score", [_as_score(predicted[0])]
     with problems:
-        ids, notes = _ids(inputs)
+        ids, notes = find_ids(inputs)
         fields = ({"id": ids[0]} if ids else {}) | fields
         prediction_ids = ids[1] if len(ids) == 2 else None
     problems.raise_if_any()
@@ -346,6 +361,48 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
         notes=tuple(notes),
         for_function=outcome.for_function,
     )
+
+
+def _check_settings(given: Mapping[str, Any], outcome: Outcome) -> None:
+    """Refuse what the outcome would otherwise ignore."""
+    if "follow_up" in given and not outcome.censored:
+        raise InputError(
+            "This metric doesn't allow for censoring: it would read a row whose follow-up ended "
+            "early as one without the event. Choose a metric that takes follow_up=."
+        )
+    if "follow_up" not in given and (outcome.censored or "horizon" in given):
+        raise InputError(
+            "Name the time to the event or to censoring with follow_up= (--follow-up)."
+        )
+    for name in ("threshold", "prevalence"):
+        if name in given and not (outcome.has_classes or outcome.for_function):
+            raise InputError(
+                f"{name}= is for metrics of classes, and this one reads {outcome.name}."
+            )
+    if "prevalence" in given:
+        check_share("prevalence", given["prevalence"])
+        if other := next((name for name in ("proxy", "follow_up") if name in given), None):
+            raise InputError(f"prevalence= needs every row's class, which {other}= leaves unknown.")
+
+
+def _role_to_cut(inputs: Inputs) -> str | None:
+    """The prediction that a threshold turns into classes."""
+    roles = [r for r in (*PROBABILITIES.roles, "y_score", "y_pred") if r in inputs.prediction_roles]
+    if "y_pred" in inputs.given and len(roles) > 1:
+        raise InputError(
+            f"y_pred= and threshold= on {roles[0]} each give the classes; give only one."
+        )
+    return roles[0] if roles else None
+
+
+def _as_score(field: Field) -> Field:
+    """Predictions of no stated kind, such as a bare array, can be cut unless they are classes."""
+    if not (as_numbers(field.whole) % 1 > 0).any():
+        raise InputError(
+            f"threshold= cuts probabilities or scores, and {field.name} holds classes. Name those "
+            "with y_prob= or y_score=, or leave the threshold out."
+        )
+    return replace(field, role="y_score")
 
 
 def assign_headers(
@@ -439,7 +496,7 @@ def _weight_notes(inputs: Inputs) -> list[str]:
     ]
 
 
-def _ids(inputs: Inputs) -> tuple[list[Field], list[str]]:
+def find_ids(inputs: Inputs) -> tuple[list[Field], list[str]]:
     """The id of the labels, then that of the predictions if the two frames join on it."""
     source, tables = inputs.sources.get("id"), inputs.tables
     if source is None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import AnyArray, IntArray
+from geinfer.arrays import AnyArray, FloatArray, IntArray
 from geinfer.data.assignment import Inputs, assign, gather, prediction_role
 from geinfer.data.classes import declared_classes, refuse_recoded
 from geinfer.data.frames import (
@@ -55,6 +55,8 @@ from geinfer.data.outcomes import (
     observe,
     placeholder_labels,
 )
+from geinfer.data.prevalence import at_prevalence
+from geinfer.data.proxy import in_one_frame, observe_with_proxy, with_gaps_filled
 from geinfer.data.roles import (
     DESIGN_ROLES,
     GROUP_ROLES,
@@ -140,6 +142,9 @@ class Bound:
 
     def role_values(self, role: str) -> "pd.Series[Any] | None":
         """The id, label, weight, group, strata or time of the kept rows, as they were written."""
+        if role == "strata" and self.observations.prevalence is not None:
+            codes = self.observations.strata
+            return None if codes is None else as_series(codes, role)
         field = self._descriptive_fields.get(role)
         return None if field is None else as_series(self._kept.of(field), self.joined_roles[role])
 
@@ -292,13 +297,15 @@ class Intake:
         Whole numbers count as classes too where there are few of them, or where the predictions
         often hit them exactly. Raises `InputError` if the data serves none.
         """
-        inputs = gather(self._predictions, self._labels, self._roles, ANYTHING)
+        inputs = self._gather(ANYTHING)
         readers: dict[str, Outcome] = {"y_pred": AsGiven("y_pred"), "y_score": SCORES}
         readers |= dict.fromkeys(PROBABILITIES.roles, AsGiven("y_prob"))
         first = assign(inputs, readers.get(prediction_role(inputs, ANYTHING) or "", ANYTHING)).need
         if first == VALUES:
             return (VALUES,), "values"
         served = [each for each in OUTCOMES if set(each.roles) & set(inputs.prediction_roles)]
+        if "threshold" in inputs.given:
+            served = [each for each in OUTCOMES if each in (*served, CLASSES)]
         if first != NUMBERS:
             return tuple(each for each in served if each != NUMBERS), "classification"
 
@@ -310,11 +317,19 @@ class Intake:
             served.remove(CLASSES)
         return tuple(served), "classification" if classified else "regression"
 
-    def _bind(self, outcome: Outcome, missing: Missing) -> Bound:
+    def _gather(self, outcome: Outcome) -> Inputs:
         inputs = gather(self._predictions, self._labels, self._roles, outcome)
+        if "proxy" in inputs.given and len(inputs.tables) == 2:
+            return gather(in_one_frame(inputs), None, inputs.given, outcome)
+        return inputs
+
+    def _bind(self, outcome: Outcome, missing: Missing) -> Bound:
+        inputs = self._gather(outcome)
         if missing == "raise" and inputs.layout.leaves_out_unscored:
             missing = "drop"
-        assignment = assign(inputs, outcome)
+        assignment, labelled = assign(inputs, outcome), None
+        if "proxy" in assignment.fields:
+            assignment, labelled = with_gaps_filled(assignment)
         ids = [] if assignment.prediction_ids is None else [assignment.prediction_ids]
         fields = [*assignment.fields.values(), *assignment.predicted, *ids]
         problems = Problems()
@@ -341,16 +356,27 @@ class Intake:
             for role in ("y_true", *DESIGN_ROLES):
                 refuse_loose_array(role, inputs.given.get(role), inputs.tables, kept.partner)
             predicted = kept.predictions(assignment)
-            if valid or _has_real_classes(assignment, y_true, predicted):
+            if valid and labelled is not None:
+                stand_ins = kept.of(assignment.fields["proxy"])
+                observations, outcome_notes = observe_with_proxy(
+                    assignment, y_true, predicted, stand_ins, np.asarray(kept.of(labelled))
+                )
+            elif valid or _has_real_classes(assignment, y_true, predicted):
                 observations, outcome_notes = observe(assignment, y_true, predicted)
                 _compare_classes(assignment, observations)
         problems.raise_if_any()
 
         others = _other_columns(inputs, assignment, kept)
         assignment, design = _without_nested(assignment, design)
+        observations = replace(observations, unscored=kept.unscored, others=others, **design)
+        if outcome.censored:
+            observations = replace(observations, follow_up=_follow_up(assignment, kept))
+        if (prevalence := assignment.number("prevalence")) is not None:
+            observations, note = at_prevalence(observations, prevalence)
+            design_notes.append(note)
         notes = (*inputs.notes, *assignment.notes, *kept.notes, *copy_notes, *dropping_notes)
         return Bound(
-            observations=replace(observations, unscored=kept.unscored, others=others, **design),
+            observations=observations,
             notes=tuple(
                 dict.fromkeys((*notes, *count_notes(kept.counts), *outcome_notes, *design_notes))
             ),
@@ -358,6 +384,17 @@ class Intake:
             _assignment=assignment,
             _kept=kept,
         )
+
+
+def _follow_up(assignment: Assignment, kept: Join) -> FloatArray:
+    field, horizon = assignment.fields["follow_up"], assignment.number("horizon")
+    times = as_numbers(kept.of(field))
+    if horizon is not None and not 0 < horizon <= times.max():
+        raise InputError(
+            f"horizon must be above 0 and within the follow-up; got {horizon:g}, and {field.name} "
+            f"ends at {times.max():g}. Give both in the same unit."
+        )
+    return times
 
 
 def _is_named_key(field: Field) -> bool:

@@ -121,7 +121,7 @@ def join(
     if ids and (theirs := assignment.prediction_ids):
         key = (missing, ids.labels, ids.table.n, theirs.labels, theirs.table.n)
         if key not in known:
-            known[key] = _pair_by_id(ids, theirs, missing)
+            known[key] = pair_by_id(ids, theirs, missing)
         if "id" not in inputs.given and not known[key].problems:
             _refuse_rival_id(ids, theirs, known[key].partner, outcomes)
         return replace(known[key], labels=inputs.labels)
@@ -137,7 +137,7 @@ def join(
     return paired
 
 
-def _pair_by_id(labels: Field, predictions: Field, missing: Missing) -> Join:
+def pair_by_id(labels: Field, predictions: Field, missing: Missing) -> Join:
     """Join in any row order. Missing ids, and ids repeated as written, are left to the rules."""
     keys = encode(labels.whole, predictions.values, ordered=False)
     every_label, predicted = keys.codes

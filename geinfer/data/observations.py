@@ -68,6 +68,17 @@ class Observations:
     """The classes as the caller wrote them, as Python scalars; None unless the task has classes."""
     positive: int | None = None
     """The code of the positive class, if one was named or can be inferred."""
+    threshold: float | None = None
+    """The cut-off that the caller chose. Rows at or above it are predicted positive."""
+    prevalence: float | None = None
+    """The population's share of positives, which `weight` restores."""
+    proxy: AnyArray | None = None
+    """A stand-in for `value` or else `y_true`, coded alike. It fills their unlabelled rows."""
+    labelled: BoolArray | None = None
+    """With `proxy`, the rows whose value or label is the true one."""
+    follow_up: FloatArray | None = None
+    """The time to the event where `y_true` is positive, and to censoring elsewhere."""
+    horizon: float | None = None
     weight: FloatArray | None = None
     group: IntArray | None = None
     """Codes from 0 with no gaps, like `strata` and `time`."""

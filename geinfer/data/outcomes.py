@@ -7,7 +7,7 @@ columns become `Observations`.
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ from geinfer.data.vectors import (
 )
 from geinfer.errors import InputError
 
-Task: TypeAlias = Literal["regression", "classification", "values", "text"]
+Task: TypeAlias = Literal["regression", "classification", "values", "text", "survival"]
 _Observed: TypeAlias = tuple[Observations, list[str]]
 
 
@@ -75,6 +75,10 @@ class Assignment:
     def positive(self) -> Hashable | None:
         """The class that was named as positive."""
         return self.settings.get("positive")
+
+    def number(self, setting: str) -> float | None:
+        """The threshold, the prevalence or the horizon, if it was given."""
+        return cast("float | None", self.settings.get(setting))
 
     @property
     def is_for_positive_class(self) -> bool:
@@ -106,6 +110,8 @@ class Outcome(ABC):
     only_ranks: ClassVar[bool] = False
     """Whether only the order of the predictions matters, so that they need not sum to 1."""
     for_function: ClassVar[bool] = False
+    censored: ClassVar[bool] = False
+    """Whether it allows for follow-up that ends before the event is seen."""
     verbatim: ClassVar[bool] = False
     """Whether labels and predictions are text that must stay as it is, even when blank."""
 
@@ -116,7 +122,7 @@ class Outcome(ABC):
     def rules(self, role: str) -> tuple[Rule, ...]:
         """The rules that a role's column must meet."""
         own = tuple(RULES[name] for name in ROLES[role].rules)
-        if role not in ("y_true", "y_pred"):
+        if role not in ("y_true", "y_pred", "proxy"):
             return own
         return (replace(own[0], broken=is_null) if self.verbatim else own[0], *self.cell_rules)
 
@@ -249,6 +255,8 @@ class PredictedClasses(Probabilities):
     ) -> _Observed:
         """Code both columns alike. Without `y_pred`, predict the most probable class."""
         field, positive, labels = assignment.predicted[0], assignment.positive, present(y_true)
+        if (threshold := assignment.number("threshold")) is not None:
+            return self._cut(threshold, assignment, labels, predicted)
         if field.role != "y_pred":
             return self._decided(assignment, *super().observe(assignment, y_true, predicted))
         if field.verbatim:
@@ -257,6 +265,30 @@ class PredictedClasses(Probabilities):
             classes = find_classes(labels, predicted[0], positive)
             notes = compare_vocabularies(classes, assignment.fields["y_true"].name, field.name)
         return _classified(classes, positive, y_pred=classes.other), [*classes.notes, *notes]
+
+    def _cut(
+        self, threshold: float, assignment: Assignment, y_true: Vector, predicted: Sequence[Vector]
+    ) -> _Observed:
+        scored = assignment.predicted[0].role == "y_score"
+        if not (scored or 0 <= threshold <= 1):
+            raise InputError(
+                f"threshold must be a probability, from 0 to 1; got {threshold:g}. For 5%, give "
+                "0.05. To cut a score, name it with y_score= (--y-score)."
+            )
+        if scored and len(predicted) > 1:
+            raise InputError(
+                "threshold= cuts one score. Give y_score for the positive class alone."
+            )
+        data, notes = (SCORES if scored else PROBABILITIES).observe(assignment, y_true, predicted)
+        code = positive_of_two(data, "threshold=")
+        scores = present(data.y_prob)[:, code] if data.y_score is None else data.y_score
+        y_pred = np.where(scores >= threshold, code, 1 - code)
+        note = (
+            f"{shown(present(data.classes)[code])} was predicted where the "
+            f"{'score' if scored else 'probability'} is at least {threshold:g}."
+        )
+        cut = replace(data, y_pred=y_pred, y_prob=None, log_prob=None, y_score=None)
+        return cut, [*notes, note]
 
     def _decided(self, assignment: Assignment, data: Observations, notes: list[str]) -> _Observed:
         matrix = present(data.y_prob)
@@ -270,6 +302,38 @@ class PredictedClasses(Probabilities):
         else:
             y_pred, note = most_probable(matrix, present(data.y_true))
         return replace(data, y_pred=y_pred, y_prob=None, log_prob=None), [*notes, note]
+
+
+@dataclass(frozen=True)
+class Censored(Outcome):
+    """`y_true` says whether the event ended the `follow_up`. Predictions are of the event."""
+
+    predictions: Outcome
+    """How they are read: as scores that rank, or as risks or classes by the `horizon`."""
+
+    name = "censored"
+    task = "survival"
+    cell_rules = (CLASS,)
+    has_classes = True
+    censored = True
+
+    @property
+    def roles(self) -> tuple[str, ...]:  # type: ignore[override]
+        """Those of the predictions."""
+        return self.predictions.roles
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> _Observed:
+        """Observe two classes, of which the positive one is the event."""
+        horizon = assignment.number("horizon")
+        if horizon is None and not self.predictions.only_ranks:
+            raise InputError(
+                "A risk is of the event by some time. Give it as horizon= (--horizon)."
+            )
+        data, notes = self.predictions.observe(assignment, y_true, predicted)
+        positive_of_two(data, "follow_up=")
+        return replace(data, horizon=horizon), notes
 
 
 @dataclass(frozen=True)
@@ -296,7 +360,7 @@ class AsGiven(Outcome):
     def rules(self, role: str) -> tuple[Rule, ...]:
         """Any cell will do as a label or a prediction, even blank text, unless it is null."""
         own = super().rules(role)
-        return (replace(own[0], broken=is_null),) if role in ("y_true", "y_pred") else own
+        return (replace(own[0], broken=is_null),) if role in ("y_true", "y_pred", "proxy") else own
 
     def settled(self, y_true: Field | None, predicted: Sequence[Field]) -> Outcome:
         """What the fields amount to."""
@@ -321,7 +385,7 @@ class AsGiven(Outcome):
         if y_true is None:
             return data, notes
         labels, role = as_given(y_true), assignment.predicted[0].role
-        if role in PROBABILITIES.roles and assignment.need == CLASSES:
+        if role != "y_pred" and assignment.need == CLASSES:
             # Classes that were derived from probabilities are spelled as the labels spell them.
             spelled = dict(enumerate(present(data.classes)))
             spelled.update(zip(present(data.y_true).tolist(), labels, strict=True))
@@ -356,7 +420,25 @@ def observe(
             "the labels a categorical dtype."
         )
     reader = ANYTHING if assignment.for_function else assignment.need
-    return reader.observe(assignment, y_true, predicted)
+    data, notes = reader.observe(assignment, y_true, predicted)
+    return replace(data, threshold=assignment.number("threshold")), notes
+
+
+def positive_of_two(data: Observations, keyword: str) -> int:
+    """The positive class's code, for a keyword that needs it and one other class."""
+    if data.classes is None or len(data.classes) != 2:
+        found = (
+            "this metric reads none"
+            if data.classes is None
+            else f"there are {listed(data.classes)}"
+        )
+        raise InputError(f"{keyword} is for two classes, and {found}.")
+    if data.positive is None:
+        raise InputError(
+            f"{keyword} needs the positive class. Name one of {listed(data.classes)} with "
+            "positive= (--positive)."
+        )
+    return data.positive
 
 
 def placeholder_labels(

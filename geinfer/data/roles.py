@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
 
 from geinfer.errors import InputError
+from geinfer.options import check_number
 
 Shape: TypeAlias = Literal["column", "columns", "per_class", "setting", "filter"]
 Part: TypeAlias = Literal["id", "label", "prediction", "design", "option", "fold"]
@@ -35,6 +36,7 @@ class Role:
         default_name: The column that takes the role without being named, if any does.
         coding: How a design role's cells become numbers.
         metavar: What the flag's help calls its value.
+        kind: The type of the flag's value.
     """
 
     name: str
@@ -45,11 +47,16 @@ class Role:
     default_name: str | None = None
     coding: Coding | None = None
     metavar: str = "COLUMN"
+    kind: type = str
 
     @property
     def repeatable(self) -> bool:
         """Whether its flag may be given several times."""
         return self.shape in ("columns", "per_class", "filter")
+
+
+def _number(name: str, help: str) -> Role:
+    return Role(name, "option", help, shape="setting", metavar="NUMBER", kind=float)
 
 
 _TABLE = (
@@ -97,6 +104,18 @@ _TABLE = (
         default_name="value",
     ),
     Role(
+        "proxy",
+        "label",
+        "A cheap stand-in, on every row, for a value or label that only some rows have.",
+        ("present",),
+    ),
+    Role(
+        "follow_up",
+        "label",
+        "The time to the event or to censoring; the label says which.",
+        ("present", "number", "finite", "duration"),
+    ),
+    Role(
         "weight",
         "design",
         "Sampling weight; by default, sample_weight.",
@@ -123,6 +142,9 @@ _TABLE = (
     ),
     Role("time", "design", "Order in time.", ("present", "finite"), coding="times"),
     Role("positive", "option", "The positive class.", shape="setting", metavar="CLASS"),
+    _number("threshold", "Predict the positive class from this probability or score up."),
+    _number("prevalence", "The population's share of positives, for a case-control set."),
+    _number("horizon", "With --follow-up, the time by which the risk is judged."),
     Role(
         "where",
         "option",
@@ -159,7 +181,10 @@ def given_roles(roles: Mapping[str, object]) -> dict[str, Any]:
         raise InputError(*map(_no_such_role, unknown))
     given = {name: value for name, value in roles.items() if value is not None}
     for name, value in given.items():
-        if ROLES[name].shape == "setting" and not isinstance(value, Hashable):
+        if ROLES[name].kind is float:
+            check_number(name, value)
+            given[name] = float(value)  # type: ignore[arg-type]
+        elif ROLES[name].shape == "setting" and not isinstance(value, Hashable):
             noun = ROLES[name].metavar.lower()
             raise InputError(f"{name} must be one {noun}; got a {type(value).__name__}.")
     return given

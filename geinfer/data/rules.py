@@ -183,6 +183,12 @@ PROBABILITY = Rule(
 NOT_NEGATIVE = Rule(
     "not_negative", "is negative", "A sampling weight is 0 or more.", lambda v: as_numbers(v) < 0
 )
+DURATION = Rule(
+    "duration",
+    "is negative",
+    "A follow-up counts from the moment of prediction, so it is 0 or more.",
+    NOT_NEGATIVE.broken,
+)
 SOME_WEIGHT = Rule("some_weight", "is 0", "At least one weight must be positive.", _all_zero)
 MODERATE = Rule(
     "moderate",
@@ -230,6 +236,7 @@ RULES: Mapping[str, Rule] = {"scored": SCORED, "labelled": LABELLED} | {
         FINITE,
         PROBABILITY,
         NOT_NEGATIVE,
+        DURATION,
         SOME_WEIGHT,
         MODERATE,
         UNIQUE,

@@ -12,6 +12,7 @@ import numpy as np
 from geinfer.data.frames import InputFrame, is_table
 from geinfer.data.observations import TrainLabels
 from geinfer.data.vectors import as_numbers
+from geinfer.io.shards import stays_on_disk
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,5 +44,5 @@ class TrainingSets:
 def _can_be_read_again(data: object) -> bool:
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
-        return path.is_file() or (path.is_dir() and any(path.rglob("*.parquet")))
+        return (path.is_file() or path.is_dir()) and not stays_on_disk(path)
     return is_table(data) and not hasattr(data, "read_all")

@@ -93,6 +93,8 @@ class Observer:
         """Whether classes are predicted from the probability of each."""
         assignment = self.assignment
         several = len(assignment.predicted) > 1 or assignment.probability_classes is not None
+        if "threshold" in assignment.settings:
+            return False
         return assignment.need == CLASSES and assignment.predicted[0].role != "y_pred" and several
 
     def stand_ins(self, n_rows: int) -> tuple[Observations, list[str]]:

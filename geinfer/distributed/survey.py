@@ -109,8 +109,9 @@ def require_names(role: str, given: Any) -> None:
 def _refuse_what_needs_rows(given: Mapping[str, Any]) -> None:
     if "where" in given:
         raise unsupported("where= is not supported", "Filter the Dask frame instead.")
-    if "strata" in given:
-        raise unsupported("strata= is not supported")
+    for name in ("strata", "prevalence", "proxy", "follow_up"):
+        if name in given:
+            raise unsupported(f"{name}= is not supported")
     if "time" in given and "group" not in given:
         raise unsupported(
             "An interval over time= is not supported",

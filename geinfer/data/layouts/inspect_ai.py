@@ -9,7 +9,9 @@ import pandas as pd
 from geinfer.data.frames import InputFrame, column_list, header_key, require_one
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns
 from geinfer.data.roles import GROUP_ROLES, column_names, is_name
-from geinfer.data.vectors import as_numbers
+from geinfer.data.vectors import as_numbers, listed
+from geinfer.errors import InputError
+from geinfer.wording import counted
 
 _SAMPLE = ["model", "task", "sample_id"]
 
@@ -47,9 +49,7 @@ def by_sample(table: InputFrame) -> InputFrame:
             # Whatever is no number must still be there to be reported.
             cells = frame[column].astype(str).where(frame[column].notna())
             reduced[column] = cells.groupby(samples).last().to_numpy()
-    notes = [
-        f"Each of {len(first):,} samples counts once, with its epochs reduced as Inspect does."
-    ]
+    notes = [f"Each of {len(first):,} samples counts once, with its epochs reduced."]
     lacking = int(frame[scores[0]].isna().sum()) if scores else 0
     if lacking:
         notes.append(f"{lacking:,} of the {len(frame):,} epochs have no {scores[0]!r}.")
@@ -103,3 +103,21 @@ def recognise(inputs: LayoutInput) -> Layout | None:
         implied=implied,
         leaves_out_unscored=True,
     )
+
+
+def require_same_samples(logs: Mapping[str, pd.DataFrame]) -> None:
+    """Refuse logs in which one id stands for different inputs, as after an unseeded shuffle."""
+    asked = [
+        frame[["sample_id", "input"]].astype(str).drop_duplicates()
+        for frame in logs.values()
+        if "log" in frame.attrs.get("geinfer", {}) and {"sample_id", "input"} <= set(frame.columns)
+    ]
+    if len(asked) < 2:
+        return
+    ids = pd.concat(asked).drop_duplicates()["sample_id"]
+    if differing := list(ids[ids.duplicated()].unique()):
+        raise InputError(
+            f"The logs have different inputs for {counted(len(differing), 'sample id')}, such as "
+            f"{listed(differing, 3)}. Run the models on one data set with fixed ids. If the "
+            "prompts differ on purpose, read each log with geinfer.read and drop its 'input'."
+        )

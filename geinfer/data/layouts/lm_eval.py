@@ -90,7 +90,9 @@ def recognise(inputs: LayoutInput) -> Layout | None:
     table = inputs.predictions
     if not _is_log(table):
         return None
-    require_one(table, table.find("model"), "models")
+    if table.frame is not None and "model" in table.columns and "task" in table.columns:
+        require_one(table, "model", "models")
+        require_same_documents({str(name): own for name, own in table.frame.groupby("model")})
     suite = MAIN_FILTER in table.columns and not inputs.two_frames
     chosen = set(map(header_key, inputs.given.get("where", ())))
     rows, notes = None, []
