@@ -99,8 +99,9 @@ ESTIMATE_FLAGS = {
     "alternative": Flag(Alternative, "'less' gives an upper bound, 'greater' a lower one."),
     "interval_method": Flag(
         str,
-        "auto, the default; cautious, for a heavy tail; or, for a guarantee on a bounded loss, "
-        "hoeffding, empirical_bernstein, betting or confidence_sequence.",
+        "auto, the default; cautious, the wider bound that a requirement must pass; or, for a "
+        "guarantee on a bounded loss, hoeffding, empirical_bernstein, betting or "
+        "confidence_sequence.",
         "NAME",
     ),
     "bootstrap_method": Flag(BootstrapMethod, "The bootstrap interval; by default, bca."),

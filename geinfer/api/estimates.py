@@ -114,9 +114,9 @@ def estimate(
         bounds, higher_is_better: The range and direction of `value` or of your own function.
         confidence_level: The share of test sets on which an interval should hold the truth.
         alternative: ``"two-sided"``, ``"less"`` for an upper bound, or ``"greater"``.
-        interval_method: ``"auto"``; ``"cautious"`` for a loss with a heavy tail; or, for a
-            guarantee at any size, ``"hoeffding"``, ``"empirical_bernstein"``, ``"betting"`` or
-            ``"confidence_sequence"``.
+        interval_method: ``"auto"``; ``"cautious"``, the wider bound that a requirement must pass;
+            or, for a guarantee at any size, ``"hoeffding"``, ``"empirical_bernstein"``,
+            ``"betting"`` or ``"confidence_sequence"``.
         bootstrap_method: ``"bca"``, ``"percentile"``, ``"basic"`` or ``"studentized"``.
         n_resamples: How many bootstrap samples to draw; 0 turns the bootstrap off.
         seed, n_jobs, progress: The result depends on the seed, and never on `n_jobs`.

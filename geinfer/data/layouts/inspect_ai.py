@@ -47,8 +47,9 @@ def by_sample(table: InputFrame) -> InputFrame:
             reduced[column] = values.groupby(samples).mean().to_numpy()
         else:
             # Whatever is no number must still be there to be reported.
-            cells = frame[column].astype(str).where(frame[column].notna())
-            reduced[column] = cells.groupby(samples).last().to_numpy()
+            cells = frame[column].astype(str).where(frame[column].notna()).set_axis(samples)
+            words = cells.where(pd.to_numeric(cells, errors="coerce").isna())
+            reduced[column] = words.groupby(level=0).last().fillna(cells.groupby(level=0).last())
     notes = [f"Each of {len(first):,} samples counts once, with its epochs reduced."]
     lacking = int(frame[scores[0]].isna().sum()) if scores else 0
     if lacking:

@@ -115,7 +115,7 @@ def test_logs_are_compared_by_sample_and_summarized(tmp_path):
 
 @pytest.mark.parametrize(("name", "accuracy"), [("arc_qwen", 1 / 3), ("pubmedqa_gpt4o_mini", 1)])
 def test_real_logs_give_their_accuracy(real_data, name, accuracy):
-    assert estimate(real_data(f"inspect/{name}.json")).point == pytest.approx(accuracy)
+    assert estimate(real_data / f"inspect/{name}.json").point == pytest.approx(accuracy)
 
 
 DATE = "2025-01-02T03-04-05.678"
