@@ -28,7 +28,7 @@ def read(
     date_order: DateOrder | None = None,
     timezone: str | None = None,
     as_text: bool | Sequence[str] = False,
-    verbatim: Sequence[str] | None = None,
+    verbatim: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read a table as it was saved or typed, without changing its values.
 
@@ -70,6 +70,8 @@ def read(
     options = given([field.name for field in fields(ReadOptions)], locals())
     if as_text is False:  # A summary saves the options that were given, to replay them.
         del options["as_text"]
+    if not verbatim:
+        options.pop("verbatim", None)
     frame = read_deferring(path, **options)
     require_settled(frame, *frame.attrs["geinfer"]["ambiguous"])
     return frame

@@ -74,7 +74,7 @@ def estimate_learner(
     cv: Folds | None = None,
     y_true: Column | None = None,
     id: Columns | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     time: Column | None = None,
     weight: None = None,
     strata: None = None,
@@ -97,6 +97,7 @@ def estimate_learner(
     bootstrap_method: BootstrapMethod = "bca",
     interval_method: str = "auto",
     average_over: AverageOver = "rows",
+    independent: bool = False,
 ) -> GEEstimate:
     """Estimate how well a learner generalizes, by fitting it to parts of the data.
 
@@ -123,7 +124,7 @@ def estimate_learner(
             ``"fitted_state"`` for a model inside the learner that was fitted to other data.
         missing: ``"drop"`` leaves out rows with no label.
         positive, average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs,
-            progress, on_leak: As in `geinfer.estimate`.
+            progress, on_leak, independent: As in `geinfer.estimate`.
         n_resamples, bootstrap_method, interval_method, average_over: The same, for ``"holdout"``.
 
     Raises:
@@ -175,7 +176,7 @@ def estimate_resampled(
     y_score: PerClass | None = None,
     value: Column | None = None,
     weight: Column | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     strata: Column | None = None,
     time: Column | None = None,
     positive: Hashable | None = None,
@@ -195,6 +196,7 @@ def estimate_resampled(
     bootstrap_method: BootstrapMethod = "bca",
     interval_method: str = "auto",
     average_over: AverageOver = "rows",
+    independent: bool = False,
 ) -> GEEstimate:
     """Estimate a learner's error from its out-of-fold losses or predictions.
 
@@ -211,7 +213,7 @@ def estimate_resampled(
         id, y_true, y_pred, y_prob, y_logit, y_score, value, group, positive, where: As in
             `geinfer.estimate`, except that an id recurs in every split that tests it.
         average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs, progress,
-            missing, on_leak: As in `geinfer.estimate`.
+            missing, on_leak, independent: As in `geinfer.estimate`.
         threshold: The cut-off that turns probabilities or scores into classes.
         weight, strata, n_resamples, bootstrap_method, interval_method, average_over: The same,
             for ``"holdout"`` alone.
@@ -252,7 +254,7 @@ def learning_curve(
     test_size: float | None = None,
     y_true: Column | None = None,
     id: Columns | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     time: Column | None = None,
     weight: None = None,
     strata: None = None,
@@ -275,6 +277,7 @@ def learning_curve(
     bootstrap_method: BootstrapMethod = "bca",
     interval_method: str = "auto",
     average_over: AverageOver = "rows",
+    independent: bool = False,
 ) -> LearningCurve:
     """Estimate a learner's error at several training sizes, and what training on fewer costs.
 
@@ -324,7 +327,7 @@ def compare_learners(
     margin: float | None = None,
     y_true: Column | None = None,
     id: Columns | None = None,
-    group: Column | None = None,
+    group: Columns | None = None,
     time: Column | None = None,
     weight: None = None,
     strata: None = None,
@@ -347,6 +350,7 @@ def compare_learners(
     bootstrap_method: BootstrapMethod = "bca",
     interval_method: str = "auto",
     average_over: AverageOver = "rows",
+    independent: bool = False,
 ) -> Comparison:
     """Compare learning procedures by fitting each on the same splits of the data.
 

@@ -78,7 +78,8 @@ def test_a_signature_shows_the_real_defaults(name, kind):
 @pytest.mark.parametrize("name", ["audit", "split"])
 def test_the_audited_roles_are_optional(name):
     # Their type is their own, since an audit takes an array for each set.
-    assert all(PARAMETERS[name][role].default is None for role in AUDITED_ROLES)
+    keywords = [role for role in AUDITED_ROLES if role in ROLE_NAMES]
+    assert all(PARAMETERS[name][role].default is None for role in keywords)
 
 
 def test_every_keyword_is_a_flag():

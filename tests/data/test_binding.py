@@ -244,7 +244,7 @@ class TestWayBack:
 def test_an_intake_reads_and_joins_once_for_several_outcomes(tmp_path, monkeypatch):
     path, calls = tmp_path / "predictions.csv", []
     path.write_text("id,y_pred,y_score\n3,1,0.9\n2,,0.2\n1,0,0.1\n")
-    for module, name in ((frames, "read_deferring"), (joining, "_pair_by_id")):
+    for module, name in ((frames, "read_deferring"), (joining, "pair_by_id")):
         step = getattr(module, name)
         monkeypatch.setattr(
             module, name, lambda *given, step=step: calls.append(step) or step(*given)

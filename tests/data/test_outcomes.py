@@ -190,3 +190,13 @@ def test_follow_up_is_checked_against_the_horizon():
         bind(frame, None, roles | {"horizon": 60}, risk)
     with pytest.raises(gi.InputError, match="is negative in 1 row"):
         bind(frame | {"years": [-1, 5, 2]}, None, roles, risk)
+
+
+@pytest.mark.parametrize(
+    "roles", [{"y_logit": "lp"}, {"y_score": "lp", "threshold": -1}, {"threshold": 0.2}]
+)
+def test_partitions_are_cut_as_the_whole_is(risks, roles):
+    parts = pytest.importorskip("dask.dataframe").from_pandas(risks, npartitions=2)
+    assert point(parts, metric="error", **roles) == pytest.approx(
+        point(risks, metric="error", **roles)
+    )
