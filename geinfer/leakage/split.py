@@ -74,7 +74,7 @@ def divide(
         raise InputError("An embargo needs a time column. Name it with time= (--time).")
     table = RowTable(encoded_features([data], options)[0], n, n, 0, seed)
     # A split by time must drop the later row of a pair, so a doubt is not enough there.
-    links = copy_pairs(table, doubtful="time" not in data.roles)
+    links = copies = copy_pairs(table, doubtful="time" not in data.roles)
     if "group" in data.roles:
         links = joined([links, _sharing(_complete_codes(data, "group"))])
     if "time" in data.roles:
@@ -85,12 +85,17 @@ def divide(
         stratified = "strata" in data.roles
         strata = _complete_codes(data, "strata") if stratified else np.zeros(n, np.intp)
         division = _at_random(table, links, strata, n_test)
-    return replace(division, suspicions=tuple(_suspicions(data, table, division)))
+    return replace(division, suspicions=tuple(_suspicions(data, table, division, copies)))
 
 
-def _suspicions(data: Dataset, table: RowTable, division: Division) -> Iterator[str]:
-    order = np.concatenate([division.train, division.test])
-    parts = data.take("train", division.train), data.take(TEST, division.test)
+def _suspicions(data: Dataset, table: RowTable, division: Division, copies: Pairs) -> Iterator[str]:
+    # Copies would make any column look like an entity, so one of each stands for them all.
+    family = components(table.n, copies)
+    train, test = (
+        np.sort(rows[np.unique(family[rows], return_index=True)[1]])
+        for rows in (division.train, division.test)
+    )
+    order, parts = np.r_[train, test], (data.take("train", train), data.take(TEST, test))
     pair = SetPair(*parts, features=[feature.take(order) for feature in table.features])
     for check in (entities.CHECK, windows.CHECK):
         found = check.run(pair, order[:0])

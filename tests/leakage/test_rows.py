@@ -53,6 +53,9 @@ def test_families_of_jittered_rows_are_found_and_kept_together(rng, size):
     assert (test.index[flagged["test_row"]] % 200 == train.index[flagged["train_row"]] % 200).all()
     first, second = gi.split(data)
     assert set(first.index % 200).isdisjoint(second.index % 200)
+    assert len(second) == pytest.approx(len(data) / 5, abs=size)
+    # Augmenting after the split is honest.
+    assert gi.audit(data, mixed_rows(rng, 300)).flagged.empty
 
 
 def test_derived_columns_do_not_make_coincidences_look_like_copies(rng):

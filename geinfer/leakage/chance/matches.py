@@ -24,6 +24,7 @@ _EXCESS = (4, 6)
 _FEWEST = 5  # Fewer matches are never an excess of their own.
 _ODDS = 2  # Rows are flagged down to where copies outnumber honest rows by about this.
 _FEW_LEVELS = 32  # Up to here a column is a count or a category, and no measurement.
+_SELDOM = 0.6
 _DECIMALS = 9
 _FINGERPRINT = 3  # Two may be the coordinates of a place.
 
@@ -193,7 +194,7 @@ def coincidences(distinct: FloatArray, numeric: BoolArray, n_repeats: int) -> fl
         after, agree = _pairs(sizes), agree * share
         # Columns that part few pairs are taken together, as each alone would magnify the noise.
         if agree <= 1 / 2 or not after:
-            if after <= n_repeats:  # Until then the noise in the count is larger than the answer.
+            if after <= n_repeats / 4:  # Until then the error in the count rivals the answer.
                 most = max(most, (before * agree - after) / max(1 - agree, 1 / 2))
             before, agree = after, 1.0
         if not after:
@@ -210,6 +211,9 @@ def _missing_from_key(distinct: FloatArray) -> float:
     """
     levels = variety(distinct)
     coarse = [j for j in np.argsort(-levels, kind="stable").tolist() if levels[j] <= _FEW_LEVELS]
+    shares = {j: _agreement(pd.factorize(distinct[:, j].view(np.uint64))[0]) for j in coarse}
+    # Among columns that seldom differ, some choice would always tell the rows apart.
+    coarse = [j for j in coarse if shares[j] < _SELDOM]
     key = np.zeros(len(distinct), dtype=np.uint64)
     for j in coarse:
         key += cell_hashes(distinct[:, j].view(np.uint64), j)
@@ -217,12 +221,17 @@ def _missing_from_key(distinct: FloatArray) -> float:
         return 0
     expected = _pairs(np.array([len(distinct)]))
     for j in coarse:
-        hashes = cell_hashes(distinct[:, j].view(np.uint64), j)
-        if pd.Index(key - hashes).is_unique:
-            key -= hashes
+        if pd.Index(rest := key - cell_hashes(distinct[:, j].view(np.uint64), j)).is_unique:
+            key = rest
         else:
-            expected *= np.sum((np.bincount(pd.factorize(hashes)[0]) / len(key)) ** 2)
-    return expected if expected > -np.log(_ALARM) else 0
+            expected *= shares[j]
+    # Bonferroni's bound, over all the choices of columns.
+    return expected if expected > len(coarse) * np.log(2) - np.log(_ALARM) else 0
+
+
+def _agreement(codes: IntArray) -> float:
+    """The chance that two rows have the same code."""
+    return float(np.sum((np.bincount(codes) / len(codes)) ** 2))
 
 
 def _refinements(rows: FloatArray, numeric: BoolArray) -> Iterator[tuple[IntArray, float]]:
@@ -250,7 +259,7 @@ def _refinements(rows: FloatArray, numeric: BoolArray) -> Iterator[tuple[IntArra
             codes = ranked(j)
             if depth:
                 codes = codes * min(4**depth, codes.max() + 1) // (codes.max() + 1)
-            share = float(np.sum((np.bincount(codes) / len(codes)) ** 2))
+            share = _agreement(codes)
             if share < together[j]:
                 yield codes, share / together[j]
                 together[j] = share

@@ -23,6 +23,7 @@ _OVER_CHANCE = 10  # Equal rows are copies if chance explains at most one in thi
 _APART = 3  # The isolation of a row that has no near miss: a chance of 5%.
 _JOINED = 0.05  # The false discovery rate of groups. Joining strangers costs a split little.
 _FAMILY = 5  # The most near copies of one row that can stand apart from its other neighbours.
+_IN_FAMILIES = 0.25  # A share of the rows: five times what chance gives at `_APART`.
 _LINE_PAIRS, _ON_LINE = 30, 5  # The best pairs that propose a change of units; those that prove it.
 
 
@@ -273,13 +274,16 @@ def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolA
 
 def _families(seen: Survey, found: Neighbours) -> IntArray:
     """How many near matches of each row stand apart together; 0 if there are no families."""
-    sizes = range(2, _FAMILY + 1)
     near = np.zeros(len(found.own), dtype=np.bool_)
-    surprises = np.array([_surprise(seen, found, near, size) for size in sizes])
-    if not matches.isolated(surprises.max(axis=0) - np.log(len(sizes))).any():
+    leads = -np.diff(found.scores[:, : _FAMILY + 1], axis=1)
+    # A family of strangers stands apart too, but is nearer to the other rows than to an equal one.
+    close = leads > found.own[:, None] - found.scores[:, :_FAMILY]
+    surprises = [_surprise(seen, found, near, k + 1) * close[:, k] for k in range(1, _FAMILY)]
+    surprise = np.max(surprises, axis=0) - np.log(len(surprises))
+    if not matches.isolated(surprise).any() and np.mean(surprise > _APART) < _IN_FAMILIES:
         return np.zeros(len(near), dtype=np.intp)
     # Other families make a row's own tail look long, so the table's scale decides who belongs.
-    leads = -np.diff(found.scores[:, : _FAMILY + 1], axis=1) / seen.scales[-1]
+    leads *= close / seen.scales[-1]
     apart = matches.isolated(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
     return np.asarray((apart & (found.rows[:, -1] >= 0)) * (leads.argmax(axis=1) + 1))
 
