@@ -77,7 +77,7 @@ class StreamedPair(SetPair):
         finding = replace(finding, test_ids=ids, train_files=files, train_records=records)
         if finding.status != "leak":
             return finding
-        return replace(finding, remedy="Remove those records from the training data, and refit.")
+        return replace(finding, remedy="Remove those texts from the training data, and refit.")
 
 
 def streams(train: Data | Mapping[str, Data]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import io
 import json
 import multiprocessing
-import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -16,6 +15,7 @@ import pandas as pd
 
 import geinfer as gi
 from validation.cells import REAL_DATA, generator_for
+from validation.timing import peak_gb
 
 PLANTED = 100
 _WIDEST = 2048
@@ -116,7 +116,7 @@ def _streamed(folder, questions):
         "found": int(right.sum()),
         "flagged": int((~right).sum()),
         "seconds": time.process_time() - start,
-        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+        "memory": peak_gb(),
     }
 
 
@@ -198,7 +198,7 @@ def section(results):
     if (streamed := results.get("streamed text")) and (long := results.get("long texts")):
         lines += [
             f"Searching {streamed['bytes'] / 1e9:.1f} GB of made-up text in JSON Lines for 10,000 "
-            f"questions took {streamed['seconds']:.0f} s and {streamed['memory'] / 1e9:.1f} GB of "
+            f"questions took {streamed['seconds']:.0f} s and {streamed['memory']:.1f} GB of "
             f"memory. It named the file and line of {streamed['found']} of the {PLANTED} planted, "
             f"and flagged {streamed['flagged']} others. In memory, 2,000 texts of 500 words took "
             f"{long['2000']:.1f} s, and 20,000 took {long['20000']:.1f} s.",

@@ -63,7 +63,7 @@ class PassageSearch:
     """
 
     def __init__(self, sought: Words, columns: IntArray) -> None:
-        self._sought, self._columns = sought, columns
+        self.sought, self.columns = sought, columns
         self._digests = pd.Index(sought.digests)
         grams = sought.grams(_GRAM)
         self._at = np.flatnonzero(sought.owner[: len(grams)] == sought.owner[_GRAM - 1 :])
@@ -126,7 +126,7 @@ class PassageSearch:
 
     @cached_property
     def _model(self) -> LanguageModel:
-        return LanguageModel(sampled(self._sought), self.sample)
+        return LanguageModel(sampled(self.sought), self.sample)
 
     @property
     def _enough(self) -> float:
@@ -136,12 +136,12 @@ class PassageSearch:
     @cached_property
     def _families(self) -> IntArray:
         """For each text sought, the holders of its rarest n-gram: at most those of all of it."""
-        fewest = np.full(len(self._sought), np.iinfo(np.int32).max)
-        np.minimum.at(fewest, self._sought.owner[self._at], self._holders[self._codes])
-        return np.where(self._sought.lengths >= _GRAM, fewest, 1)
+        fewest = np.full(len(self.sought), np.iinfo(np.int32).max)
+        np.minimum.at(fewest, self.sought.owner[self._at], self._holders[self._codes])
+        return np.where(self.sought.lengths >= _GRAM, fewest, 1)
 
     def _equal_texts(self) -> Shared:
-        words, texts = self._sought, np.flatnonzero(self._equal >= 0)
+        words, texts = self.sought, np.flatnonzero(self._equal >= 0)
         if len(texts):
             at, owner = words.tokens_of(texts)
             each = self._model.surprise(words, at, owner, self._families[texts][owner])
@@ -149,9 +149,9 @@ class PassageSearch:
             # People don't write one sentence twice, unless it is a stock phrase.
             stock = np.log(self._model.size)
             natural = np.zeros(len(texts), np.bool_)
-            for column in np.unique(self._columns[texts]):
-                own = np.flatnonzero(self._columns == column)
-                natural[self._columns[texts] == column] = self._model.is_natural(words, own)
+            for column in np.unique(self.columns[texts]):
+                own = np.flatnonzero(self.columns == column)
+                natural[self.columns[texts] == column] = self._model.is_natural(words, own)
             natural &= (words.sizes[texts] >= _SHORTEST_SENTENCE) & (surprise > stock)
             token = surprise > stock + _TOKEN_MARGIN
             texts = texts[
@@ -166,7 +166,7 @@ class PassageSearch:
         order = np.argsort(columns[0], kind="stable")
         hits = _Hits(*(column[order] for column in columns))
         first_hit = np.cumsum(self._listed) - self._listed
-        owner = self._sought.owner[self._at]
+        owner = self.sought.owner[self._at]
         # A text that many others hold whole has been copied often, and is no template.
         many = max(MANY_HOLDERS, _MANY_SHARE * self.n_references)
         own = self._holders[self._codes] <= np.maximum(many, 2 * self._families[owner])
@@ -180,7 +180,7 @@ class PassageSearch:
 
     def _judged(self, hits: _Hits, which: IntArray, own: IntArray, position: IntArray) -> Shared:
         """Gather hits into passages. `own` are the texts' n-grams, and each hit has one of them."""
-        words, at = self._sought, own[position]
+        words, at = self.sought, own[position]
         order = np.lexsort((hits.places[which], words.owner[at]))
         which, at = which[order], at[order]
         opens = np.append(True, np.diff(words.owner[at]) != 0)

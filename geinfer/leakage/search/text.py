@@ -1,6 +1,6 @@
 """Rows that share a text or a long passage, in any text column against any other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from geinfer.arrays import IntArray
 from geinfer.io.shards import BATCH_BYTES, Batch
 from geinfer.leakage.features import Feature
 from geinfer.leakage.table import Pairs, RowTable
@@ -85,25 +86,28 @@ def _references(table: RowTable, features: list[Feature]) -> Iterator[Batch]:
 def text_power(done: "PassageSearch", seed: int) -> dict[str, float]:
     """The share of planted copies that a search like this one finds, for each kind of copy.
 
-    They are made of its sample of the references, and sought in that sample against odds as long
-    as those of the whole.
+    Some of its texts are planted among its sample of the references, and sought against odds as
+    long as those of the whole. The references themselves may be whole pages, or mere lines.
     """
     from geinfer.leakage.search.passages import PassageSearch
 
-    sample, rng = done.sample, np.random.default_rng(seed)
-    if not len(sample):
+    rng, n = np.random.default_rng(seed), len(done.sample)
+    if not n or not len(done.sought):
         return {}
-    originals = sample.take(rng.permutation(len(sample))[:_PLANTED])
-    copies = {EXACT: originals}
-    if len(prose := originals.take(np.flatnonzero(~originals.verbatim))):
-        copies["texts inside other text"] = _surrounded(prose, rng)
-        copies["edited texts"] = _edited(prose, rng)
-    shares = {}
-    for kind, planted in copies.items():
-        search = PassageSearch(planted, planted.verbatim.astype(np.intp))
-        search.scan_words(sample, np.arange(len(sample)))
+
+    def share(texts: IntArray, alter: Callable[["Words", np.random.Generator], "Words"]) -> float:
+        search = PassageSearch(done.sought.take(texts), done.columns[texts])
+        search.scan_words(alter(search.sought, rng), np.arange(len(texts)))
+        search.scan_words(done.sample, np.full(n, -1))
         search.n_sought, search.n_references = done.n_sought, done.n_references
-        shares[kind] = len(np.unique(search.shared().texts)) / len(planted)
+        found = search.shared()
+        return len(np.unique(found.texts[found.texts == found.records])) / len(texts)
+
+    chosen = rng.permutation(len(done.sought))[:_PLANTED]
+    shares = {EXACT: share(chosen, lambda words, rng: words)}
+    if len(prose := chosen[~done.sought.verbatim[chosen]]):
+        shares["texts inside other text"] = share(prose, _surrounded)
+        shares["edited texts"] = share(prose, _edited)
     return shares
 
 
