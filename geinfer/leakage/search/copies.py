@@ -5,7 +5,7 @@ from geinfer.leakage.search.text import text_columns, text_matches
 from geinfer.leakage.table import Pairs, RowTable, joined
 
 
-def content_pairs(table: RowTable, *, doubtful: bool = False) -> Pairs:
+def content_pairs(table: RowTable) -> Pairs:
     """Every copy of a text or an image in the table."""
     found: list[Pairs] = []
     if text_columns(table.features):
