@@ -15,6 +15,7 @@ LONG_TOKEN = 20
 """The characters from which a string without spaces is a sequence, a molecule or a hash."""
 
 _FEWEST_WORDS = 5
+_FEWEST_TOKENS = 30
 _LEAST_VARIETY = 0.2
 _PROBE = 500
 _SHORT_VECTOR = 16
@@ -35,7 +36,8 @@ def reads_as_prose(distinct: Any, n_rows: int) -> bool:
     unspaced = r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
     long_tokens = pc.match_substring_regex(probe, f"^[!-~]{{{LONG_TOKEN},}}$")
     words = pc.mean(pc.count_substring_regex(probe, unspaced)).as_py() + 1
-    return bool(words >= _FEWEST_WORDS or pc.mean(long_tokens).as_py() > 0.5)
+    varied = len(distinct) >= min(_FEWEST_TOKENS, 0.8 * n_rows)
+    return bool(words >= _FEWEST_WORDS or (varied and pc.mean(long_tokens).as_py() > 0.5))
 
 
 def is_nested(cell: object) -> bool:

@@ -116,8 +116,7 @@ def encode_feature(
     if folders is not None and (images := _images(name, parts, folders)) is not None:
         return images
     if "other" in kinds:
-        nested = any(is_nested(cell) for part in parts for cell in _cells(part))
-        return _nested(name, parts, as_text) if nested else _keys(name, parts)
+        return _objects(name, parts, as_text)
     if "number" in kinds:
         return _numbers_and_strings(name, parts, kinds, as_text)
     return _strings(name, parts, as_text)
@@ -188,15 +187,19 @@ def _cells(part: Vector) -> list[Any]:
     return [None if gap else cell for cell, gap in zip(series, series.isna(), strict=True)]
 
 
-def _nested(name: str, parts: Sequence[Vector], as_text: bool | None) -> Feature:
+def _objects(name: str, parts: Sequence[Vector], as_text: bool | None) -> Feature:
+    """Nested cells, or cells of several types, which may hold text."""
     cells = [cell for part in parts for cell in _cells(part)]
-    whole = np.array([None if cell is None else written(cell) for cell in cells], dtype=object)
-    codes = pd.factorize(whole)[0]
+    nested = any(map(is_nested, cells))
+    if not nested and not any(isinstance(cell, str) for cell in cells):
+        return _keys(name, parts)
+    whole = [None if cell is None else written(cell).encode(errors="replace") for cell in cells]
+    codes = pd.factorize(np.array(whole, dtype=object))[0]
     distinct, first = np.unique(codes, return_index=True)
     texts = readable([cells[row] for row in first[distinct >= 0]])
     if reads_as_prose(texts, len(cells)) if as_text is None else as_text:
         return Feature(name, "text", _from_codes([codes]), texts)
-    return Feature(name, "category", _from_codes([codes]))
+    return Feature(name, "category", _from_codes([codes])) if nested else _keys(name, parts)
 
 
 def _images(name: str, parts: Sequence[Vector], folders: Sequence[Path | None]) -> Feature | None:
@@ -254,7 +257,7 @@ def _strings(name: str, parts: Sequence[Vector], as_text: bool | None) -> Featur
     try:
         arrays = [_arrow_strings(part) for part in parts]
     except UnicodeError:
-        return _keys(name, [np.asarray(part, dtype=object) for part in parts])
+        return _objects(name, [np.asarray(part, dtype=object) for part in parts], as_text)
     chunks = [chunk for array in arrays for chunk in getattr(array, "chunks", [array])]
     encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
     levels, codes = encoded.dictionary, encoded.indices.fill_null(-1).to_numpy()

@@ -42,6 +42,7 @@ class StreamedPair(SetPair):
     """`train` is one row that stands in for the `shards`, and has their `stream`."""
 
     shards: Shards
+    no_features: str = _TEXT_ONLY.reason
 
     shows_own_progress: ClassVar[bool] = True
 
@@ -65,7 +66,9 @@ class StreamedPair(SetPair):
         return [[], []]
 
     def obstacle(self, needs: Needs) -> Obstacle | None:
-        return None if needs == "contents" else _TEXT_ONLY
+        # Of the checks of a test set, only that of embeddings reads more than the empty table.
+        alone = needs == "test_set" and self.options.embeddings is None
+        return None if alone or needs == "contents" else _TEXT_ONLY
 
     @property
     def n_train(self) -> int | None:

@@ -51,6 +51,11 @@ def test_paths_start_at_their_table_and_match_bytes(tiles, tmp_path):
     assert (result.status, result.evidence["n_unread"]) == ("inconclusive", 2)
 
 
+def test_names_of_files_that_are_absent_clear_nothing():
+    names = pd.DataFrame({"file": [f"absent/{number}.jpg" for number in range(70)]})
+    assert finding(gi.audit(names[:50], names[50:]), "images").status == "inconclusive"
+
+
 def test_without_the_extra_bytes_still_match_but_nothing_is_cleared(tiles, monkeypatch):
     monkeypatch.setattr(pictures, "can_see", lambda: False)
     assert pairs(gi.audit(column(tiles[:12]), column(tiles[11:]))) == [(0, 11)]

@@ -49,6 +49,7 @@ def test_a_finding_names_the_file_and_the_record(corpus, suffix, pattern, tmp_pa
 def test_shards_clear_the_text_but_not_groups(corpus):
     folder, test = corpus("jsonl"), TEST[1:].assign(who=range(40))
     assert gi.audit(folder, test)
+    assert gi.audit(folder, test.assign(y_true=np.arange(40) % 2, y_pred=0))
     assert gi.audit(folder, test, group="who").status == "inconclusive"
     assert gi.audit(folder, TEST, ignore="turns").status == "inconclusive"
     assert gi.audit({"train": folder, "tuning": test[:5]}, test).status == "leak"

@@ -103,12 +103,23 @@ def test_repeated_sequences_are_found_and_kept_together(rng):
         lambda texts: pd.DataFrame({"cell": [{"q": text, "n": 1} for text in texts]}),
         lambda texts: pd.DataFrame({"cell": [list(text.encode()) for text in texts]}),
         lambda texts: pd.DataFrame({"n": np.ones(len(texts))}, pd.Index(texts, name="prompt")),
+        lambda texts: pd.DataFrame(
+            {"cell": [f"{t} \ud800" for t in texts] + [len(texts)]}, dtype=object
+        ),
     ],
-    ids=["bytes", "arrays", "structs", "token ids", "index"],
+    ids=["bytes", "arrays", "structs", "token ids", "index", "mixed"],
 )
 def test_text_is_found_however_it_is_stored(sentences, store):
     result = gi.audit(store(sentences[:200]), store([sentences[9], *sentences[200:250]]))
     assert pairs(result) == [(0, 9)]
+
+
+def test_long_names_of_categories_are_no_sequences(rng):
+    links = [f"https://example.com/products/item_{at}" for at in rng.integers(2000, size=1300)]
+    rows = pd.DataFrame({"link": links, "x": rng.normal(size=1300), "z": rng.normal(size=1300)})
+    assert gi.audit(rows[:1000], rows[1000:]).flagged.empty
+    sectors = rows[:19].assign(link=np.resize([f"{c}_and_construction_work" for c in "abcd"], 19))
+    assert gi.audit(sectors[:14], sectors[14:]).flagged.empty
 
 
 def test_splits_and_folds_see_shared_passages(sentences):

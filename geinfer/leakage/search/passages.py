@@ -25,7 +25,6 @@ _GAP = 30
 # Chance must give a match less than once in e to this power of searches. That is far more than a
 # true model would need, but this one overlooks what the slots of a template have in common.
 _MARGIN = 12.0
-_TOKEN_MARGIN = 3.0
 _FILTER_BITS = 24
 _BLOCK = 500_000
 
@@ -153,7 +152,8 @@ class PassageSearch:
                 own = np.flatnonzero(self.columns == column)
                 natural[self.columns[texts] == column] = self._model.is_natural(words, own)
             natural &= (words.sizes[texts] >= _SHORTEST_SENTENCE) & (surprise > stock)
-            token = surprise > stock + _TOKEN_MARGIN
+            # A long token must say much more than a number that picks one of the others would.
+            token = surprise > 2 * stock
             texts = texts[
                 np.where(words.verbatim[texts], token, natural) | (surprise > self._enough)
             ]
