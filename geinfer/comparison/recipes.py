@@ -1,0 +1,127 @@
+"""Comparing recipes that were each trained several times, and scored on the same items."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from geinfer.arrays import IntArray
+from geinfer.comparison.differences import Scored, difference_of, settled
+from geinfer.comparison.pairs import PairedDifference, PairOptions
+from geinfer.comparison.ranks import assemble
+from geinfer.data.binding import Bound
+from geinfer.data.frames import header_key
+from geinfer.data.keys import encode, encode_times
+from geinfer.data.roles import GROUP_ROLES
+from geinfer.estimators.fixed import estimate_aligned
+from geinfer.estimators.risk import bind, estimate_risk
+from geinfer.options import Options
+from geinfer.records.audit import Audit
+from geinfer.records.comparison import Comparison
+from geinfer.records.estimate import GEEstimate
+from geinfer.stats.designs.crossed import design_of
+from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.metrics.base import Metric
+from geinfer.stats.metrics.statistic import Combination, Term
+
+_RUN_NAME = re.compile(r"(.*_)?(seed|run)s?(_?id)?")
+
+
+@dataclass(frozen=True)
+class Recipes:
+    """Models that share their items, and each have runs of their own."""
+
+    bound: Mapping[str, Bound]
+    own: str
+    """The role of the runs."""
+    shared: Mapping[str, Mapping[str, IntArray]]
+    """For each other role of the design, each recipe's codes on one scale."""
+
+    @classmethod
+    def among(cls, bound: Mapping[str, Bound]) -> "Recipes | None":
+        """None unless, of crossed units, the fewest are named as runs or differ between models."""
+        models, first = list(bound.values()), next(iter(bound.values()))
+        codes = {}
+        for role in (*GROUP_ROLES, "time"):
+            written = [model.role_values(role) for model in models]
+            if all(each is not None for each in written):
+                keys = encode_times(*written) if role == "time" else encode(*written, kind="groups")
+                codes[role] = dict(zip(bound, keys.codes, strict=True))
+            elif any(each is not None for each in written):
+                return None
+        if len(codes) < 2:
+            return None
+        levels = {role: [np.unique(each) for each in codes[role].values()] for role in codes}
+        differing = {
+            role
+            for role, (some, *others) in levels.items()
+            if not all(np.array_equal(some, other) for other in others)
+        }
+        groups = [role for role in codes if role != "time"]
+        named = [r for r in groups if _RUN_NAME.fullmatch(header_key(first.joined_roles[r]))]
+        fewest = min(codes, key=lambda role: max(map(len, levels[role])))
+        own = next(iter(named), fewest)
+        if own == "time" or differing - {own} or not (named or differing):
+            return None
+        return cls(bound, own, {role: each for role, each in codes.items() if role != own})
+
+    def difference(
+        self, metric: Metric, pair: tuple[str, str], options: Options, *, exact: bool
+    ) -> PairedDifference:
+        """The rows are stacked, a stratum for each recipe: paired by item, and Welch's by run."""
+        data = [self.bound[name].observations for name in pair]
+        recipe = np.repeat([0, 1], [each.n for each in data])
+        runs = 2 * np.concatenate([getattr(each, self.own) for each in data]) + recipe
+        shared = {
+            role: np.concatenate([codes[name] for name in pair])
+            for role, codes in self.shared.items()
+        }
+        time = shared.pop("time", None)
+        design = design_of([*shared.values(), runs], time, recipe)
+        scored = []
+        for number, own in enumerate(data):
+            statistic, rows = bind(metric, own, options.average_over), recipe == number
+            weights = np.zeros(len(recipe))
+            weights[rows] = statistic.weights
+            terms = [Term(1.0, statistic, np.flatnonzero(rows))]
+            sample = Sample(Combination(terms, weights, statistic.bounds), design, options.seed)
+            scored.append(Scored(sample, None, statistic.link is not None))
+        return difference_of(scored[0], scored[1], options, exact=exact)
+
+
+def compare_recipes(
+    metric: Metric,
+    recipes: Recipes,
+    options: Options,
+    pair_options: PairOptions,
+    audit: Audit,
+    *,
+    audited: str,
+    exact: bool = False,
+    notes: Sequence[str] = (),
+) -> Comparison:
+    """Every pair, the ranks and the best. `audit` is of the rows of the recipe `audited`."""
+    bound, quiet = recipes.bound, replace(options, progress=False)
+    metric = settled(metric, {name: rows.observations for name, rows in bound.items()})
+
+    def estimate(name: str, options: Options) -> GEEstimate:
+        rows = bound[name]
+        if name == audited:
+            return estimate_aligned(metric, rows, options, audit)
+        own = estimate_risk(metric, rows.observations, options, audit)
+        return replace(own, rows=rows.rows, columns=rows.columns, notes=(*rows.notes, *own.notes))
+
+    column = bound[audited].joined_roles[recipes.own]
+    note = f"Each model's values of {column!r} are its own runs, which were not paired."
+    return assemble(
+        {name: estimate(name, quiet) for name in bound},
+        {p: recipes.difference(metric, p, quiet, exact=exact) for p in combinations(bound, 2)},
+        options,
+        pair_options,
+        candidates=len(bound),
+        interval_at=lambda name, at: estimate(name, replace(quiet, confidence_level=at)).interval,
+        bias_of=lambda name: None,
+        notes=(*notes, note),
+    )
