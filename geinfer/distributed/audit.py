@@ -23,6 +23,7 @@ from geinfer.distributed.sources import Source, source_of, stacked, starts_of
 from geinfer.distributed.survey import PartitionedInputs, require_names
 from geinfer.errors import InputError
 from geinfer.estimators.independence import Auditor, report_leak
+from geinfer.leakage.corpus import is_nested, written
 from geinfer.leakage.datasets import TEST, Dataset, SetRoles, named_training, shared_labels
 from geinfer.leakage.evaluation import named_roles
 from geinfer.leakage.options import AuditOptions, Embargo
@@ -259,8 +260,18 @@ def _row_hashes(labels: Sequence[Hashable], times: Sequence[bool], frame: pd.Dat
     """Equal rows have equal hashes. A match is only a candidate, to be confirmed by value."""
     total = np.zeros(len(frame), dtype=np.uint64)
     for column, (label, is_time) in enumerate(zip(labels, times, strict=True)):
-        total += cell_hashes(hash_values(_cells(label, frame), times=is_time), column)
+        cells = _cells(label, frame)
+        if cells.dtype.kind == "O" and not isinstance(cells.dtype, pd.StringDtype):
+            cells = _flattened(cells)
+        total += cell_hashes(hash_values(cells, times=is_time), column)
     return total.view(np.int64)
+
+
+def _flattened(cells: Vector) -> Vector:
+    """Lists and structs as the text that stands for them in memory too."""
+    if not any(map(is_nested, cells)):
+        return cells
+    return np.array([written(cell) if is_nested(cell) else cell for cell in cells], dtype=object)
 
 
 def _latest(times: Vector, start: int) -> tuple["pd.Series[Any]", int]:

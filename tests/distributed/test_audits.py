@@ -1,3 +1,4 @@
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -81,3 +82,10 @@ def test_sets_that_cannot_be_compared_are_errors(leaky):
         gi.audit(train, test, group="patient")
     with pytest.raises(gi.InputError, match="no columns in common"):
         gi.audit(train, test.add_suffix("_x"))
+
+
+def test_nested_cells_are_compared(leaky):
+    sets = [rows.drop(columns=["id", "who", "day"]) for rows in leaky]
+    sets = [rows.assign(tags=[[int(age), 1] for age in rows["age"]]) for rows in sets]
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert finding(gi.audit(*map(parted, sets)), "exact_copies").count == 5

@@ -43,7 +43,7 @@ def test_repeated_sequences_are_copies(rng):
     assert_repeats_are_found_and_kept_together(stacked(rows, rows[:100]))
 
 
-@pytest.mark.parametrize("size", [3, 5])
+@pytest.mark.parametrize("size", [2, 3, 5])
 def test_families_of_jittered_rows_are_found_and_kept_together(rng, size):
     rows = mixed_rows(rng, 200)
     data = stacked(*(JITTER(rows, rng) for _ in range(size)))

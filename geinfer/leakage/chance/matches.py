@@ -137,10 +137,14 @@ def isolated(surprise: FloatArray, rate: float = _ALARM) -> BoolArray:
 
     Many middling matches prove nothing here, as an error of the model would make them all.
     """
+    return discoveries(surprise, rate) & bool(surprise.max() >= np.log(len(surprise) / _ALARM))
+
+
+def discoveries(surprise: FloatArray, rate: float) -> BoolArray:
+    """The matches that pass Benjamini and Hochberg's test."""
     ordered = np.sort(surprise)[::-1]
     needed = -np.log(rate * np.arange(1, len(ordered) + 1) / len(ordered))
-    passing = (ordered >= needed) & (ordered[:1] >= np.log(len(ordered) / _ALARM))
-    return np.asarray(surprise >= ordered[passing].min(initial=np.inf))
+    return np.asarray(surprise >= ordered[ordered >= needed].min(initial=np.inf))
 
 
 def fingerprinted(

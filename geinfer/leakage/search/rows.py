@@ -278,13 +278,14 @@ def _families(seen: Survey, found: Neighbours) -> IntArray:
     leads = -np.diff(found.scores[:, : _FAMILY + 1], axis=1)
     # A family of strangers stands apart too, but is nearer to the other rows than to an equal one.
     close = leads > found.own[:, None] - found.scores[:, :_FAMILY]
-    surprises = [_surprise(seen, found, near, k + 1) * close[:, k] for k in range(1, _FAMILY)]
-    surprise = np.max(surprises, axis=0) - np.log(len(surprises))
-    if not matches.isolated(surprise).any() and np.mean(surprise > _APART) < _IN_FAMILIES:
+    surprises = np.array([_surprise(seen, found, near, k + 1) for k in range(_FAMILY)]) * close.T
+    surprises -= np.log(_FAMILY)
+    many = np.mean(surprises.max(axis=0) > _APART) >= _IN_FAMILIES
+    if not (many or matches.isolated(surprises[1:].max(axis=0)).any()):
         return np.zeros(len(near), dtype=np.intp)
     # Other families make a row's own tail look long, so the table's scale decides who belongs.
     leads *= close / seen.scales[-1]
-    apart = matches.isolated(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
+    apart = matches.discoveries(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
     return np.asarray((apart & (found.rows[:, -1] >= 0)) * (leads.argmax(axis=1) + 1))
 
 
