@@ -95,7 +95,11 @@ def as_one_model(metric: Metric, results: OutOfFold) -> Sample | None:
     if metric.opaque or metric.compares_pairs:
         return None
     data = results.each_row_once()
-    return sample_of(metric.bind(data), data, 0).unlinked()
+    try:
+        sample = sample_of(metric.bind(data), data, 0)
+    except NotEstimableError:  # As precision is, where only a later repeat predicts the class.
+        return None
+    return sample if metric.link is None else sample.unlinked()
 
 
 def _part_by_part(metric: Metric, results: OutOfFold) -> RowScores:

@@ -32,12 +32,7 @@ def _cells() -> dict[str, Callable[[], Any]]:
         add("power", name, power.reached, *plan)
     for name, plan in power.SMALL_PILOTS.items():
         add("pilots", name, power.from_small_pilots, *plan)
-    for n in real.SIZES:
-        for each in real.NAMED:
-            cells[f"real: {each}, n = {n}"] = partial(real.of_table, each, n, real.NAMED_RUNS)
-        for use in ("tuning", "fresh"):
-            cells[f"real: all {use} tables, n = {n}"] = partial(real.of_tables, use, n)
-        cells[f"real: normal errors, n = {n}"] = partial(real.gaussian, n)
+    cells |= real.cells()
     for method in ("corrected_t", "5x2cv"):
         add("learners", method, many.equal_learners, method)
     for kind in many.TRUTH:

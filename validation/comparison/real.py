@@ -1,6 +1,7 @@
 """Paired squared errors on real populations: false non-inferiority, and what guarding costs."""
 
 import math
+from functools import partial
 
 import numpy as np
 from scipy.stats import t as student
@@ -69,3 +70,16 @@ def gaussian(n):
         return np.zeros(n), scale * (shared + a), shared + b
 
     return _measured(draw, scale**2 - 1, n, NAMED_RUNS)
+
+
+def cells():
+    """The cells, by size."""
+    found = {}
+    for n in SIZES:
+        found |= {
+            f"real: {each}, n = {n}": partial(of_table, each, n, NAMED_RUNS) for each in NAMED
+        }
+        for use in ("tuning", "fresh"):
+            found[f"real: all {use} tables, n = {n}"] = partial(of_tables, use, n)
+        found[f"real: normal errors, n = {n}"] = partial(gaussian, n)
+    return found

@@ -70,7 +70,7 @@ def page(results: dict[str, Any]) -> list[str]:
         met = share <= 0.1 if is_violated else share >= 0.9
         return f"{name}, `train=`", _share(share, met), "at most 10%" if is_violated else "90%"
 
-    groups = results["failing groups"]
+    groups, error = results["failing groups"], cells.monte_carlo_error(0.05, REPLICATIONS)
     return [
         "# Validation of summaries",
         "Written by `python -m validation.summaries`. Add `--only cost --fresh` to time it again. "
@@ -89,7 +89,7 @@ def page(results: dict[str, Any]) -> list[str]:
         "## Wrong verdicts on simulated losses",
         "The requirement is `mean < risk`, judged by the code that `summarize` uses. The 0/1 rows "
         f"are exact, at error rates of 1%, 4%, 10%, 20% and 50%. The others have {REPLICATIONS} "
-        f"samples each, and a Monte Carlo error of {cells.monte_carlo_error(0.05, REPLICATIONS):.1%}"
+        f"samples each, and a Monte Carlo error of {error:.1%}"
         " at 5%.",
         "*Met* is the share wrongly called met. *Not met* is the share called not met, which would "
         "be wrong for a threshold a hair higher. *Power* is the share called met when the "

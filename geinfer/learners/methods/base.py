@@ -17,7 +17,7 @@ from typing import (
 
 import numpy as np
 
-from geinfer.data.frames import Column
+from geinfer.data.frames import Column, Columns
 from geinfer.data.observations import present
 from geinfer.data.resampling import LabelledData, bind_features
 from geinfer.data.vectors import listed
@@ -133,8 +133,8 @@ class LearnerEstimator(Options, ABC):
         y: Column | None = None,
         *,
         y_true: Column | None = None,
-        id: Column | None = None,
-        group: Column | None = None,
+        id: Columns | None = None,
+        group: Columns | None = None,
         time: Column | None = None,
         positive: Hashable | None = None,
     ) -> GEEstimate:
