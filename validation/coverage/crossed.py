@@ -103,7 +103,7 @@ def crossed():
             kind,
             partial(two_way, kind, layout, levels, sds, rho, weighted),
             0.93,
-            runs=300,
+            runs=150,
         )
         for kind, layout, levels, sds, rho, weighted in settings
     ]

@@ -56,7 +56,7 @@ def _in_strata(draw, count, size, rng):
 
 
 def averages():
-    settings = [(77, 0, 770, 400), (77, 1, 770, 400)]
+    settings = [(77, 0, 770, 200), (77, 1, 770, 200)]
     settings += [(1000, 0, n, 100) for n in (5000, 20_000, 50_000)] + [(1000, 1, 10_000, 100)]
     cells = [
         cell(

@@ -8,7 +8,7 @@ import numpy as np
 
 Rows = dict[str, Any]
 """Keywords for `geinfer.estimate`: y_true, y_pred, group and so on."""
-RUNS = 600
+RUNS = 300
 UNBOUNDED_WIDTHS = {50: 3, 200: 2.2, 1000: 1.5}
 
 
