@@ -475,7 +475,6 @@ class Precision(Rate):
     """
 
     name = "precision"
-    unbiased = True
     no_trials = "no row is predicted positive"
     denominators = ("predicted",)
 
@@ -495,7 +494,6 @@ class Recall(Rate):
     """
 
     name = "recall"
-    unbiased = True
     no_trials = "no row is labelled positive"
     denominators = ("labelled",)
 
@@ -515,7 +513,6 @@ class Specificity(Rate):
     """
 
     name = "specificity"
-    unbiased = True
     no_trials = "no row is labelled negative"
 
     def _successes_and_trials(self, margins: Margins) -> tuple[AnyArray, AnyArray]:
@@ -579,7 +576,6 @@ class BalancedAccuracy(Metric):
     """
 
     name = "balanced_accuracy"
-    unbiased = True
     need = CLASSES
     higher_is_better = True
     bounds = UNIT_RANGE

@@ -65,7 +65,8 @@ class LogLoss(PointwiseMetric):
             yield RowTally(f"Probabilities were clipped at {self.clip:g}, which changed", changed)
 
     def _losses(self, data: Observations) -> FloatArray:
-        return np.abs(np.log(np.maximum(_probability_of_label(data), self.clip or 0)))
+        logs: FloatArray = data.log_probabilities()[np.arange(data.n), present(data.y_true)]
+        return np.abs(logs if self.clip is None else np.maximum(logs, np.log(self.clip)))
 
     def _why_undefined(self, data: Observations) -> str:
         return (
@@ -174,7 +175,6 @@ class AreaUnderCurve(RankMetric):
     name = "auc"
     ranking = ranks.RankedArea
     compares_pairs = True
-    unbiased = True
 
     def averaging(self, data: Observations) -> Average:
         # Each of two classes has the same AUC, so neither need be named.
@@ -207,9 +207,3 @@ class AveragePrecision(RankMetric):
     name = "average_precision"
     ranking = ranks.RankedPrecision
     fewest_per_class = 10
-
-    def _rows_that_count(self, data: Observations, rows: float) -> tuple[float, str]:
-        counts = np.bincount(present(data.y_true))
-        binary = self.averaging(data) == "binary"
-        positives = counts[data.positive] if binary else counts[counts > 0].min()
-        return rows * float(positives) / data.n, "positive rows"
