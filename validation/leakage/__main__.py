@@ -3,7 +3,7 @@
 from functools import partial
 
 from validation.cells import REAL_DATA, arguments, run_cells
-from validation.leakage import measure, page, speed
+from validation.leakage import contents, measure, page, speed
 from validation.leakage.clean import KINDS
 from validation.leakage.peers import PEERS
 from validation.leakage.real import CASES
@@ -19,7 +19,7 @@ def cells():
     found |= {f"real: {name}": partial(measure.real, name) for name in CASES if REAL_DATA.is_dir()}
     found |= {f"clean: {kind}": partial(measure.clean, kind) for kind in KINDS}
     found |= {peer: partial(measure.peer_copies, peer) for peer in PEERS}
-    return found | {"speed": speed.timings}
+    return found | contents.cells() | {"speed": speed.timings}
 
 
 def main():

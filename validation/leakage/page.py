@@ -3,7 +3,7 @@
 import pandas as pd
 
 from validation.cells import monte_carlo_error, table, write_page
-from validation.leakage import measure
+from validation.leakage import contents, measure
 from validation.leakage.clean import KINDS
 from validation.leakage.leaks import CARRIERS, COPIES, NOTHING, SHARE
 from validation.leakage.peers import PEERS
@@ -183,7 +183,7 @@ def _cost(cell):
 
 
 def write(results):
-    parts = [INTRODUCTION, *_real_tables(results)]
+    parts = [INTRODUCTION, *_real_tables(results), contents.section(results)]
     headers = ("Data", "What is known", "Status", "Rows flagged", "Findings")
     parts += ["## Data with known leaks", REAL, table(headers, _real_rows(results))]
     headers = ("Data", *STATUS_HEADERS, "Rows flagged")
