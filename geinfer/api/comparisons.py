@@ -15,6 +15,7 @@ from geinfer.api.routing import training_in_memory
 from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
+from geinfer.comparison.recipes import Recipes, compare_recipes
 from geinfer.comparison.rows import same_rows
 from geinfer.data.frames import Column, Columns, Data, as_frame, read_paths
 from geinfer.data.layouts.inspect_ai import require_same_samples
@@ -163,11 +164,22 @@ def compare(
     implied = [own.implied for own in bound.values()]
     shared = {key: it for key, it in implied[0].items() if all(i.get(key) == it for i in implied)}
     measure = measure.with_defaults(**shared | given(shared, arguments))
-    rows = same_rows(bound, missing, one_frame=found.one_frame)
+    rows = Recipes.among(bound) or same_rows(bound, missing, one_frame=found.one_frame)
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
     auditor = auditor_for(train, test, deal(AuditOptions, arguments))
     audit = auditor.audit(bound[audited], found.roles_of(audited), options)
+    if isinstance(rows, Recipes):
+        return compare_recipes(
+            measure,
+            rows,
+            options,
+            pair_options,
+            audit,
+            audited=audited,
+            exact=exact,
+            notes=found.notes,
+        )
     return compare_models(
         measure, rows, options, pair_options, audit, audited=audited, exact=exact, notes=found.notes
     )

@@ -152,11 +152,10 @@ def _tables(
             continue
         table = data if isinstance(data, InputFrame) else InputFrame.of(data, name)
         assert table.frame is not None
+        notes += reading_notes(table.frame)
         if table.details.get("lines") and table.columns == ["text"]:
             role = "y_pred" if name == "predictions" else "y_true"
             table = replace(table, frame=table.frame.set_axis([role], axis=1))
-            assert table.frame is not None
-        notes += reading_notes(table.frame)
         if unclaimed and name == "labels" and outcome.labelled and _is_lone(table, tables, given):
             given["y_true"] = table.columns[0]
             notes.append(

@@ -422,7 +422,9 @@ def _other_columns(inputs: Inputs, assignment: Assignment, kept: Join) -> OtherC
 
 
 def _kept_cells(kept: Join, table: InputFrame, label: Hashable) -> Vector:
-    return kept.of(Field(role="by", table=table, whole=table.whole(label), label=label))
+    cells = kept.of(Field(role="by", table=table, whole=table.whole(label), label=label))
+    # Much of pandas refuses floats of 16 bits.
+    return as_numbers(cells) if cells.dtype == np.float16 else cells
 
 
 def _without_nested(

@@ -14,7 +14,14 @@ from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import ANYTHING, Assignment, observe
 from geinfer.data.roles import PREDICTION_ROLES, column_names
 from geinfer.data.validation import validate
-from geinfer.data.vectors import Vector, as_numbers, as_series, has_number_type, take_or_missing
+from geinfer.data.vectors import (
+    Vector,
+    as_numbers,
+    as_series,
+    as_vector,
+    has_number_type,
+    take_or_missing,
+)
 from geinfer.errors import InputError
 from geinfer.wording import counted
 
@@ -96,5 +103,5 @@ def _stacked(first: Vector, second: Vector) -> Vector:
     if has_number_type(first) and has_number_type(second):
         return np.concatenate([as_numbers(first), as_numbers(second)])
     if isinstance(first, pd.Categorical) and first.dtype == second.dtype:
-        return pd.concat([as_series(first), as_series(second)]).array
+        return as_vector(pd.concat([as_series(first), as_series(second)]), "proxy")
     return np.concatenate([np.asarray(each, dtype=object) for each in (first, second)])

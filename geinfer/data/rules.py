@@ -58,7 +58,8 @@ def _not_numbers(values: Vector) -> BoolArray:
 
 def _not_text(values: Vector) -> BoolArray:
     cells = np.asarray(values, dtype=object)
-    return ~(is_null(values) | np.fromiter((isinstance(c, str) for c in cells), bool, len(cells)))
+    strings: BoolArray = np.fromiter((isinstance(c, str) for c in cells), bool, len(cells))
+    return ~(is_null(values) | strings)
 
 
 def _infinite(values: Vector) -> BoolArray:

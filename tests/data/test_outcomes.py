@@ -50,6 +50,7 @@ def test_confident_logits_keep_their_loss_and_order():
     roles = {"y_true": [0, 1, 0, 1], "y_logit": [900, 1000, 800, -2000]}
     data = bind(None, None, roles, PROBABILITIES).observations
     assert data.log_probabilities()[np.arange(4), data.y_true].tolist() == [-900, 0, -800, -2000]
+    assert point(**roles, metric="log_loss") == 925
     assert point(**roles, metric="auc") == 0.5
 
 
