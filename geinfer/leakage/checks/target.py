@@ -84,9 +84,7 @@ def _sampled(usable: BoolArray, labels: Labels, table: RowTable) -> IntArray:
     sizes, in_test = np.bincount(codes), np.arange(len(codes)) >= labels.n_train
     large = sizes >= _SMALLEST_CLASS
     cells = 2 * codes + in_test
-    share = (
-        max(_MOST_ROWS / max(np.count_nonzero(large), 1), FEWEST_ROWS) / np.bincount(cells)[cells]
-    )
+    share = max(_MOST_ROWS / max(int(large.sum()), 1), FEWEST_ROWS) / np.bincount(cells)[cells]
     drawn = np.random.default_rng(table.seed).random(len(codes)) < share
     return labels.rows[drawn & large[codes] & usable[labels.rows]]
 
