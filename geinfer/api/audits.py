@@ -33,6 +33,7 @@ def audit(
     time: SetColumn | None = None,
     y_pred: Column | None = None,
     y_prob: PerClass | None = None,
+    y_logit: Column | None = None,
     y_score: Column | None = None,
     checks: Checks | None = None,
     features: Names | None = None,
@@ -55,7 +56,7 @@ def audit(
         test: A frame, a path, or a folder or glob of images.
         id, y_true, group, time: A column that every set has, or arrays as ``(train, test)``.
             Columns called ``id`` and ``y_true`` are found without being named.
-        y_pred, y_prob, y_score: The test rows' predictions, as a column or an array.
+        y_pred, y_prob, y_logit, y_score: The test rows' predictions, as a column or an array.
         checks: The names of the checks to run; all by default. Leaving out one that could find
             a leak makes the audit inconclusive at best.
         features: The columns to compare; by default every shared column that has no role.
@@ -103,7 +104,7 @@ def audit(
     roles = SetRoles(
         given={"id": id, "y_true": y_true, **given(("group", "time"), arguments), **groups},
         named=named_roles(arguments),
-        predictions={"y_pred": y_pred, "y_prob": y_prob, "y_score": y_score},
+        predictions={"y_pred": y_pred, "y_prob": y_prob, "y_logit": y_logit, "y_score": y_score},
     )
     open_pairs = auditor.open_pairs or pairs_in_memory
     with open_pairs(train, test, roles, auditor.options, options) as pairs:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     *AUDITED_ROLES,
     "y_pred",
     "y_prob",
+    "y_logit",
     *AUDIT_FLAGS,
     "seed",
     "progress",

@@ -192,7 +192,10 @@ def dataset_of(data: Data, name: str, roles: SetRoles) -> Dataset:
 
 def _predictions(bound: BoundSet) -> Predictions | None:
     values, by_class = bound.values, bound.by_class
-    y_pred, score = values.get("y_pred"), values.get("y_score", values.get("y_prob"))
+    y_pred = values.get("y_pred")
+    score = next(
+        (values[role] for role in ("y_score", "y_prob", "y_logit") if role in values), None
+    )
     if by_class and y_pred is None:
         chances = np.array([as_numbers(column) for column in by_class.values()])
         y_pred = np.array(list(by_class), dtype=object)[chances.argmax(axis=0)]

@@ -108,7 +108,7 @@ def pairs_with_streams(
             with pairs_in_memory({name: data}, held_out, roles, audit_options, options) as loaded:
                 pairs += loaded
             continue
-        shards, row = Shards.at(data), held_out.take(name, np.arange(1))
+        shards, row = Shards.at(streamed[name]), held_out.take(name, np.arange(1))
         stand_in = Dataset(
             name,
             row.frame.reset_index(drop=True),
