@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import geinfer as gi
+from validation.leakage.contents import made_up_texts
 from validation.leakage.planted import mixed_rows
 
 
@@ -112,3 +113,26 @@ def test_split_keeps_semicolons_between_decimal_commas(command):
     assert command("split", "german.csv", "--decimal", ",")[0] == 0
     parts = [Path(f"german_{part}.csv").read_text().splitlines() for part in ("train", "test")]
     assert {*parts[0], *parts[1]} == set(lines)
+
+
+def test_shards_are_searched_from_the_command_line(command):
+    texts = made_up_texts(np.random.default_rng(0), 70, 25)
+    Path("corpus").mkdir()
+    Path("corpus/a.txt").write_text("\n".join(texts[:50]))
+    pd.DataFrame({"question": texts[49:]}).to_csv("questions.csv", index=False)
+    for train in ("corpus", "corpus/*.txt"):
+        assert command("audit", train, "questions.csv", "--flagged", "rows.csv")[0] == 3
+        named = pd.read_csv("rows.csv")[["train_file", "train_record"]]
+        assert named.to_numpy().tolist() == [["a.txt", 50]]
+
+
+def test_a_folder_of_images_is_split_into_tables_of_paths(command):
+    image = pytest.importorskip("PIL.Image")
+    pytest.importorskip("imagehash")
+    Path("photos/cat").mkdir(parents=True)
+    for number in range(20):
+        pixels = np.random.default_rng(number % 10).integers(255, size=(32, 32), dtype=np.uint8)
+        image.fromarray(pixels).save(f"photos/cat/{number}.png")
+    assert command("split", "photos", "--train", "a.csv", "--test", "b.csv")[0] == 0
+    assert command("audit", "a.csv", "b.csv")[0] == 0
+    assert command("audit", "photos", "b.csv")[0] == 3

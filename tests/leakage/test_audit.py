@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 
@@ -38,7 +40,9 @@ def test_frames_that_cannot_be_compared_are_errors(train, fresh):
 
 def test_a_column_that_cannot_be_compared_is_listed_and_hides_nothing(train, fresh):
     test = stacked(train[:2], fresh)
-    result = gi.audit(*(rows.assign(extra=[{"a": 1}] * len(rows)) for rows in (train, test)))
+    result = gi.audit(
+        *(rows.assign(extra=[SimpleNamespace(a=1)] * len(rows)) for rows in (train, test))
+    )
     assert finding(result, "columns").evidence == {"column": "extra"}
     assert len(result.flagged) == 2
 

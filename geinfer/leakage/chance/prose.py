@@ -56,6 +56,12 @@ class LanguageModel:
         repeated = pd.Index(_paired(passage.astype(np.uint64), tokens)).duplicated()
         return np.where(repeated, 0, -np.log(chance))
 
+    def ending(self, words: Words, texts: IntArray) -> FloatArray:
+        """The surprise that these texts stop where they do, given their last word."""
+        last = words.hashes[words.starts[texts + 1] - 1]
+        endings = _Counts(self._sample.hashes[self._sample.starts[1:] - 1])
+        return np.log(np.maximum(self._words.of(last), 1) / np.maximum(endings.of(last), 1))
+
     def is_natural(self, words: Words, texts: IntArray) -> bool:
         """Whether people seem to have written these texts, rather than a template with slots.
 

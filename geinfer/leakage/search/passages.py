@@ -144,7 +144,7 @@ class PassageSearch:
         if len(texts):
             at, owner = words.tokens_of(texts)
             each = self._model.surprise(words, at, owner, self._families[texts][owner])
-            surprise = np.bincount(owner, each, len(texts))
+            surprise = np.bincount(owner, each, len(texts)) + self._model.ending(words, texts)
             # People don't write one sentence twice, unless it is a stock phrase.
             stock = np.log(self._model.size)
             natural = np.zeros(len(texts), np.bool_)
