@@ -1,0 +1,40 @@
+"""Recipes whose seeds are their own, against Welch's test."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import geinfer as gi
+
+
+def runs(effects, first_label=0, noise=0.0):
+    seed, item = np.divmod(np.arange(50 * len(effects)), 50)
+    value = np.sin(item) + np.array(effects)[seed] + noise * np.cos(item * (seed + 2.0))
+    return pd.DataFrame({"item": item, "seed": seed + first_label, "value": value})
+
+
+def compared(first, second, group=("item", "seed")):
+    options = {"metric": "mean", "higher_is_better": True, "n_resamples": 0}
+    return gi.compare({"a": first, "b": second}, group=list(group), **options)
+
+
+def test_shared_items_cancel_and_unequal_seeds_give_welchs_error():
+    first, second = [0.1, 0.5, 0.2, 0.9, 0.4], [0.3, -0.2, 0.0]
+    (pair,) = compared(runs(first), runs(second, 10)).pairs
+    welch = stats.ttest_ind(first, second, equal_var=False)
+    assert pair.point / pair.std_error == pytest.approx(welch.statistic)
+    assert pair.p_value >= 0.9 * welch.pvalue
+
+
+def test_the_labels_of_seeds_mean_nothing_across_recipes():
+    first, second = runs([0.1, 0.5, 0.2], noise=1), runs([0.3, -0.2, 0.0], noise=0.5)
+    plain = compared(first, second).pairs[0]
+    assert compared(first, second.assign(seed=2 - second.seed)).pairs[0].p_value == pytest.approx(
+        plain.p_value
+    )
+
+
+def test_a_recipe_that_lacks_items_is_refused():
+    with pytest.raises(gi.InputError, match="different rows"):
+        compared(runs([0.1, 0.5, 0.2]), runs([0.3, 0.1]).query("item > 3"))
