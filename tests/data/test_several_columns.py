@@ -84,3 +84,8 @@ def test_training_labels_come_from_every_set_that_has_them():
     rows = bind({"y": [1, 2], "y_pred": [1, 1]}, None, {"y_true": "y"}, NUMBERS)
     sets = {"a": {"y": [3, np.nan, -4]}, "b": {"x": [0]}, "c": {"y": [np.inf, 9]}}
     assert rows.trained_on(TrainingSets(sets)).observations.train_labels == (3, -4, 9, 2, 4)
+
+
+def test_an_audit_counts_the_keys_that_both_sets_have(runs):
+    (found,) = gi.audit(runs[:20], runs[16:], id=["item", "seed"], checks="ids").findings[:1]
+    assert (found.check, found.status, found.count) == ("ids", "leak", 4)
