@@ -58,5 +58,5 @@ CHECK = Check(
     _run,
     "contents",
     applies=lambda pair: bool(image_columns(pair.contents.features)),
-    defers_to=(COPIES_CHECK, "near_copies", "text"),
+    defers_to=(COPIES_CHECK, "text"),
 )

@@ -46,5 +46,5 @@ CHECK = Check(
     _run,
     "contents",
     applies=lambda pair: bool(text_columns(pair.contents.features)),
-    defers_to=(COPIES_CHECK, "near_copies"),
+    defers_to=(COPIES_CHECK,),
 )
