@@ -116,8 +116,7 @@ def infer(sample: BaseSample, options: Options) -> Inference:
         result.n_resamples = options.n_resamples
         result.n_resamples_undefined = replicates.n_undefined
         result.notes += bootstrap_notes(replicates, options)
-        if not sample.statistic.has_influence and len(replicates.values) > replicates.n_undefined:
-            bias = float(replicates.values.mean()) - sample.point
+        bias = _bootstrap_bias(sample, replicates)
         ends = described(replicates.ends(options.bootstrap_method, level), sample.design.name)
         if not sample.statistic.has_influence and sample.simple:
             rough = _rough_std_error(sample, replicates)
@@ -171,6 +170,13 @@ def bootstrap_notes(replicates: Replicates, options: Options) -> list[str]:
             f"this level; use at least {round(_REPLICATES_PER_TAIL / options.tail):,}."
         )
     return notes
+
+
+def _bootstrap_bias(sample: BaseSample, replicates: Replicates) -> float:
+    """Of a user's function, whose jackknife can't be trusted with it. Others know their own."""
+    if sample.statistic.has_influence or len(replicates.values) <= replicates.n_undefined:
+        return 0.0
+    return float(replicates.values.mean()) - sample.point
 
 
 def _rough_std_error(sample: BaseSample, replicates: Replicates) -> float | None:
