@@ -373,4 +373,4 @@ def _with_unseen_rows(own: Ends, mean: float, fixed: Sample, level: Level) -> En
         is_open = math.isinf(fixed.statistic.bounds[side])
         return max(ours + is_open * max(other - students, 0), other)
 
-    return Ends(mean - reach(0), mean + reach(1), f"{own.method}, widened as for a fixed model")
+    return Ends(mean - reach(0), mean + reach(1), f"{own.method}, widened for the unseen losses")

@@ -141,8 +141,9 @@ def _page(results: dict[str, Any]) -> list[str]:
             ),
         ),
         "## Planned power",
-        f"Each plan asks for a power of 0.8 and is tried on {power.RUNS:,} test sets (standard "
-        "error 0.018). The target is to come within 0.03 of the planned power. Pilots are large "
+        f"Each plan asks for a power of 0.8 and is tried on {power.ASSUMED_RUNS:,} test sets "
+        f"(standard error 0.006), or with a pilot or groups on {power.RUNS} (0.018). "
+        "The target is to come within 0.03 of the planned power. Pilots are large "
         "enough for their own error not to matter.",
         table(
             ["Goal", "Rows", "Planned", "Reached"],

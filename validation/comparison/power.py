@@ -12,7 +12,7 @@ import geinfer as gi
 from validation.cells import generator_for
 from validation.coverage import tables
 
-RUNS, PILOTS = 500, 150
+RUNS, ASSUMED_RUNS, PILOTS = 500, 4000, 150
 _PILOT_ROWS = 100_000
 _MOST_TRIED = 20_000
 _GROUP_SIZE, _ICC = 10, 0.1
@@ -67,8 +67,9 @@ def reached(name: str, source: Source, goal: dict, pilot: bool) -> dict[str, flo
     if pilot:
         goal = goal | {"pilot": _analyse(source(generator_for(f"{name} pilot"), _PILOT_ROWS))}
     plan = gi.sample_size(**goal)
-    runs = (_succeeds(plan, source(generator_for(name, run), plan.n)) for run in range(RUNS))
-    return {"n": plan.n, "planned": plan.power, "reached": sum(runs) / RUNS}
+    runs = RUNS if pilot or plan.n_groups else ASSUMED_RUNS
+    found = (_succeeds(plan, source(generator_for(name, run), plan.n)) for run in range(runs))
+    return {"n": plan.n, "planned": plan.power, "reached": sum(found) / runs}
 
 
 def _succeeds(plan: gi.SampleSize, arguments: dict) -> bool:

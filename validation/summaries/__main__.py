@@ -8,8 +8,9 @@ from validation import cells
 from validation.summaries import cost, false_met, real
 
 SIZES = (20, 50, 200, 400, 500, 1000)
-REPLICATIONS = 200
+REPLICATIONS, BOUNDED_REPLICATIONS = 200, 2000
 ZERO_ONE = "0/1, worst of 5 rates"
+UNBOUNDED = {name for name, each in false_met.POPULATIONS.items() if each.bounds[1] > 1}
 USES = {"tuning": "Used to choose the method", "fresh": "Not seen until this study"}
 # The rows, the share of tenfold outliers, and the limit.
 TRAINED = {
@@ -34,7 +35,8 @@ def work() -> dict[str, Any]:
     found |= {f"slices {table}": partial(real.slices_at_once, table) for table in SLICED}
     found |= {name: partial(real.calibration, *each) for name, each in MODELS.items()}
     for name, n in _simulated():
-        simulate = partial(false_met.simulate, name, n, REPLICATIONS)
+        runs = REPLICATIONS if name in UNBOUNDED else BOUNDED_REPLICATIONS
+        simulate = partial(false_met.simulate, name, n, runs)
         found[f"{name} {n}"] = (
             partial(false_met.enumerate_errors, n) if name == ZERO_ONE else simulate
         )
@@ -43,9 +45,8 @@ def work() -> dict[str, Any]:
 
 def _simulated() -> list[tuple[str, int]]:
     """Verdicts on unbounded losses turn between 200 and 1,000 rows, so those get more sizes."""
-    unbounded = {name for name, each in false_met.POPULATIONS.items() if each.target > 0.05}
     names = (ZERO_ONE, *false_met.POPULATIONS)
-    return [(name, n) for name in names for n in SIZES if name in unbounded or n not in (400, 500)]
+    return [(name, n) for name in names for n in SIZES if name in UNBOUNDED or n not in (400, 500)]
 
 
 def main() -> None:
@@ -88,8 +89,9 @@ def page(results: dict[str, Any]) -> list[str]:
         ),
         "## Wrong verdicts on simulated losses",
         "The requirement is `mean < risk`, judged by the code that `summarize` uses. The 0/1 rows "
-        f"are exact, at error rates of 1%, 4%, 10%, 20% and 50%. The others have {REPLICATIONS} "
-        f"samples each, and a Monte Carlo error of {error:.1%}"
+        f"are exact, at error rates of 1%, 4%, 10%, 20% and 50%. Bounded losses have "
+        f"{BOUNDED_REPLICATIONS:,} samples each, and unbounded ones {REPLICATIONS}, "
+        f"with a Monte Carlo error of {error:.1%}"
         " at 5%.",
         "*Met* is the share wrongly called met. *Not met* is the share called not met, which would "
         "be wrong for a threshold a hair higher. *Power* is the share called met when the "
