@@ -124,12 +124,12 @@ class Audit(Record):
 
         Rows are 0-based positions in the frames as passed. ``test_id`` and ``train_id`` follow
         where the data has ids, and ``test_file``, ``train_file`` and ``train_record`` where it was
-        read from several files. A test row appears once for each source, under the first check
+        read from several files. A test row appears once for each source, under the gravest check
         that flagged it; each finding has all its own in `test_rows`.
         """
         import pandas as pd
 
-        found = [finding for finding in self.findings if finding.test_rows]
+        found = sorted((finding for finding in self.findings if finding.test_rows), key=_gravity)
         columns: dict[str, pd.Series] = {
             "test_row": pd.Series([row for f in found for row in f.test_rows], dtype="int64"),
             "source": pd.Series([f.source for f in found for _ in f.test_rows], dtype=str),

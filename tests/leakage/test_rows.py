@@ -58,6 +58,13 @@ def test_families_of_jittered_rows_are_found_and_kept_together(rng, size):
     assert gi.audit(data, mixed_rows(rng, 300)).flagged.empty
 
 
+def test_rows_exported_again_with_fewer_decimals_are_all_found():
+    patients = datasets.load_diabetes(as_frame=True).data
+    train, test = train_test_split(stacked(patients, patients[:150].round(4)), random_state=0)
+    copied = np.flatnonzero(np.isin(test.index % 442, train.index % 442))
+    assert gi.audit(train, test).flagged["test_row"].tolist() == copied.tolist()
+
+
 def test_derived_columns_do_not_make_coincidences_look_like_copies(rng):
     a, b, c = rng.integers(1, 11, size=(3, 5000))
     rows = pd.DataFrame({"a": a, "b": b, "c": c, "sum": a + b + c, "rest": (a + b * c) % 7})
@@ -92,6 +99,14 @@ def test_a_sparse_matrix_is_searched(rng, n, width):
             DummyClassifier(), sparse.vstack([rows, rows]), np.r_[y, y], metric="error"
         )
     assert finding(result.independence, "exact_copies").count > n
+
+
+def test_two_precise_numbers_identify_a_row_in_a_learners_folds(rng):
+    X, y = rng.normal(size=(100, 2)), np.arange(100) % 2
+    assert gi.estimate_learner(DummyClassifier(), X, y, metric="error").independence
+    X[-3:] = X[:3]
+    with pytest.warns(gi.LeakageWarning):
+        gi.estimate_learner(DummyClassifier(), X, y, metric="error")
 
 
 def test_sparse_matrices_that_cannot_be_compared_are_refused(train):

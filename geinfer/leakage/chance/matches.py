@@ -152,8 +152,8 @@ def fingerprinted(
 ) -> BoolArray:
     """The rows with three free numbers that no other row has, which only a copy could equal.
 
-    Frequencies can't show this, as they can't fall below one in the number of rows. Where
-    the training rows are `unrepeated`, one such number is enough if it has all of a float's digits.
+    Frequencies can't show this, as they can't fall below one in the number of rows. Two
+    are enough if they have all of a float's digits, and one if training rows are `unrepeated` too.
     """
     columns = informative(distinct, numeric)
     columns = columns[numeric[columns]]
@@ -165,7 +165,8 @@ def fingerprinted(
         own += np.isfinite(cells) & (
             known.searchsorted(cells, "right") - known.searchsorted(cells) < 2
         )
-    needed = 1 if unrepeated and _are_precise(ordered).any() else _FINGERPRINT
+    enough = 1 if unrepeated else 2
+    needed = enough if np.count_nonzero(_are_precise(ordered)) >= enough else _FINGERPRINT
     if not (own >= needed).any():
         return own >= needed
     # Weighted sums of a few counts differ in every row too, but are not free.

@@ -21,7 +21,7 @@ _EQUAL_ALARM, _NEAR_ALARM = 0.01, 0.001  # Every row has a near match, so those 
 _FREQUENT = 10  # Occurrences from which a row may be a default or a level, and no copy.
 _OVER_CHANCE = 10  # Equal rows are copies if chance explains at most one in this many.
 _APART = 3  # The isolation of a row that has no near miss: a chance of 5%.
-_JOINED = 0.05  # The false discovery rate of groups. Joining strangers costs a split little.
+_JOINED = 0.05  # The false discovery rate of doubtful pairs, once some are known to be copies.
 _FAMILY = 5  # The most near copies of one row that can stand apart from its other neighbours.
 _IN_FAMILIES = 0.25  # A share of the rows: five times what chance gives at `_APART`.
 _LINE_PAIRS, _ON_LINE = 30, 5  # The best pairs that propose a change of units; those that prove it.
@@ -195,7 +195,8 @@ def _excesses(seen: Survey, found: Neighbours, times: IntArray) -> tuple[BoolArr
         ),
         key=lambda each: (each.gain, each.count),
     )
-    if seen.overlapping:
+    # Closeness in a single column is too common to rest a mere doubt on.
+    if seen.overlapping or (np.count_nonzero(seen.cells.scored) < 2 and not near.sure):
         near = matches.Excess(0, np.zeros_like(near.flagged))
     flagged = exact.flagged[times.cumsum() - 1]
     flagged[~equal] = near.flagged
