@@ -285,6 +285,7 @@ def _families(seen: Survey, found: Neighbours) -> IntArray:
     if not (many or matches.isolated(surprises[1:].max(axis=0)).any()):
         return np.zeros(len(near), dtype=np.intp)
     # Other families make a row's own tail look long, so the table's scale decides who belongs.
+    close[:, 0] = True  # A lone match is no family of strangers.
     leads *= close / seen.scales[-1]
     apart = matches.discoveries(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
     return np.asarray((apart & (found.rows[:, -1] >= 0)) * (leads.argmax(axis=1) + 1))
