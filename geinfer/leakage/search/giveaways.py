@@ -137,6 +137,8 @@ def _judged(x: FloatArray, labels: Labels, bar: float) -> tuple[float, bool]:
     score = labels.score(of_test, n_train)
     if score < _ON_TEST * bar:
         return score, False
+    if labels.classes and _separates(x, labels):
+        return 1.0, True
     of_train = np.empty(n_train)
     folds = np.arange(n_train) % 5
     for fold in range(5):
@@ -144,6 +146,15 @@ def _judged(x: FloatArray, labels: Labels, bar: float) -> tuple[float, bool]:
         of_train[held] = _nearest(x, labels, np.flatnonzero(folds != fold), held)
     overall = labels.score(np.concatenate([of_train, of_test]), 0)
     return overall, overall >= bar
+
+
+def _separates(x: FloatArray, labels: Labels) -> bool:
+    """Whether each class has a range of its own, so that a rule errs only in placing the cuts."""
+    order = np.argsort(x)
+    changes = np.flatnonzero(np.diff(labels.codes[order]))
+    return len(changes) < len(labels.sizes) and bool(
+        (x[order[changes]] < x[order[changes + 1]]).all()
+    )
 
 
 def _nearest(
