@@ -183,6 +183,8 @@ def record_of(
         average=metric.averaging(data),
         average_over=options.average_over,
         positive=positive_class(data),
+        threshold=data.threshold,
+        prevalence=data.prevalence,
         losses=losses,
     )
 

@@ -106,6 +106,10 @@ class GEEstimate(Record):
     average: Average | None = None
     average_over: AverageOver = "rows"
     positive: str | None = None
+    threshold: float | None = None
+    """The probability or score at or above which a row was predicted positive, if one was given."""
+    prevalence: float | None = None
+    """The share of positives to which the rows were reweighted, if one was given."""
     n_resamples: int = 0
     n_resamples_undefined: int = 0
     """Replicates left out because they lost a class or the metric was otherwise undefined."""
@@ -173,6 +177,10 @@ class GEEstimate(Record):
             yield "resampling", f"{self.method}, {fits}training size {self.n_train:,}"
         if self.positive is not None:
             yield "positive class", self.positive
+        if self.threshold is not None:
+            yield "threshold", f"positive at {self.threshold:.10g} or above"
+        if self.prevalence is not None:
+            yield "prevalence", f"reweighted to {self.prevalence:.10g}"
         if self.losses is not None and not self.losses.binary:
             yield "squared errors" if self.metric == "rmse" else "per row", self.losses.in_words()
         if renamed := [f"{r} = {c}" for r, c in self.columns.items() if r != c]:
