@@ -36,8 +36,30 @@ NAMES = {
     "balanced_accuracy": MetricName(),
     "mcc": MetricName("matthews_corrcoef"),
     "r2": MetricName(),
+    "top_k_accuracy": MetricName(parameters="k=5"),
+    "kappa": MetricName("cohen_kappa"),
+    "fbeta": MetricName(parameters="beta=2"),
+    "fpr": MetricName("false_positive_rate"),
+    "fnr": MetricName("false_negative_rate"),
+    "recall_at_specificity": MetricName("sensitivity_at_specificity", "specificity=0.9"),
+    "gini": MetricName(),
+    "ks": MetricName(),
+    "calibration_slope": MetricName(),
+    "calibration_in_the_large": MetricName(),
+    "observed_over_expected": MetricName(),
+    "c_index": MetricName(),
+    "bias": MetricName(),
+    "wape": MetricName(),
+    "smape": MetricName(),
+    "rmsle": MetricName("root_mean_squared_log_error"),
+    "pass_at_k": MetricName(parameters="k=5"),
+    "exact_match": MetricName(),
+    "wer": MetricName("word_error_rate"),
+    "cer": MetricName("character_error_rate"),
+    "bleu": MetricName("sacrebleu"),
+    "chrf": MetricName(),
 }
-"""To add a metric, write its class beside the others of its kind, and put its `name` here."""
+"""To add a metric, write its class in a module of this folder, and put its `name` here."""
 
 
 def parameter_examples() -> str:

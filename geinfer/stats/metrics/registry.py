@@ -1,12 +1,15 @@
 """Turning what the user passed as `metric` into a `Metric`."""
 
 import ast
+import importlib
+import pkgutil
 from collections.abc import Callable
 from typing import Any, TypeAlias, get_args
 
 from geinfer.errors import InputError
 from geinfer.options import Average, check_choice
-from geinfer.stats.metrics import classes, custom, regression, scores
+from geinfer.stats import metrics
+from geinfer.stats.metrics import custom
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.conventions import is_scorer, scorer_parts
 from geinfer.stats.metrics.names import NAMES, parameter_examples
@@ -19,11 +22,12 @@ METRIC_OPTION_NAMES = ("average", "bounds", "higher_is_better")
 
 _CLASSES = {
     vars(each)["name"]: each
-    for module in (classes, custom, regression, scores)
-    for each in vars(module).values()
+    for module in pkgutil.iter_modules(metrics.__path__, f"{metrics.__name__}.")
+    if module.name != __name__
+    for each in vars(importlib.import_module(module.name)).values()
     if isinstance(each, type) and issubclass(each, Metric) and vars(each).get("name")
 }
-METRICS: dict[str, type[Metric]] = {name: _CLASSES[name] for name in NAMES}
+METRICS: dict[str, type[Metric]] = {name: _CLASSES[name] for name in NAMES if name in _CLASSES}
 _ALIASES = {
     f"{prefix}{alias}{suffix}": metric
     for name, metric in METRICS.items()
@@ -104,6 +108,9 @@ def _parsed(text: str) -> Metric:
     name, bracket, rest = text.strip().partition("(")
     name = name.strip().lower()
     parameters = _parameters(text, f"f({rest}") if bracket else {}
+    stem, at, k = name.partition("@")
+    if at and k.isdecimal():
+        name, parameters = f"{stem}_at_k", parameters | {"k": int(k)}
     for suffix, average in _AVERAGE_SUFFIXES.items():
         if name.endswith(suffix) and _ALIASES.get(name.removesuffix(suffix), Metric).takes_average:
             name, parameters = name.removesuffix(suffix), {"average": average} | parameters
