@@ -56,6 +56,8 @@ class Provenance(Frozen):
     versions: Mapping[str, str]
     made_in_format: int = 1
     """The format of the release that computed the summary, whichever has saved it since."""
+    date: str | None = None
+    """The day on which the summary was computed, in UTC, as in ``2026-03-14``."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,16 +14,21 @@ from geinfer.records.base import Frozen
 Verdict: TypeAlias = Literal["met", "not_met", "inconclusive", "invalid"]
 Relation: TypeAlias = Literal["<", "<=", ">", ">="]
 Scope: TypeAlias = Literal["all", "unflagged"]
+Subject: TypeAlias = Literal["value", "gap", "difference"]
 
 NO_LEAKAGE = "no leakage"
 
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _GRAVEST_FIRST: tuple[Verdict, ...] = ("invalid", "not_met", "inconclusive", "met")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?(?:\s*%)?"
 # A requirement is matched against this, and never evaluated.
 _LIMIT = re.compile(
-    r"""(?P<metric>[^\W\d][\w.-]* (?:\([^()<>]*\))?) \s*
-    (?P<relation><=|>=|<|>) \s*
-    (?P<number>[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?) \s* (?P<percent>%)?
+    rf"""(?:(?P<left>{_NUMBER}) \s* (?P<left_relation>[<>]=?) \s*)?
+    (?P<metric>[^\W\d][\w.@-]*? (?:\([^()<>]*\))?)
+    (?:(?P<gap>\s+gap) | (?P<difference>\s*-\s*baseline))?
+    (?:\s* (?P<relation>[<>]=?) \s* (?P<right>{_NUMBER})
+     | \s+between\s+ (?P<least>{_NUMBER}) \s+and\s+ (?P<most>{_NUMBER}))
     (?P<every_slice>,?\s+(?:(?:for|in|on)\s+(?:every|each|all)|per)\s+slices?)?""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -37,6 +42,24 @@ class Limit(Frozen):
     relation: Relation
     threshold: float
     every_slice: bool = False
+    subject: Subject = "value"
+    """The metric's own value, its largest gap between slices, or it less the baseline model's."""
+    upper_relation: Relation | None = None
+    upper_threshold: float | None = None
+    """With its relation, the top of a range whose bottom is `threshold`."""
+
+    @property
+    def sides(self) -> tuple["Limit", ...]:
+        """The limit itself or, of a range, its lower and its upper end."""
+        if self.upper_relation is None or self.upper_threshold is None:
+            return (self,)
+        lower = replace(self, upper_relation=None, upper_threshold=None)
+        return lower, replace(lower, relation=self.upper_relation, threshold=self.upper_threshold)
+
+    @property
+    def quantity(self) -> str:
+        """What is limited, as in ``auc``, ``fpr gap`` and ``auc - baseline``."""
+        return self.metric + {"value": "", "gap": " gap", "difference": " - baseline"}[self.subject]
 
     @property
     def is_ceiling(self) -> bool:
@@ -63,6 +86,7 @@ class Judgement(Frozen):
     scope: Scope
     by: str | None
     slice: str | None
+    """None beside `by` for a gap, which is between all of that column's slices."""
     n: int
     point: float | None
     bound: float | None
@@ -75,6 +99,8 @@ class Judgement(Frozen):
     reason: str | None = None
     rows_needed: int | None = None
     """About how many rows in all would settle an inconclusive check, if the point is the truth."""
+    side: int = 0
+    """Which of the limit's `sides` was tested."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,14 +113,22 @@ class Requirement(Frozen):
     checks: tuple[Judgement, ...] = ()
     reason: str | None = None
 
+    def limit_of(self, check: Judgement) -> Limit:
+        """The one-sided limit that one of the checks tested."""
+        if self.limit is None:
+            raise TypeError("A requirement about leakage has no checks.")
+        return self.limit.sides[check.side]
+
     @property
     def ranked(self) -> list[Judgement]:
         """The checks from the gravest status down, and then from the least favourable bound."""
-        sign = 1 if self.limit and self.limit.is_ceiling else -1
 
         def gravity(check: Judgement) -> tuple[int, float]:
-            reach = float("inf") if check.bound is None else sign * check.bound
-            return _GRAVEST_FIRST.index(check.status), -reach
+            limit = self.limit_of(check)
+            room = -math.inf
+            if check.bound is not None:
+                room = (limit.threshold - check.bound) * (1 if limit.is_ceiling else -1)
+            return _GRAVEST_FIRST.index(check.status), room
 
         return sorted(self.checks, key=gravity)
 
@@ -123,8 +157,12 @@ class Requirement(Frozen):
             return
         if self.status != gravest(check.status for check in self.checks):
             yield f"the status {self.status!r} of {self.text!r} does not follow from its checks"
+        if {check.side for check in self.checks} != set(range(len(self.limit.sides))):
+            yield f"the checks of {self.text!r} are not those of its limits"
+            return
         for check in self.checks:
-            due = self.limit.status(check.bound, check.opposite_bound, trusted=check.trusted)
+            limit = self.limit_of(check)
+            due = limit.status(check.bound, check.opposite_bound, trusted=check.trusted)
             if check.status not in (due, "invalid"):
                 yield f"{self.text!r} is called {check.status!r}, but its bounds make it {due!r}"
 
@@ -140,14 +178,22 @@ def parse_requirement(text: object) -> Limit | None:
     if words.lower() in (NO_LEAKAGE, "no leakage found", "no leak", "no leaks"):
         return None
     found = _LIMIT.fullmatch(words.replace("\u2264", "<=").replace("\u2265", ">="))
-    # Decimal, so that 7% is exactly the number that 0.07 is.
-    threshold = float(Decimal(found["number"]) / (100 if found["percent"] else 1)) if found else 0
-    if found is None or not math.isfinite(threshold):
+    ends = sorted(_ends(found), key=lambda end: end[0] in ("<", "<=")) if found else []
+    if found is None or not all(math.isfinite(number) for _, number in ends):
         raise InputError(
             f"Can't read the requirement {text!r:.200}. Write a metric, one of < <= > >=, and a "
-            "number, as in 'error < 0.04', 'error < 4%' or 'auc >= 0.8 for every slice'; or "
-            f"write {NO_LEAKAGE!r}. Give each requirement on its own."
+            "number, as in 'error < 4%', 'auc >= 0.8 for every slice', 'fpr gap < 0.05' or "
+            "'auc - baseline > -0.01'; a range, as in '0.8 < calibration_slope < 1.2'; or "
+            f"{NO_LEAKAGE!r}. Give each requirement on its own."
         )
+    (relation, threshold), *upper = ends
+    if upper and (len(upper) > 1 or relation[0] == upper[0][0][0] or threshold >= upper[0][1]):
+        raise InputError(
+            f"{text!r:.200} is not a range. Write its lower end and then its upper one, as in "
+            "'0.8 < calibration_slope < 1.2' or 'calibration_slope between 0.8 and 1.2'."
+        )
+    if found["gap"] and found["every_slice"]:
+        raise InputError(f"In {text!r:.200}, a gap is between slices. Leave out 'for every slice'.")
     if found["metric"].lower().startswith("neg_"):
         raise InputError(
             f"In {text!r:.200}, neg_ leaves the sign in doubt, since losses are reported as "
@@ -155,10 +201,27 @@ def parse_requirement(text: object) -> Limit | None:
         )
     return Limit(
         metric=found["metric"],
-        relation=cast(Relation, found["relation"]),
+        relation=relation,
         threshold=threshold,
         every_slice=found["every_slice"] is not None,
+        subject="gap" if found["gap"] else "difference" if found["difference"] else "value",
+        upper_relation=upper[0][0] if upper else None,
+        upper_threshold=upper[0][1] if upper else None,
     )
+
+
+def _ends(found: re.Match[str]) -> Iterator[tuple[Relation, float]]:
+    """Each relation that the metric must stand in, with its number."""
+    for relation, number in (
+        (_MIRRORED.get(found["left_relation"]), found["left"]),
+        (found["relation"], found["right"]),
+        (">=", found["least"]),
+        ("<=", found["most"]),
+    ):
+        if number is not None:
+            # Decimal, so that 7% is exactly the number that 0.07 is.
+            value = Decimal(number.rstrip("% ")) / (100 if "%" in number else 1)
+            yield cast(Relation, relation), float(value)
 
 
 def states(text: str, limit: Limit) -> bool:

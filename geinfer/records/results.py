@@ -2,22 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from geinfer.records.audit import Audit, audit_of
 from geinfer.records.base import Frozen, Record
 from geinfer.records.estimate import GEEstimate, RowCounts
 from geinfer.records.interval import Interval
 from geinfer.records.provenance import Provenance, originals
-from geinfer.records.requirements import NO_LEAKAGE, Requirement, Verdict, gravest, states
+from geinfer.records.requirements import NO_LEAKAGE, Limit, Requirement, Verdict, gravest, states
 
-if TYPE_CHECKING:
-    pass
+Task: TypeAlias = Literal["classification", "regression", "values", "text", "survival"]
 
-Task: TypeAlias = Literal["classification", "regression", "values"]
+ABOUT = ("intended_use", "population", "outcome", "model_version", "limitations")
+"""The fields that a summary's author may fill in, in the order in which they are shown."""
+
+# Calibration is called poor where it is shown to be off by more than this factor.
+_TOLERATED_FACTOR = 1.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +49,8 @@ class Slice(Frozen):
     n: int
     estimates: Mapping[str, Quantity]
     """By metric. `point` and `interval` are those of the first."""
+    n_events: int | None = None
+    """How many of the rows are of the positive class, if there is one."""
 
     @property
     def point(self) -> float | None:
@@ -58,6 +63,67 @@ class Slice(Frozen):
     def _inconsistencies(self) -> Iterator[str]:
         if self.n < 1 or not self.estimates:
             yield f"the slice {self.value!r} has no rows or no estimates"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SliceDifference(Frozen):
+    """A metric in the slice where it is higher, less that in another."""
+
+    higher: str
+    lower: str
+    estimate: Quantity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(Frozen):
+    """The largest difference in one metric between the slices of one column."""
+
+    by: str
+    metric: str
+    estimate: Quantity
+    pairs: tuple[SliceDifference, ...]
+    """Up to 45, largest first. Their intervals and the gap's hold for all pairs at once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineDifference(Frozen):
+    """One metric of the model less that of the baseline model, on the `n` rows that both scored."""
+
+    baseline: float | None
+    """The baseline model's own value."""
+    estimate: Quantity
+    n: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CutOff(Frozen):
+    """Where probabilities or scores were cut into two predicted classes."""
+
+    value: float
+    chosen: bool
+    """False for the probability of 0.5 that applies when no threshold is given."""
+    metrics: tuple[str, ...]
+    """The metrics that depend on it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confusion(Frozen):
+    """The rows of each true class, counted by their predicted class."""
+
+    classes: tuple[str, ...]
+    counts: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnShift(Frozen):
+    """How one column differs between the training and the test set."""
+
+    column: str
+    train: str
+    test: str
+    """Each set in brief, such as a mean with its standard deviation."""
+    psi: float | None
+    """The population stability index."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,12 +151,33 @@ class Calibration(Frozen):
     curve: tuple[CurvePoint, ...]
     """A smooth observed rate with its pointwise band; empty where the data can't support one."""
 
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """A sentence for each measure whose whole interval lies below 0.8 or above 1.25."""
+        ratio, slope, faults = self.observed_over_expected, self.slope, []
+        if _clearly_not_one(ratio) and ratio.point is not None:
+            faults.append(
+                f"The predicted risks are too {'low' if ratio.point > 1 else 'high'}: there were "
+                f"{ratio.point:.2g} times as many events as predicted."
+            )
+        if _clearly_not_one(slope) and slope.point is not None:
+            faults.append(
+                f"The predicted risks are too {'cautious' if slope.point > 1 else 'extreme'}: the "
+                f"calibration slope is {slope.point:.2g}, and should be 1."
+            )
+        return tuple(faults)
+
     def _quantities(self) -> dict[str, Quantity]:
         return {
             "slope": self.slope,
             "in_the_large": self.in_the_large,
             "observed_over_expected": self.observed_over_expected,
         }
+
+
+def _clearly_not_one(found: Quantity) -> bool:
+    ends = found.interval
+    return ends is not None and (ends.low > _TOLERATED_FACTOR or ends.high < 1 / _TOLERATED_FACTOR)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +192,8 @@ class NetBenefit(Frozen):
     act_on_all: float
     tabulated: bool
     """Whether the report's table shows this threshold, as well as its curve."""
+    advantage: Quantity | None = None
+    """The paired difference from the better of acting on all rows and acting on none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -155,6 +244,22 @@ class Results(Record):
     """The headline metric on growing parts of the test set."""
     notes: tuple[str, ...]
     provenance: Provenance
+    about: Mapping[str, str] = field(default_factory=dict)
+    """The author's own words, by the names in `ABOUT`."""
+    cut_off: CutOff | None = None
+    redundant: tuple[str, ...] = ()
+    """The `estimates` that only repeat another and that nobody asked for. Reports omit them."""
+    gaps: tuple[Gap, ...] = ()
+    differences: Mapping[str, BaselineDifference] = field(default_factory=dict)
+    """By metric, where a second model was given as ``baseline=``."""
+    roc: tuple[CurvePoint, ...] = ()
+    """Recall at each false positive rate."""
+    precision_recall: tuple[CurvePoint, ...] = ()
+    """Precision at each recall."""
+    confusion: Confusion | None = None
+    risks: Mapping[str, Histogram] = field(default_factory=dict)
+    """The predicted risks, by true class."""
+    shift: tuple[ColumnShift, ...] = ()
 
     def __post_init__(self) -> None:
         # The audit can list very many rows, so JSON holds them once and the estimates share them.
@@ -237,10 +342,19 @@ class Results(Record):
             return
         if not states(requirement.text, limit):
             yield f"{requirement.text!r} does not state the limit that was judged"
-        estimate = self.estimates.get(limit.metric)
-        point = None if estimate is None else estimate.point
-        if any(c.point != point for c in requirement.checks if (c.scope, c.by) == ("all", None)):
-            yield f"{requirement.text!r} was judged on another point than that of {limit.metric}"
+        points = self._points_of(limit)
+        whole = [c for c in requirement.checks if (c.scope, c.slice) == ("all", None)]
+        if any(check.point != points.get(check.by) for check in whole):
+            yield f"{requirement.text!r} was judged on another point than that of {limit.quantity}"
+
+    def _points_of(self, limit: Limit) -> dict[str | None, float | None]:
+        """What the limit is on, for all rows; by column for a gap."""
+        if limit.subject == "gap":
+            return {gap.by: gap.estimate.point for gap in self.gaps if gap.metric == limit.metric}
+        if limit.subject == "difference":
+            found = self.differences.get(limit.metric)
+            return {None: found.estimate.point} if found else {}
+        return {None: self.estimates[limit.metric].point} if limit.metric in self.estimates else {}
 
 
 def is_invalid(audit: Audit, n_flagged: int | None, n: int, allow_leak: float) -> bool:
