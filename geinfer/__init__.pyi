@@ -45,5 +45,6 @@ from .stats.metrics.custom import SetMetric as SetMetric
 from .stats.metrics.regression import Huber as Huber
 from .stats.metrics.regression import Pinball as Pinball
 from .stats.metrics.scores import LogLoss as LogLoss
+from .stats.metrics.summed import SummedMetric as SummedMetric
 
 __version__: str

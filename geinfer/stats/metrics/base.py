@@ -35,7 +35,7 @@ _EXAMPLE_ROWS = 5
 
 
 class Metric(ABC):
-    """A measure of a model's predictions. Use `RowMetric` or `SetMetric` for one of your own.
+    """A measure of a model's predictions. `RowMetric`, `SetMetric` and `SummedMetric` make others.
 
     `name`, `label`, `bounds` and `higher_is_better` are public. The methods are for geinfer's use.
     """
@@ -148,9 +148,10 @@ class Metric(ABC):
 
     @property
     def full_name(self) -> str:
-        """The label, or the name with its averaging over classes, as in ``f1_macro``."""
+        """The label, with any averaging over classes, as in ``f1_macro``."""
         averaged = self.average in ("macro", "weighted")
-        return f"{self.name}_{self.average}" if averaged else self.label
+        name = f"{self.name}_{self.average}" if averaged else self.name
+        return self.label.replace(self.name, name, 1)
 
     def averaged(self, average: Average) -> Self:
         """This metric under another averaging over classes."""
