@@ -190,6 +190,9 @@ def _cells(part: Vector) -> list[Any]:
 def _objects(name: str, parts: Sequence[Vector], as_text: bool | None) -> Feature:
     """Nested cells, or cells of several types, which may hold text."""
     cells = [cell for part in parts for cell in _cells(part)]
+    # An object that writes only its address would look unlike any copy of itself.
+    if any(kind.__repr__ is object.__repr__ for kind in set(map(type, cells))):
+        raise IncomparableError("its cells are objects")
     nested = any(map(is_nested, cells))
     if not nested and not any(isinstance(cell, str) for cell in cells):
         return _keys(name, parts)

@@ -1,5 +1,7 @@
 """An audit clears only what it compared."""
 
+import warnings
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -71,6 +73,24 @@ def test_checks_that_did_not_look_cannot_clear(train, fresh):
         assert result.status == "inconclusive"
         assert "near_copies" in str(result)
         assert remedy in finding(result, "scope").remedy
+
+
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_no_leakage_is_not_met_when_every_prompt_is_in_training(prompts, in_parts):
+    train, test = prompts[0], nested(prompts[1]).rename(columns={"text": "messages"})
+    train = dd.from_pandas(train, npartitions=2) if in_parts else train
+    scored = test.assign(y_true=np.arange(100) % 2, y_pred=0)
+    with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
+        result = gi.estimate(scored, train=train, metric="error")
+        assert result.independence.status in ("leak", "inconclusive")
+        if not in_parts:
+            summary = gi.summarize(scored, train=train, metrics="error", require="no leakage")
+            assert summary.verdict == "invalid"
+
+
+def test_objects_that_show_no_contents_are_not_cleared(train, fresh):
+    sets = (rows.assign(handle=[object() for _ in range(len(rows))]) for rows in (train, fresh))
+    assert "'handle'" in finding(gi.audit(*sets), "columns").message
 
 
 def test_ids_alone_cannot_clear():

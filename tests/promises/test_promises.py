@@ -42,6 +42,16 @@ def test_a_saved_record_opens_whole(file):
     assert str(record)
 
 
+@pytest.mark.parametrize("file", SAVED, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_no_kind_of_record_is_saved_over_data_that_was_read(file, tmp_path):
+    data = tmp_path / "in.csv"
+    data.write_text("y_true,y_pred\n1,2\n")
+    gi.read(data)
+    with pytest.raises(gi.InputError, match="would overwrite the input"):
+        gi.load(file).save(data)
+    assert data.read_text() == "y_true,y_pred\n1,2\n"
+
+
 def fields_of(part, saved):
     """One place in the JSON for each field of each class of part."""
     if dataclasses.is_dataclass(part):
