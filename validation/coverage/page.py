@@ -252,6 +252,11 @@ def _other_parts(by_section, results):
     every = [cell for cells in by_section.values() for cell in cells]
     count = sum(map(len, judged.values()))
     short = [f"- {cell.name}: {cell.shortfall()}." for cell in every if cell.shortfall()]
+    close = [
+        f"- {c.name}: {c.coverage():.3f}, for a target of {c.target}."
+        for c in every
+        if c.target and not c.shortfall() and (c.coverage() or 1) < c.target
+    ]
     hard = [
         f"- {c.name}: {c.coverage():.2f}." for c in every if not c.target and c.coverage() < 0.9
     ]
@@ -277,6 +282,7 @@ def _other_parts(by_section, results):
         "two Monte Carlo "
         f"errors, and their limit on width.{' The others:' * bool(short)}",
         *["\n".join(short)] * bool(short),
+        *["These are under their target, by less than that:", "\n".join(close)] * bool(close),
         "Harder cases have no target. These cover under 0.90:",
         "\n".join(hard),
         "Independent rows of the real tables, given with their features, are taken "
