@@ -1,0 +1,1 @@
+"""The intervals and verdicts of a clinical or credit validation."""
