@@ -96,7 +96,7 @@ def gather(
     if empty := [table.name for table in tables if not table.length]:
         raise InputError(*(f"{name} is empty: it has no rows." for name in empty))
     tables = (with_implied_columns(tables[0]), *tables[1:])
-    if not inspect_ai.needs_epochs(given):
+    if not (outcome.sampled or inspect_ai.needs_epochs(given)):
         tables = (inspect_ai.by_sample(tables[0]), *tables[1:])
     given = _listed_apart(given, tables)
     if "where" in given:
@@ -304,7 +304,7 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
     _check_settings(inputs.given, outcome)
     if outcome == ANYTHING and "threshold" in sources:
         outcome = AsGiven("y_pred")
-    cut = "threshold" in sources and outcome.roles[0] == "y_pred"
+    cut = "threshold" in sources and outcome.uses_cut_off
     role = _role_to_cut(inputs) if cut else prediction_role(inputs, outcome)
     kinds = [kind for kind in inputs.prediction_roles if kind != "value"]
     if outcome == ANYTHING and role != "value" and len(kinds) > 1:

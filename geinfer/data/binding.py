@@ -99,6 +99,11 @@ class Bound:
     _kept: Join
 
     @property
+    def prediction_role(self) -> str:
+        """The role that the predictions were read in."""
+        return self._assignment.predicted[0].role
+
+    @property
     def outcome(self) -> Outcome:
         """What the observations hold; never `AsGiven`."""
         return self._assignment.need
@@ -369,6 +374,7 @@ class Intake:
         others = _other_columns(inputs, assignment, kept)
         assignment, design = _without_nested(assignment, design)
         observations = replace(observations, unscored=kept.unscored, others=others, **design)
+        observations = outcome.completed(observations, assignment, kept.of)
         if outcome.censored:
             observations = replace(observations, follow_up=_follow_up(assignment, kept))
         if (prevalence := assignment.number("prevalence")) is not None:

@@ -88,6 +88,10 @@ class Observations:
     strata: IntArray | None = None
     time: IntArray | None = None
     """Codes in time order."""
+    question: AnyArray | None = None
+    """Where rows are samples of questions, the name of each row's question."""
+    task: IntArray | None = None
+    """In a comparison by task, codes that `take` leaves as they are."""
     unscored: BoolArray | None = None
     """Rows that ``missing="worst"`` kept. Their predictions are valid placeholders."""
     others: OtherColumns | None = None

@@ -5,7 +5,7 @@ columns become `Observations`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, TypeAlias, cast
 
@@ -114,6 +114,13 @@ class Outcome(ABC):
     """Whether it allows for follow-up that ends before the event is seen."""
     verbatim: ClassVar[bool] = False
     """Whether labels and predictions are text that must stay as it is, even when blank."""
+    sampled: ClassVar[bool] = False
+    """Whether rows are samples of questions."""
+
+    @property
+    def uses_cut_off(self) -> bool:
+        """Whether probabilities or scores reach it as classes, so that `threshold` changes it."""
+        return self.roles[0] == "y_pred" and (self.has_classes or self.for_function)
 
     def read_options(self, roles: Mapping[str, Any]) -> dict[str, Any]:
         """The options of the reader with which files keep what this outcome needs."""
@@ -129,6 +136,12 @@ class Outcome(ABC):
     def settled(self, y_true: Field | None, predicted: Sequence[Field]) -> "Outcome":
         """The outcome that these fields are read as."""
         return self
+
+    def completed(
+        self, data: Observations, assignment: Assignment, cells: Callable[[Field], Vector]
+    ) -> Observations:
+        """The observations once they have their design. `cells` gives a field in the kept rows."""
+        return data
 
     @abstractmethod
     def observe(

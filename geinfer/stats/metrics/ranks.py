@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray, dot
-from geinfer.stats.metrics.statistic import Padded, Statistic
+from geinfer.stats.metrics.statistic import Link, Padded, Statistic
 
 
 class _Sorted(NamedTuple):
@@ -63,7 +63,7 @@ class Ranking(Statistic):
             value, slopes[positives], slopes[negatives] = self._with_slopes(
                 weights[positives], weights[negatives]
             )
-        return float(np.clip(value, 0, 1)), slopes * weights
+        return float(np.clip(value, *self.bounds)), slopes * weights
 
     @cached_property
     def _as_given(self) -> tuple[float, FloatArray]:
@@ -151,6 +151,33 @@ class RankedArea(Ranking):
 
     def parts(self) -> IntArray:
         return self.positive.astype(np.intp)
+
+
+def _gini(area: Any) -> Any:
+    return 2 * area - 1
+
+
+@dataclass(frozen=True, eq=False)
+class RankedGini(RankedArea):
+    """Twice the area, less 1."""
+
+    bounds: tuple[float, float] = (-1.0, 1.0)
+
+    @property
+    def link(self) -> Link:
+        return _gini
+
+    def unlinked(self) -> Any:
+        return RankedArea(self.positive, self.score, self.weights)
+
+    def _with_slopes(
+        self, positives: FloatArray, negatives: FloatArray
+    ) -> tuple[float, FloatArray, FloatArray]:
+        area, of_positives, of_negatives = super()._with_slopes(positives, negatives)
+        return _gini(area), 2 * of_positives, 2 * of_negatives
+
+    def values(self, counts: IntArray) -> FloatArray:
+        return np.asarray(_gini(super().values(counts)))
 
 
 class RankedPrecision(Ranking):

@@ -1,16 +1,19 @@
 """Metrics for numeric predictions."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from geinfer.arrays import AnyArray, FloatArray
+from geinfer.arrays import AnyArray, BoolArray, FloatArray
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import NUMBERS
 from geinfer.errors import InputError
 from geinfer.options import check_number, check_share
 from geinfer.stats.metrics.base import (
+    NON_NEGATIVE,
+    UNBOUNDED,
     Binder,
     Metric,
     PointwiseMetric,
@@ -31,6 +34,27 @@ def _residuals(data: Observations) -> FloatArray:
 
 def _quantile(labels: FloatArray, weights: FloatArray, level: float) -> float:
     return float(np.quantile(labels, level, weights=weights, method="inverted_cdf"))
+
+
+def _refuse(data: Observations, fault: str, broken: Callable[[FloatArray], BoolArray]) -> None:
+    """`fault` says what is wrong with the `{role}` on rows that are `broken`."""
+    problems = [
+        RowFault.of(fault.format(role=role), marked, ". Correct them, or use mse or mae.")
+        for role, column in (("y_true", data.y_true), ("y_pred", data.y_pred))
+        if (marked := broken(present(column))).any()
+    ]
+    if problems:
+        raise InputError(*problems)
+
+
+def _ratio(means: AnyArray) -> AnyArray:
+    return np.asarray(means[..., 0] / means[..., 1])
+
+
+def ratio_of_means(above: FloatArray, below: FloatArray, weights: FloatArray) -> FunctionOfMeans:
+    """The mean of one column over that of another, where neither is negative."""
+    formula = Formula(_ratio, NON_NEGATIVE, own_interval="unseen_unit")
+    return FunctionOfMeans(formula, np.column_stack([above, below]), weights, (above, below))
 
 
 class SquaredError(PointwiseMetric):
@@ -114,6 +138,114 @@ class AbsolutePercentageError(PointwiseMetric):
         return "it divides by the label, which is 0 there. Use mae instead"
 
 
+class SymmetricPercentageError(PointwiseMetric):
+    """The mean of 2 |y - prediction| / (|y| + |prediction|), as a fraction.
+
+    From 0 to 2. Lower is better. Times 100 it is the M4 competition's sMAPE. A row whose label and
+    prediction are both 0 counts as no error.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="smape")
+    >>> round(result.point, 3)
+    0.449
+    """
+
+    name = "smape"
+    need = NUMBERS
+    bounds = (0.0, 2.0)
+
+    def _losses(self, data: Observations) -> FloatArray:
+        sizes = np.abs(present(data.y_true)) + np.abs(present(data.y_pred))
+        return np.where(sizes > 0, 2 * (np.abs(_residuals(data)) / sizes), 0)
+
+    def constant_predictions(self, data: Observations) -> list[Observations]:
+        # The best constant has no closed form, so the labels' deciles are tried.
+        labels, weights = present(data.y_true), weights_of(data)
+        deciles = {_quantile(labels, weights, tenths / 10) for tenths in range(1, 10)}
+        return [replace(data, y_pred=np.full(data.n, each)) for each in deciles]
+
+
+class WeightedPercentageError(Metric):
+    """The sum of |y - prediction| over the sum of |y|, as a fraction.
+
+    From 0 up. Lower is better. Unlike mape, it allows labels of 0.
+
+    >>> import geinfer as gi
+    >>> gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="wape").point
+    0.5
+    """
+
+    name = "wape"
+    need = NUMBERS
+    outlier = LINEAR_OUTLIER
+
+    def binder(self, first: Observations) -> Binder:
+        return self._ratio
+
+    def row_losses(self, data: Observations) -> FloatArray:
+        return np.abs(_residuals(data))
+
+    def _statistic(self, data: Observations) -> FunctionOfMeans:
+        return self._means(self._ratio, data)
+
+    def _ratio(self, data: Observations) -> FunctionOfMeans:
+        return ratio_of_means(self.row_losses(data), np.abs(present(data.y_true)), weights_of(data))
+
+    def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
+        return _quantile(labels, weights, 0.5)
+
+    def _why_undefined(self, data: Observations) -> str:
+        return "every label is 0. Use mae instead"
+
+
+class MeanError(PointwiseMetric):
+    """The mean of prediction - y, which is above 0 for a model that predicts too high.
+
+    Any number, in the labels' units. The ideal is 0.
+
+    >>> import geinfer as gi
+    >>> gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="bias").point
+    0.5
+    """
+
+    name = "bias"
+    need = NUMBERS
+    higher_is_better = None
+    ideal = 0.0
+    bounds = UNBOUNDED
+    outlier = LINEAR_OUTLIER
+
+    def _losses(self, data: Observations) -> FloatArray:
+        errors: FloatArray = present(data.y_pred) - present(data.y_true)
+        return errors
+
+    def constant_predictions(self, data: Observations) -> list[Observations]:
+        return []  # The labels' own mean has no bias by construction.
+
+
+class RootMeanSquaredLogError(PointwiseMetric):
+    """The square root of the mean of (log(1 + y) - log(1 + prediction))^2, in natural logs.
+
+    From 0 up. Lower is better. Labels and predictions must be above -1.
+
+    >>> import geinfer as gi
+    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="rmsle")
+    >>> round(result.point, 3)
+    0.384
+    """
+
+    name = "rmsle"
+    need = NUMBERS
+    link = staticmethod(np.sqrt)
+
+    def _losses(self, data: Observations) -> FloatArray:
+        _refuse(data, "rmsle needs numbers above -1, but {role} is not", lambda x: x <= -1)
+        return np.square(np.log1p(present(data.y_true)) - np.log1p(present(data.y_pred)))
+
+    def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
+        return float(np.expm1(np.average(np.log1p(labels), weights=weights)))
+
+
 @dataclass(frozen=True)
 class Huber(PointwiseMetric):
     """Huber's loss: r^2 / 2 for residuals r up to `delta`, and delta (|r| - delta / 2) beyond.
@@ -193,18 +325,9 @@ class PoissonDeviance(PointwiseMetric):
     def _losses(self, data: Observations) -> FloatArray:
         from scipy.special import kl_div
 
+        fault = "poisson_deviance needs counts or rates, but {role} is negative"
+        _refuse(data, fault, lambda x: x < 0)
         observed, expected = present(data.y_true), present(data.y_pred)
-        problems = [
-            RowFault.of(
-                f"poisson_deviance needs counts or rates, but {role} is negative",
-                column < 0,
-                ". Correct them, or use mse or mae.",
-            )
-            for role, column in (("y_true", observed), ("y_pred", expected))
-            if (column < 0).any()
-        ]
-        if problems:
-            raise InputError(*problems)
         losses: FloatArray = np.maximum(2 * kl_div(observed, expected), 0)
         return losses
 

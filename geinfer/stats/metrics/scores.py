@@ -1,17 +1,17 @@
 """Metrics of predicted probabilities, and of scores that rank the rows."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from geinfer.arrays import FloatArray
+from geinfer.arrays import BoolArray, FloatArray
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import PROBABILITIES, SCORES
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.options import Average, check_share
-from geinfer.stats.metrics import ranks
+from geinfer.stats.metrics import cut_offs, ranks
 from geinfer.stats.metrics.base import (
     UNIT_RANGE,
     ClassMetric,
@@ -118,7 +118,11 @@ class RankMetric(ClassMetric):
 
     need = SCORES
     ranks_rows = True
-    ranking: ClassVar[type[ranks.Ranking]]
+
+    @abstractmethod
+    def _ranking(
+        self, positive: BoolArray, score: FloatArray, weights: FloatArray
+    ) -> ranks.Ranking: ...
 
     def _statistic(self, data: Observations) -> Statistic:
         average = self.averaging(data)
@@ -158,7 +162,7 @@ class RankMetric(ClassMetric):
                 f"{self.name} is undefined here: it needs rows of both classes, and {quantity} "
                 f"row is labelled {name!r}."
             )
-        return self.ranking(positive, score_of(data, code, self.name), weights)
+        return self._ranking(positive, score_of(data, code, self.name), weights)
 
 
 class AreaUnderCurve(RankMetric):
@@ -173,8 +177,12 @@ class AreaUnderCurve(RankMetric):
     """
 
     name = "auc"
-    ranking = ranks.RankedArea
     compares_pairs = True
+
+    def _ranking(
+        self, positive: BoolArray, score: FloatArray, weights: FloatArray
+    ) -> ranks.Ranking:
+        return ranks.RankedArea(positive, score, weights)
 
     def averaging(self, data: Observations) -> Average:
         # Each of two classes has the same AUC, so neither need be named.
@@ -184,11 +192,94 @@ class AreaUnderCurve(RankMetric):
 
     def notes(self, data: Observations, point: float) -> Iterator[str]:
         yield from super().notes(data, point)
-        if point < _LOOKS_REVERSED:
+        low, high = self.bounds
+        if point < low + _LOOKS_REVERSED * (high - low):
             yield (
                 "The AUC is below 0.5, so the scores look reversed. Check that they rise with the "
                 "positive class; they have not been flipped."
             )
+
+
+class Gini(AreaUnderCurve):
+    """2 AUC - 1, which credit scoring also calls the accuracy ratio or Somers' D.
+
+    From -1 to 1, and 0 for a guess. Higher is better.
+
+    >>> import geinfer as gi
+    >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="gini").point
+    0.5
+    """
+
+    name = "gini"
+    bounds = (-1.0, 1.0)
+    compares_pairs = False
+
+    def _ranking(
+        self, positive: BoolArray, score: FloatArray, weights: FloatArray
+    ) -> ranks.Ranking:
+        return ranks.RankedGini(positive, score, weights)
+
+
+def _evened(positive: BoolArray, weights: FloatArray) -> FloatArray:
+    """Weights under which a typical row of each class weighs the same, as a pseudo-row does.
+
+    No rate within a class changes.
+    """
+    typical = np.bincount(positive, weights**2) / np.bincount(positive, weights)
+    overall = (weights**2).sum() / weights.sum()
+    return np.asarray(weights / typical[positive.astype(np.intp)] * overall)
+
+
+class KolmogorovSmirnov(RankMetric):
+    """The largest distance, over all cut-offs, between the true and the false positive rate.
+
+    From 0 to 1. Higher is better. It is the two-sample statistic, so it is the same for reversed
+    scores. Taking the largest flatters a small sample, and the interval reaches lower for that.
+
+    >>> import geinfer as gi
+    >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="ks").point
+    0.5
+    """
+
+    name = "ks"
+    fewest_per_class = 10
+
+    def _ranking(
+        self, positive: BoolArray, score: FloatArray, weights: FloatArray
+    ) -> ranks.Ranking:
+        return cut_offs.WidestGap(positive, score, _evened(positive, weights))
+
+
+@dataclass(frozen=True)
+class RecallAtSpecificity(RankMetric):
+    """The highest recall of any cut-off whose specificity is at least `specificity`.
+
+    From 0 to 1. Higher is better. Tied scores are never split, so a real cut-off attains it. The
+    interval allows for that cut-off being estimated from the same rows.
+
+    >>> import geinfer as gi
+    >>> metric = "recall_at_specificity(specificity=0.9)"
+    >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric=metric).point
+    0.5
+    """
+
+    specificity: float = 0.9
+    name = "recall_at_specificity"
+    fewest_per_class = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_share("specificity", self.specificity)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}(specificity={float(self.specificity)!r})"
+
+    def _ranking(
+        self, positive: BoolArray, score: FloatArray, weights: FloatArray
+    ) -> ranks.Ranking:
+        weights = _evened(positive, weights)
+        return cut_offs.RecallWithin(positive, score, weights, allowed=1 - self.specificity)
 
 
 class AveragePrecision(RankMetric):
@@ -205,5 +296,9 @@ class AveragePrecision(RankMetric):
     """
 
     name = "average_precision"
-    ranking = ranks.RankedPrecision
     fewest_per_class = 10
+
+    def _ranking(
+        self, positive: BoolArray, score: FloatArray, weights: FloatArray
+    ) -> ranks.Ranking:
+        return ranks.RankedPrecision(positive, score, weights)
