@@ -75,6 +75,7 @@ def _optimism(
     rest = bind(metric, data.take(~flagged), options.average_over)
     gap = sample_of(difference(whole, rest, np.flatnonzero(~flagged)), data, options.seed)
     whole_is_simple = gap.simple and data.weight is None and data.strata is None
+    whole_is_simple &= data.proxy is None
     sign = 1 if metric.higher_is_better else -1
 
     def ends(level: Level) -> Ends:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import filterfalse
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from geinfer.data.outcomes import (
     VALUES,
 )
 from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.proxy import bind_corrected, labelled_rows, proxy_use
 from geinfer.notes import Fact, facts_of, in_words
 from geinfer.options import AverageOver, Options
 from geinfer.records.audit import Audit, not_checked
@@ -58,16 +59,18 @@ class Undeclared(Fact):
 
 def bind(metric: Metric, data: Observations, average_over: AverageOver = "rows") -> Statistic:
     """The statistic to estimate, with its rows in the order of `data`."""
-    metric = metric.settled(data)
+    metric = metric.settled(labelled_rows(data))
     if data.weight is not None and not data.weight.any():
         raise NotEstimableError("Every row has a weight of zero.")
     if average_over == "groups":
         if data.group is None:
             raise InputError("average_over='groups' needs group=, to say what the groups are.")
-        return metric.bind(equally_weighted(data, data.group))
-    if average_over == "strata":
-        return _mean_over_strata(metric, data)
-    return metric.bind(data)
+        data = equally_weighted(data, data.group)
+
+    def plain(metric: Metric, rows: Observations) -> Statistic:
+        return _mean_over_strata(metric, rows) if average_over == "strata" else metric.bind(rows)
+
+    return plain(metric, data) if data.proxy is None else bind_corrected(metric, data, plain)
 
 
 def sample_of(statistic: Statistic, data: Observations, seed: int) -> Sample:
@@ -117,18 +120,19 @@ def estimate_risk(
     independence: Audit | None = None,
 ) -> GEEstimate:
     """Estimate one metric. Summaries, slices and comparisons all come through here."""
-    metric = metric.settled(data)
+    known = labelled_rows(data)
+    metric = metric.settled(known)
     statistic = bind(metric, data, options.average_over)
     sample = sample_of(statistic, as_declared(data), options.seed)
     inference = infer(sample, options)
     if _allowed_for(data):
         _allow_for(sample_of(statistic, data, options.seed), inference, options)
-    notes = [*metric.notes(data, sample.point), *data.undeclared.values(), *inference.notes]
+    notes = [*metric.notes(known, sample.point), *data.undeclared.values(), *inference.notes]
     losses = None
     if per_row := metric.per_row:
         rows = statistic.row_values()
-        rows = per_row.losses(data) if rows is None else rows
-        losses = loss_distribution(rows, data.weight, is_score=bool(metric.higher_is_better))
+        rows = per_row.losses(known) if rows is None else rows
+        losses = loss_distribution(rows, known.weight, is_score=bool(metric.higher_is_better))
     audit = not_checked(_NO_TRAINING_DATA) if independence is None else independence
     inference.notes = notes
     return record_of(metric, data, sample, inference, options, audit, losses)
@@ -186,6 +190,7 @@ def record_of(
         threshold=data.threshold,
         prevalence=data.prevalence,
         losses=losses,
+        proxy=None if data.proxy is None else proxy_use(cast(Sample, sample), data),
     )
 
 

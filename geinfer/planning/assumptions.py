@@ -12,7 +12,7 @@ from geinfer.errors import InputError
 from geinfer.options import Options, check_number
 from geinfer.planning import power as powers
 from geinfer.records.comparison import Comparison, Pair
-from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution
+from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution, ProxyUse
 from geinfer.stats.designs.serial import DRIFT_DF
 from geinfer.stats.intervals.method import Level
 from geinfer.stats.intervals.recommended import BETA_METHOD, BINOMIAL_METHODS, PSEUDO_GROUP_METHOD
@@ -53,6 +53,27 @@ class Shape:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pool:
+    """A pilot's rows, which all have a proxy, and of which more can be labelled."""
+
+    rows: int
+    units: int
+    units_per_label: float
+    least_variance: float
+    """That of the estimate with every row labelled."""
+
+    def labelled_units(self, labels: int) -> float:
+        """How many rows, groups or times so many labels lie among."""
+        return min(labels * self.units_per_label, self.units * max(labels / self.rows, 1))
+
+    def variance(self, labels: int, residual: float) -> float:
+        """`residual` is the variance of what the proxy misses. Past the pool, it grows too."""
+        if labels >= self.rows:
+            return self.least_variance * self.rows / labels
+        return self.least_variance + residual * (1 / labels - 1 / self.rows)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Assumed:
     """One independent row's distribution, and how far real rows fall short of independence."""
 
@@ -75,6 +96,8 @@ class Assumed:
     most_df: float = math.inf
     design_effect: float = 1.0
     group_size: float | None = None
+    pool: Pool | None = None
+    """Set where the plan is for labels. `sd` is then that of what the proxy misses."""
     source: str = ""
     notes: tuple[str, ...] = ()
 
@@ -128,6 +151,8 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
     """The pilot's result and design, allowing for its having seen too little variation by luck."""
     assumed = as_seen(pilot)
     rows = pilot.n / assumed.design_effect
+    if isinstance(pilot, GEEstimate) and pilot.proxy is not None:
+        rows = pilot.proxy.n_labelled
     if assumed.rate is not None:
         assumed = replace(assumed, rate_rows=rows)
     if assumed.disagreement is not None:
@@ -168,6 +193,8 @@ def as_seen(pilot: GEEstimate | Pair) -> Assumed:
             "The pilot's units are crossed, so its precision depends on which kind grows. Run it "
             "with only that one as group= or time=, which holds the other fixed."
         )
+    if isinstance(pilot, GEEstimate) and pilot.proxy is not None:
+        return _with_a_proxy(pilot, pilot.proxy)
     effective_n = pilot.effective_n or pilot.n_units
     assumed = Assumed(
         design_effect=max(pilot.n / effective_n, 1.0),
@@ -196,6 +223,31 @@ def as_seen(pilot: GEEstimate | Pair) -> Assumed:
     return replace(assumed, shape=shape, unseen=(unseen[0], unseen[1]))
 
 
+def _with_a_proxy(pilot: GEEstimate, use: ProxyUse) -> Assumed:
+    """More of the pilot's own rows are to be labelled, in the way that its labelled ones were."""
+    if pilot.interval is None or pilot.std_error is None or use.least_std_error is None:
+        raise InputError("The pilot has no interval to plan from; its notes say why.")
+    if use.n_labelled == pilot.n:
+        raise InputError("Every row of the pilot is labelled. Run it without proxy= to plan.")
+    least, units = use.least_std_error**2, use.n_units_labelled
+    residual = max(pilot.std_error**2 - least, 0) / (1 / use.n_labelled - 1 / pilot.n)
+    most_df = DRIFT_DF if pilot.design == "serial" else math.inf
+    down, up = _unseen_rows(pilot, min(most_df, max(units - 1, 1))) * units
+    return Assumed(
+        mean=pilot.point,
+        sd=math.sqrt(residual),
+        unseen=(down, up),
+        most_df=most_df,
+        pool=Pool(
+            rows=pilot.n,
+            units=pilot.n_units,
+            units_per_label=units / use.n_labelled,
+            least_variance=least,
+        ),
+        source=f" in what the proxy misses, from a pilot of {counted(use.n_labelled, 'label')}",
+    )
+
+
 def _unseen_rows(pilot: GEEstimate | Pair, most_df: float) -> FloatArray:
     """The steps that would widen Student's interval to the pilot's own, at each end."""
     steps = np.zeros(2)
@@ -222,6 +274,8 @@ def with_groups(
     """Put the design that was given in place of the pilot's, if any."""
     if design_effect is None and group_size is None and icc is None:
         return assumed
+    if assumed.pool is not None:
+        raise InputError("A pilot with proxy= is planned under its own design. Give it group=.")
     if group_size is not None:
         check_number("group_size", group_size)
         if group_size < 1:

@@ -9,6 +9,7 @@ import numpy as np
 
 from geinfer.arrays import FloatArray
 from geinfer.errors import InputError
+from geinfer.estimators.proxy import FEWEST_LABELS
 from geinfer.options import Alternative, Options, check_count, check_number
 from geinfer.planning import power as powers
 from geinfer.planning.assumptions import Assumed, as_seen
@@ -215,6 +216,8 @@ class Planner:
     def _fewest_rows(self) -> int:
         if self.assumed.group_size:
             return math.ceil(2 * self.assumed.group_size)
+        if self.assumed.pool:
+            return FEWEST_LABELS
         return 1 if self.assumed.sd is None else 2
 
     @property
@@ -228,15 +231,19 @@ class Planner:
         return bool(self.assumed.group_size) or math.isfinite(self.assumed.most_df)
 
     def _df(self, n: int) -> float:
-        return min(max(n / (self.assumed.group_size or 1) - 1, 1), self.assumed.most_df)
+        pool = self.assumed.pool
+        units = pool.labelled_units(n) if pool else n / (self.assumed.group_size or 1)
+        return min(max(units - 1, 1), self.assumed.most_df)
 
     def _std_error(self, n: int) -> float:
+        if pool := self.assumed.pool:
+            return math.sqrt(pool.variance(n, (self.assumed.sd or 0) ** 2 * self._effect))
         return (self.assumed.sd or 0) * math.sqrt(self._effect / n)
 
     def _padded(self, n: int, side: int) -> tuple[float, float]:
         """How far an unseen row or group moves one end outward, and the standard error there."""
         assumed, std_error, level = self.assumed, self._std_error(n), Level(self.options.tail)
-        rows = n / assumed.design_effect
+        rows = assumed.pool.labelled_units(n) if assumed.pool else n / assumed.design_effect
         if assumed.bounds is None or assumed.mean is None:
             size = assumed.unseen[side]
             if assumed.shape is not None:
@@ -265,7 +272,13 @@ class Planner:
                     f"Intervals from fewer than {_FEW_GROUPS} groups can be too narrow; prefer "
                     "more groups, even if they are smaller."
                 )
+        if (pool := assumed.pool) and n > pool.rows:
+            assumed = assumed.noting(
+                f"Labelling all the pilot's {pool.rows:,} rows is not enough, so this is for a "
+                "larger test set, labelled whole."
+            )
         return SampleSize(
+            n_with_proxy=max(pool.rows, n) if pool else None,
             n=n,
             n_groups=groups,
             confidence_level=self.options.confidence_level,
@@ -282,6 +295,8 @@ def rows_to_settle(pilot: GEEstimate, threshold: float, power: float = USUAL_POW
 
     That is the side where the pilot's point lies, taken as the truth. None without a plan.
     """
+    if pilot.proxy is not None:
+        return None  # More labels would settle it, and those are not more rows.
     side = "below" if pilot.point < threshold else "above"
     try:
         options = Options(confidence_level=pilot.confidence_level)

@@ -1,6 +1,6 @@
 """An estimate of risk with its intervals, its rows, and what is known of its independence."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
@@ -53,6 +53,37 @@ class LossDistribution:
         if self.worst_1_percent_share is not None:
             parts.append(f"{self.worst_1_percent_share:.0%} of the total in the largest 1% of rows")
         return ", ".join(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProxyUse:
+    """What a proxy, such as a judge's grade, did for an estimate."""
+
+    n_labelled: int
+    n_units_labelled: int
+    """The rows, groups or times among which the labels lie."""
+    point: float | None
+    """The metric with the proxy taken as true; None where that leaves it undefined."""
+    bias: float | None
+    """That figure less the estimate."""
+    labels_alone: float
+    """The metric of the labelled rows."""
+    weight: float
+    """How far the proxy was relied on, from 0 to 1."""
+    random: bool
+    """False if the labelled rows are plainly not a random sample. There is then no interval."""
+    labels_saved: int | None = None
+    """How many more labels the same standard error would take without the proxy."""
+    least_std_error: float | None = None
+    """About what the standard error would be with every row labelled."""
+
+    def in_words(self, write: Callable[[float], str]) -> Iterator[tuple[str, str]]:
+        """Lines for a printed estimate."""
+        if self.point is not None and self.bias is not None:
+            yield "proxy alone", f"{write(self.point)}, a bias of {write(self.bias)}"
+        yield "labels alone", f"{write(self.labels_alone)}, on {counted(self.n_labelled, 'row')}"
+        if self.labels_saved is not None:
+            yield "labels saved", f"about {self.labels_saved:,}, at a weight of {self.weight:.2f}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -116,6 +147,8 @@ class GEEstimate(Record):
     n_train: int | None = None
     n_fits: int | None = None
     losses: LossDistribution | None = None
+    proxy: ProxyUse | None = None
+    """Set under ``proxy=``, where `losses` and `effective_n` are of the labelled rows."""
     rows: RowCounts | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """Which column took each role."""
@@ -158,7 +191,7 @@ class GEEstimate(Record):
         blocks: list[Block] = [
             verdict_line(self.independence),
             Table(("", heading, "method"), intervals),
-            Facts(list(self._facts())),
+            Facts([*self._facts(), *(self.proxy.in_words(write) if self.proxy else ())]),
         ]
         if self.leak_effect is not None:
             blocks += self.leak_effect._document().blocks
@@ -200,7 +233,9 @@ class GEEstimate(Record):
             words += f", {counted(self.n_strata, 'stratum', 'strata')}"
         if self.design in ("clustered", "crossed") or self.n_strata is not None:
             words += f", averaged over {self.average_over}"
-        if self.effective_n is not None and round(self.effective_n) != self.n:
+        if self.proxy is not None:
+            words += f"; {self.proxy.n_labelled:,} labelled"
+        elif self.effective_n is not None and round(self.effective_n) != self.n:
             words += f"; effective sample size {self.effective_n:,.0f}"
         return words
 
@@ -212,6 +247,8 @@ class GEEstimate(Record):
             yield f"the standard error {self.std_error!r} is negative"
         if not 1 <= self.n_units <= self.n:
             yield f"n_units ({self.n_units}) is not between 1 and n ({self.n})"
+        if self.proxy is not None and not 1 <= self.proxy.n_labelled <= self.n:
+            yield f"n_labelled ({self.proxy.n_labelled}) is not between 1 and n ({self.n})"
         if self.n_resamples_undefined > self.n_resamples:
             yield "more replicates are undefined than were drawn"
         for name, interval in zip(("interval", "clt", "bootstrap"), self._intervals(), strict=True):

@@ -49,6 +49,8 @@ class SampleSize(Record):
     design_effect: float = 1.0
     """The rows that are as informative as one independent row."""
     n_groups: int | None = None
+    n_with_proxy: int | None = None
+    """From a pilot with a proxy, the rows that need one. `n` is then how many of them to label."""
     notes: tuple[str, ...] = ()
 
     def __int__(self) -> int:
@@ -66,6 +68,8 @@ class SampleSize(Record):
 
     def _document(self) -> Document:
         rows = counted(self.n, "test row")
+        if self.n_with_proxy is not None:
+            rows = f"{counted(self.n, 'labelled row')}, of {self.n_with_proxy:,} with a proxy,"
         if self.n_groups is not None:
             rows += f" in {counted(self.n_groups, 'group')}"
         asked = self.width or self.difference or self.threshold or 0

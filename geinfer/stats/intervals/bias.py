@@ -17,7 +17,7 @@ _FOUND = 0.5
 
 def bias_of(sample: BaseSample) -> float:
     """The estimate's bias under its design. Raises `NoIntervalError` where it can't be judged."""
-    if sample.statistic.own_interval is not None:
+    if sample.statistic.own_interval not in (None, "proxy"):
         return 0.0
     size, thin, parts = sample.statistic.bias
     # Each thin part can hide a bias of 1/parts, against a standard error of order 1/sqrt(parts).

@@ -75,7 +75,7 @@ GUARANTEES: tuple[IntervalMethod, ...] = tuple(
     IntervalMethod(
         name.lower().replace(" ", "_"),
         "the mean of a bounded loss (give bounds= for your own values) over independent rows, or "
-        "over groups with average_over='groups', and no weights, strata or time",
+        "over groups with average_over='groups', and no weights, strata, time or proxy",
         lambda sample: sample.unit_means() is not None,
         partial(_ends, lower_bound, name),
     )

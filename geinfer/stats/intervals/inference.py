@@ -101,6 +101,9 @@ class Attempts:
 def infer(sample: BaseSample, options: Options) -> Inference:
     """Compute the intervals that the options ask for, and say why any is missing."""
     result = Inference(point=sample.point)
+    if (reason := sample.objection) is not None:
+        result.notes.append(NoInterval(names=("recommended", "CLT", "bootstrap"), reason=reason))
+        return result
     attempts = Attempts(sample.statistic.bounds, options)
     try:
         spread = sample.spread

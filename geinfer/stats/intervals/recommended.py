@@ -23,6 +23,7 @@ from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.bias import allowing_for, bias_of
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.method import Ends, Level, crossing
+from geinfer.stats.intervals.proxy import PROXY
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 from geinfer.stats.intervals.unseen import reach
 from geinfer.stats.metrics.statistic import Padded
@@ -254,7 +255,7 @@ R2: IntervalMethod = IntervalMethod(
 )
 
 
-RECOMMENDED = (AUC, R2, PSEUDO_GROUP, PSEUDO_ROW, UNSEEN_UNIT)
+RECOMMENDED = (AUC, R2, PROXY, PSEUDO_GROUP, PSEUDO_ROW, UNSEEN_UNIT)
 """The first of these that suits a sample is used."""
 
 

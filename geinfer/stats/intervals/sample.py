@@ -78,6 +78,15 @@ class BaseSample(ABC):
         return replace(spread, variance=0.0, robust_variance=0.0, skew=0.0)
 
     @property
+    def objection(self) -> str | None:
+        """Why no interval of any kind holds: the rows that correct a proxy were not random."""
+        try:
+            _ = self.statistic.own_interval == "proxy" and self.statistic.bias
+        except NoIntervalError as reason:
+            return str(reason)
+        return None
+
+    @property
     def std_error(self) -> float:
         """The textbook standard error."""
         return float(np.sqrt(self.spread.variance))
@@ -126,7 +135,7 @@ class BaseSample(ABC):
     def group_means(self) -> GroupMeans:
         """Of a bounded statistic: each unit's own value, to first order, scaled to [0, 1]."""
         of = partial(_group_means, self.point, self.statistic.bounds)
-        return GroupMeans.merged(self._groups().map(of).gather("Variance"))
+        return GroupMeans.merged(self.groups().map(of).gather("Variance"))
 
     def class_units(self) -> list[float]:
         """For a ranking, the effective number of units with positive rows, then negative ones."""
@@ -172,7 +181,7 @@ class BaseSample(ABC):
     def _spread_of(self, units: Partitioned[Influences]) -> Spread:
         """What the design concludes from these influences."""
 
-    def _groups(self) -> Partitioned[Influences]:
+    def groups(self) -> Partitioned[Influences]:
         """The units that may fail whole."""
         return self.unit_influences()
 
@@ -284,7 +293,7 @@ class Sample(BaseSample):
         (whole,) = units.gather("Variance")
         return self.design.spread(*whole)
 
-    def _groups(self) -> Partitioned[Influences]:
+    def groups(self) -> Partitioned[Influences]:
         if self.design.name != "crossed":
             return self.unit_influences()
         return InMemory(Influences(*self.design.blocks(self.influence, self.leverage)))
