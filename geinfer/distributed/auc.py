@@ -134,7 +134,11 @@ def area_sample(
     metric: Metric, rows: BoundPartitions, seed: int
 ) -> tuple[AreaSample, tuple[str, ...]]:
     """Deal the rows into bands, and total each. The notes are on the groups' labels."""
-    if not metric.compares_pairs or metric.averaging(rows.stand_ins) != "binary":
+    if (
+        not metric.compares_pairs
+        or metric.bounds != (0, 1)
+        or metric.averaging(rows.stand_ins) != "binary"
+    ):
         raise unsupported("Of the rank metrics, only the AUC of one class is supported")
     scored = rows.frames.map(partial(_scored, rows.observer))
     n_parts = len(scored)

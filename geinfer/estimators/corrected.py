@@ -106,6 +106,8 @@ class Corrected(Statistic):
     """Where the three are plain means of which the metric is a function: `truth` with that link."""
     objection: str | None = None
     """Why the labelled rows can't be a random sample, if they can't."""
+    group_reach: tuple[float, float] | None = None
+    """With groups: how far down and up the proxy could mislead on one that has no label."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bounds", (self.linked or self.truth).bounds)
@@ -202,17 +204,21 @@ class Corrected(Statistic):
         return self.truth.can_pad and self.judged.can_pad
 
     def padded(self, weight: float) -> tuple[Padded, Padded]:
-        """The extreme row is one on which the proxy is as wrong as it can be."""
-        truth, judged = self.truth, self.judged
-        same_share = weight * judged.weight_totals.total / truth.weight_totals.total
+        """A row on which the proxy is as wrong as it can be, or a group that fails whole."""
+        truth, judged, totals = self.truth, self.judged, self.truth.weight_totals
+        row = weight if self.group_reach is None else min(weight, totals.squares / totals.total)
+        own, opposite = truth.padded(row), judged.padded(row)[::-1]
 
-        def end(own: Padded, opposite: Padded) -> Padded:
-            move = own.value - truth.value() - self.weight * (opposite.value - judged.value())
+        def end(side: int) -> Padded:
+            move = own[side].value - truth.value()
+            move -= self.weight * (opposite[side].value - judged.value())
+            if self.group_reach is not None:
+                whole = truth.bounds[side] - truth.value() + self.slope * self.group_reach[side]
+                move = max(move, whole * weight / (totals.total + weight), key=abs)
             moved = self._plain + move
-            return own._replace(value=float(self._linked(moved)) if self.link else moved)
+            return own[side]._replace(value=float(self._linked(moved)) if self.link else moved)
 
-        (lowest, highest), (least, most) = truth.padded(weight), judged.padded(same_share)
-        return end(lowest, most), end(highest, least)
+        return end(0), end(1)
 
     @cached_property
     def _plain(self) -> float:

@@ -55,7 +55,10 @@ def leak_effect(
         )
     optimism, interval = None, None
     if metric.higher_is_better is None:
-        notes.append("Optimism needs to know which way is better: give higher_is_better=.")
+        remedy = ": give higher_is_better=."
+        if metric.built_in:
+            remedy = f", and {metric.name} has no direction: compare the two estimates."
+        notes.append(f"Optimism needs to know which way is better{remedy}")
     elif on_unflagged is not None:
         optimism, interval, reasons = _optimism(metric, data, flagged, options)
         notes += reasons

@@ -1,7 +1,7 @@
 """Binding a metric to rows that all have a proxy, of which a random few have the true label."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -28,6 +28,8 @@ FEWEST_LABELS = 10
 # In standard errors. A random sample goes this far on one of its traits about once in 1,000.
 _PLAINLY = 3.7
 _CLASSES_CHECKED = 4
+_SLOPES_TRIED = 21
+_USUAL_LEVEL = Level(0.025)
 _ROUNDING = 1e-12
 _NOT_RANDOM = (
     "the labelled rows are not a random sample, since the proxy plainly differs between them and "
@@ -71,6 +73,7 @@ def bind_corrected(
     if truth.link is not None and truth.link is judged.link is everywhere.link:
         plain = truth.unlinked(), judged.unlinked(), everywhere.unlinked()
         found = Corrected(labelling, *plain, 0.0, linked=truth)
+    found = replace(found, group_reach=_group_reach(found, data.groups))
     units = _labelled_units(data)
     traits = [found.everywhere.influence(), *_traits(data, labelling.weights)]
     chosen = any(_is_plainly_chosen(trait, labelling, units) for trait in traits)
@@ -118,7 +121,7 @@ def corrected_test(first: Sample, second: Sample, method: str = "auto") -> Paire
     return Inverted(
         point=gap.point,
         bounds=plain.bounds,
-        method=recommended_ends(gap, Level(0.025), method).method,
+        method=recommended_ends(gap, _USUAL_LEVEL, method).method,
         method_ends=lambda level: recommended_ends(gap, level, method),
     )
 
@@ -201,7 +204,33 @@ def _tuned(found: Corrected, units: IntArray | None) -> float:
     if (variance := dot(spread, spread)) <= (_ROUNDING * scale) ** 2:
         return 0.0
     slope = dot(true, judged) / variance * (1 - 1 / len(spread))
-    return float(np.clip(slope, 0, 1 / (1 - found.truth.n / found.n)))
+    slope = float(np.clip(slope, 0, 1 / (1 - found.truth.n / found.n)))
+    if units is None or found.group_reach is None or not found.can_pad:
+        return slope
+    # With few groups labelled, allowing for a misjudged one can cost more than the proxy saves.
+    slopes, count = np.linspace(0, slope, _SLOPES_TRIED), len(np.unique(units[labelling.rows]))
+    variances = np.maximum(
+        dot(true, true) - 2 * slopes * dot(true, judged) + slopes**2 * variance, 0
+    )
+    room = np.subtract(found.truth.bounds, found.truth.value())
+    steps = np.abs(room + np.outer(slopes, found.group_reach)) / (count + 1)
+    widths = (steps + _USUAL_LEVEL.quantile() * np.sqrt(variances[:, None] + steps**2)).sum(axis=1)
+    return float(slopes[widths.argmin()])
+
+
+def _group_reach(found: Corrected, groups: Sequence[IntArray]) -> tuple[float, float] | None:
+    """The proxy's most extreme groups, as far as groups go unlabelled. Others show their errors."""
+    if not groups:
+        return None
+    influence, leverage = found.everywhere.influence(), found.everywhere.leverage()
+    down = up = 0.0
+    for codes in groups:
+        shares = np.bincount(codes, leverage) / leverage.sum()
+        deviations = np.bincount(codes, influence)[shares > 0] / shares[shares > 0]
+        unlabelled = float(shares[np.bincount(codes, found.labelling.labelled) == 0].sum())
+        down = min(down, -unlabelled * float(deviations.max()))
+        up = max(up, -unlabelled * float(deviations.min()))
+    return down, up
 
 
 def _traits(data: Observations, weights: FloatArray) -> Iterator[FloatArray]:

@@ -189,6 +189,7 @@ def record_of(
         positive=positive_class(data),
         threshold=data.threshold,
         prevalence=data.prevalence,
+        horizon=data.horizon,
         losses=losses,
         proxy=None if data.proxy is None else proxy_use(cast(Sample, sample), data),
     )

@@ -141,6 +141,8 @@ class GEEstimate(Record):
     """The probability or score at or above which a row was predicted positive, if one was given."""
     prevalence: float | None = None
     """The share of positives to which the rows were reweighted, if one was given."""
+    horizon: float | None = None
+    """For a censored outcome, the time by which the risk is judged."""
     n_resamples: int = 0
     n_resamples_undefined: int = 0
     """Replicates left out because they lost a class or the metric was otherwise undefined."""
@@ -212,6 +214,8 @@ class GEEstimate(Record):
             yield "positive class", self.positive
         if self.threshold is not None:
             yield "threshold", f"positive at {self.threshold:.10g} or above"
+        if self.horizon is not None:
+            yield "horizon", f"{self.horizon:.10g}"
         if self.prevalence is not None:
             yield "prevalence", f"reweighted to {self.prevalence:.10g}"
         if self.losses is not None and not self.losses.binary:

@@ -14,7 +14,7 @@ from geinfer.stats.designs.base import Spread
 from geinfer.stats.designs.independent import ByStratum, Independent, spread_of, stratum_moments
 from geinfer.stats.intervals.bootstrap import Scheme
 from geinfer.stats.intervals.sample import BaseSample, Influences
-from geinfer.stats.metrics.classes import confusion_bias
+from geinfer.stats.metrics.confusion import confusion_bias
 from geinfer.stats.metrics.means import ColumnTotals, Formula, FunctionOfMeans, Means, is_binary
 from geinfer.stats.metrics.statistic import Bias, Statistic
 from geinfer.stats.totals import Partitioned, WeightTotals

@@ -100,10 +100,14 @@ class Attempts:
 
 def infer(sample: BaseSample, options: Options) -> Inference:
     """Compute the intervals that the options ask for, and say why any is missing."""
+    if (reason := sample.objection) is None:
+        return _with_intervals(sample, options)
+    note = NoInterval(names=("recommended", "CLT", "bootstrap"), reason=reason)
+    return Inference(point=sample.point, notes=[note])
+
+
+def _with_intervals(sample: BaseSample, options: Options) -> Inference:
     result = Inference(point=sample.point)
-    if (reason := sample.objection) is not None:
-        result.notes.append(NoInterval(names=("recommended", "CLT", "bootstrap"), reason=reason))
-        return result
     attempts = Attempts(sample.statistic.bounds, options)
     try:
         spread = sample.spread
@@ -217,12 +221,13 @@ def _few_events(sample: BaseSample) -> Iterator[Note]:
     statistic = sample.statistic
     used = statistic.weight_totals.used
     if classes := statistic.class_totals():
-        ones, what = classes[0].used, "in the smaller class"
+        fewest, what = min(each.used for each in classes), "in the smaller class"
     elif statistic.binary:
-        ones, what = statistic.n_ones(), "with the rarer outcome"
+        ones = statistic.n_ones()
+        fewest, what = min(ones, used - ones), "with the rarer outcome"
     else:
         return
-    if (fewest := min(ones, used - ones)) < _FEW_EVENTS:
+    if fewest < _FEW_EVENTS:
         yield FewEvents(fewest=fewest, rows=used, which=what)
         if fewest and sample.design.name == "clustered":
             yield (

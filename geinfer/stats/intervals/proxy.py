@@ -53,12 +53,12 @@ def _with_a_misjudged_unit(
         means, each, counts = GroupMeans.of(side * deviations / room, shares)
         return float(np.hypot(room * upper_end(means, each, level.tail, counts / effect), noise))
 
-    lowest, highest = statistic.padded(statistic.weight_totals.total / count)
-    unit = "group" if sample.design.name in ("clustered", "crossed") else "row"
+    grouped, weights = sample.design.name in ("clustered", "crossed"), statistic.weight_totals
+    lowest, highest = statistic.padded(weights.total / (count if grouped else weights.effective))
     return Ends(
         sample.point - reach(-1, lowest.value),
         sample.point + reach(1, highest.value),
-        f"Bayesian bootstrap with a misjudged {unit}",
+        f"Bayesian bootstrap with a misjudged {'group' if grouped else 'row'}",
     )
 
 
