@@ -1,0 +1,326 @@
+"""Metrics of a time to an event: the C indices, Cox's slope, and any binary metric at a horizon."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
+from geinfer.data.observations import Observations, present
+from geinfer.data.outcomes import CLASSES, PROBABILITIES, SCORES, Censored, Outcome
+from geinfer.errors import NotEstimableError
+from geinfer.notes import Note
+from geinfer.options import Average
+from geinfer.stats.censoring import (
+    FollowUp,
+    after,
+    at_horizon,
+    checked_weights,
+    quotient,
+    reweighted,
+)
+from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, Metric, RowFault, weights_of
+from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
+from geinfer.stats.metrics.scores import score_of
+from geinfer.stats.metrics.statistic import Combination, Statistic, Term
+from geinfer.wording import counted
+
+_FEW_FOLLOWED = 20
+_LOOKS_REVERSED = 0.4
+_NEWTON_STEPS = 50
+
+
+def under_censoring(metric: Metric, roles: Mapping[str, Any]) -> Metric:
+    """The metric at the horizon, if there is a follow-up and the metric is one of two classes."""
+    binary = metric.built_in and metric.need in (CLASSES, PROBABILITIES, SCORES)
+    if roles.get("follow_up") is None or not binary:
+        return metric
+    return _AT_HORIZON.get(metric.name, AtHorizon)(metric)
+
+
+@dataclass(frozen=True)
+class AtHorizon(Metric):
+    """A metric of two classes, of which the positive one is the event by the horizon."""
+
+    metric: Metric
+
+    def __post_init__(self) -> None:
+        for name in ("name", "higher_is_better", "bounds", "average", "takes_average"):
+            object.__setattr__(self, name, getattr(self.metric, name))
+
+    @property
+    def need(self) -> Outcome:  # type: ignore[override]
+        return Censored(self.metric.need)
+
+    @property
+    def label(self) -> str:
+        return self.metric.label
+
+    def range_on(self, data: Observations) -> tuple[float, float]:
+        return self.metric.range_on(data)
+
+    def averaged(self, average: Average) -> Self:
+        return replace(self, metric=self.metric.averaged(average))
+
+    def averaging(self, data: Observations) -> Average | None:
+        return self.metric.averaging(data)
+
+    def constant_predictions(self, data: Observations) -> list[Observations]:
+        restored: dict[str, Any] = {k: getattr(data, k) for k in ("y_true", "weight", "follow_up")}
+        constants = self.metric.constant_predictions(at_horizon(data))
+        return [replace(each, **restored) for each in constants]
+
+    def notes(self, data: Observations, point: float) -> Iterator[Note]:
+        yield from weighting_notes(data)
+        yield from self.metric.notes(at_horizon(data), point)
+
+    def _statistic(self, data: Observations) -> Statistic:
+        return reweighted(self.metric.bind(at_horizon(data)), data)
+
+
+class RatioAtHorizon(AtHorizon):
+    """Kaplan and Meier's risk over the mean of the predicted risks, which censoring never hides."""
+
+    def _statistic(self, data: Observations) -> Statistic:
+        risks, weights = present(data.y_prob)[:, present(data.positive)], weights_of(data)
+        if not (expected := float(np.average(risks, weights=weights))):
+            raise NotEstimableError(f"{self.label} is undefined here: no event was expected.")
+        formula = Formula(lambda means: 1 / means[..., 0], (1.0, np.inf))
+        inverse = FunctionOfMeans(formula, risks[:, None], weights, (risks,))
+        return _Ratio([Term(inverse, observed_risk(data))], weights, (0.0, 1 / expected))
+
+
+class _Ratio(Combination):
+    def keys(self) -> list[AnyArray]:
+        (term,) = self.terms
+        expected = term.coefficient.keys() if isinstance(term.coefficient, Statistic) else []
+        return [*term.statistic.keys(), *expected]
+
+
+_AT_HORIZON = {"observed_over_expected": RatioAtHorizon}
+
+
+def observed_risk(data: Observations) -> Statistic:
+    """The share with the event by the horizon. Under censoring it is Kaplan and Meier's."""
+    known = at_horizon(data)
+    happened = np.equal(present(known.y_true), present(known.positive)).astype(np.float64)
+    return reweighted(Mean.of(happened, weights_of(known), UNIT_RANGE), data)
+
+
+def weighting_notes(data: Observations) -> Iterator[str]:
+    """What the censoring weights did, and what they assume."""
+    follow_up = FollowUp.of(data)
+    if not (censored := int(follow_up.censored.sum())):
+        yield f"The outcome is the event by time {data.horizon:g}, and is known for every row."
+        return
+    yield (
+        f"The outcome is the event by time {data.horizon:g}. Follow-up ended sooner on "
+        f"{counted(censored, 'row')}, which the others stand in for, by censoring weights. That "
+        "assumes that censoring is unrelated to the outcome and to the prediction."
+    )
+    if (followed := int(follow_up.followed.sum())) < _FEW_FOLLOWED:
+        yield (
+            f"Only {counted(followed, 'row')} reached the horizon without the event, so the "
+            "interval may be too narrow. Choose an earlier horizon."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _OfEventTimes(Statistic):
+    """A statistic of how a score bears on the order of the events."""
+
+    follow_up: FollowUp
+    score: FloatArray
+    weights: FloatArray
+
+    @abstractmethod
+    def _evaluate(self, weights: FloatArray) -> tuple[float, FloatArray]:
+        """The value and the influences under these weights."""
+
+    @cached_property
+    def _as_given(self) -> tuple[float, FloatArray]:
+        return self._evaluate(self.weights)
+
+    def value(self) -> float:
+        return self._as_given[0]
+
+    def values(self, counts: IntArray) -> FloatArray:
+        return np.array([self._evaluate(self.weights * drawn)[0] for drawn in counts])
+
+    def influence(self, counts: IntArray | None = None) -> FloatArray:
+        return (self._as_given if counts is None else self._evaluate(self.weights * counts))[1]
+
+    def take(self, rows: IntArray) -> Self:
+        follow_up = self.follow_up.take(rows)
+        return replace(self, follow_up=follow_up, score=self.score[rows], weights=self.weights[rows])
+
+    def keys(self) -> list[AnyArray]:
+        return [self.follow_up.time, self.follow_up.event, self.score, self.weights]
+
+    def leverage(self) -> FloatArray:
+        events = self.weights * self.follow_up.event
+        return np.asarray(events / events.sum() + self.weights / self.weights.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Concordance(_OfEventTimes):
+    """Of the pairs of an event and a row that outlasted it, the share where the event scores more."""
+
+    uno: bool
+    """Whether a pair weighs 1 / G^2 at the time of its event."""
+    bounds = UNIT_RANGE
+
+    @cached_property
+    def _sorted(self) -> tuple[IntArray, IntArray, IntArray]:
+        # A row that was censored at the time of an event outlasted it.
+        steps = 2 * self.follow_up.step + ~self.follow_up.event
+        return np.argsort(steps), steps, np.unique(self.score, return_inverse=True)[1]
+
+    def _evaluate(self, weights: FloatArray) -> tuple[float, FloatArray]:
+        from geinfer.stats.fenwick import earlier_and_lower
+
+        follow_up, (order, steps, ranks) = self.follow_up, self._sorted
+        events = weights * follow_up.event
+        if self.uno:
+            events *= follow_up.censoring_weights(weights) ** 2
+        beaten, outlasting = earlier_and_lower(order[::-1].copy(), steps, ranks, weights)
+        if not (pairs := dot(events, outlasting)) > 0:
+            return np.nan, np.full(self.n, np.nan)
+        share = min(dot(events, beaten) / pairs, 1.0)
+        lower, outlasted = earlier_and_lower(order, steps, ranks, events)
+        as_event = events * (beaten - share * outlasting) / pairs
+        influence = as_event + weights * ((1 - share) * outlasted - lower) / pairs
+        if self.uno:
+            influence += follow_up.through_weights(2 * as_event, weights)
+        return share, influence
+
+    @property
+    def own_interval(self) -> str:
+        return "auc"
+
+    def class_weights(self) -> list[FloatArray]:
+        steps, events = self._sorted[1], self.weights * self.follow_up.event
+        if self.uno:
+            events *= self.follow_up.censoring_weights(self.weights) ** 2
+        used = steps[self.weights > 0]
+        return [events * (steps < used.max()), self.weights * (steps > steps[events > 0].min())]
+
+
+class HarrellC(Metric):
+    """Of the pairs of rows whose order of events is known, the share that the score orders rightly.
+
+    A higher score stands for an earlier event, and tied scores count a half. Events after
+    `horizon` are left out. From 0 to 1, and 0.5 for a guess. Higher is better.
+
+    >>> import geinfer as gi
+    >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_score": [9, 4, 5, 2]}
+    >>> gi.estimate(**rows, metric="c_index").point
+    0.8
+    """
+
+    name = "c_index"
+    need = Censored(SCORES)
+    higher_is_better = True
+    bounds = UNIT_RANGE
+    ranks_rows = True
+    uno: ClassVar[bool] = False
+
+    def _statistic(self, data: Observations) -> Statistic:
+        follow_up, score = FollowUp.of(data), score_of(data, present(data.positive), self.name)
+        if self.uno:
+            checked_weights(data, follow_up)
+        return Concordance(follow_up, score, weights_of(data), self.uno)
+
+    def notes(self, data: Observations, point: float) -> Iterator[str]:
+        if self.uno:
+            yield from weighting_notes(data)
+        if point < _LOOKS_REVERSED:
+            yield (
+                "The C index is below 0.5, so the scores look reversed. They must rise with the "
+                "risk, as a predicted time or chance of survival doesn't. They were not flipped."
+            )
+
+    def _why_undefined(self, data: Observations) -> str:
+        return "no row outlasted another's event"
+
+
+class UnoC(HarrellC):
+    """Harrell's C up to the horizon, as it would be with no censoring.
+
+    Each pair is weighted by the inverse of the chance that censoring left it in view. From 0 to 1,
+    and 0.5 for a guess. Higher is better.
+
+    >>> import geinfer as gi
+    >>> rows = {"y_true": [1, 0, 1, 0], "follow_up": [1, 2, 3, 4], "y_score": [9, 4, 2, 5]}
+    >>> round(gi.estimate(**rows, horizon=4, metric="uno_c").point, 3)
+    0.571
+    """
+
+    name = "uno_c"
+    uno = True
+
+
+class CoxCoefficient(_OfEventTimes):
+    """The score's coefficient in a Cox regression, with Breslow's ties and robust errors."""
+
+    bounds = UNBOUNDED
+
+    def _evaluate(self, weights: FloatArray) -> tuple[float, FloatArray]:
+        follow_up, x, slope = self.follow_up, self.score - self.score.mean(), 0.0
+        step, events = follow_up.step, weights * follow_up.event
+        happened, spread = follow_up.at_each_time(events), float(np.ptp(x))
+        if not spread:
+            return np.nan, np.full(self.n, np.nan)
+        # The likelihood is concave, so each step narrows the range that holds its maximum.
+        low, high = -np.inf, np.inf
+        for _ in range(_NEWTON_STEPS):
+            hazards = weights * np.exp(slope * x - (slope * x).max())
+            sums = (follow_up.at_each_time(hazards * x**power) for power in range(3))
+            at_risk, first, second = (each + after(each) for each in sums)
+            mean = quotient(first, at_risk)
+            information = dot(happened, quotient(second, at_risk) - mean**2)
+            if not information > 1e-9 * spread**2 * happened.sum():
+                break
+            own = events * (x - mean[step])
+            move = float(own.sum()) / information
+            if abs(move) * spread < 1e-9:
+                jumps = quotient(happened, at_risk)
+                exposed = x * np.cumsum(jumps)[step] - np.cumsum(jumps * mean)[step]
+                return slope + move, (own - hazards * exposed) / information
+            low, high = (slope, high) if move > 0 else (low, slope)
+            slope += np.clip(move, -10 / spread, 10 / spread)
+            slope = slope if low < slope < high else (low + high) / 2
+        return np.nan, np.full(self.n, np.nan)
+
+
+class CoxSlope(Metric):
+    """The coefficient of log(-log(1 - risk)) in a Cox regression on the follow-up to the horizon.
+
+    It is 1 for a calibrated model whose hazards are proportional, and below 1 where the risks are
+    too extreme. `calibration_slope` needs no proportional hazards. Neither higher nor lower is
+    better.
+
+    >>> import geinfer as gi
+    >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_prob": [0.6, 0.3, 0.7, 0.2]}
+    >>> round(gi.estimate(**rows, horizon=4, metric="cox_slope").point, 2)
+    0.15
+    """
+
+    name = "cox_slope"
+    need = Censored(PROBABILITIES)
+    higher_is_better = None
+    bounds = UNBOUNDED
+
+    def _statistic(self, data: Observations) -> Statistic:
+        with np.errstate(divide="ignore"):
+            score = np.log(-data.log_probabilities()[:, 1 - present(data.positive)])
+        if not (finite := np.isfinite(score)).all():
+            ending = ": the risk is 0 or 1. Use brier or observed_over_expected."
+            raise NotEstimableError(RowFault.of(f"{self.name} is undefined", ~finite, ending))
+        return CoxCoefficient(FollowUp.of(data), score, weights_of(data))
+
+    def _why_undefined(self, data: Observations) -> str:
+        return "there are no events, or the risks don't vary, or they order the events perfectly"
