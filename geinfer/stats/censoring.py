@@ -16,7 +16,8 @@ from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Observations, present
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.stats.metrics.base import weights_of
-from geinfer.stats.metrics.statistic import Bias, Padded, Statistic
+from geinfer.stats.metrics.known import Known
+from geinfer.stats.metrics.statistic import Bias, Link, Padded, Statistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,10 @@ class Reweighted(Statistic):
         if counts is None:
             direct, weights = self.inner.influence(self._own_counts), self.weights
         else:
-            direct, weights = self.inner.influence(self._inner_counts(counts)), self.weights * counts
+            direct, weights = (
+                self.inner.influence(self._inner_counts(counts)),
+                self.weights * counts,
+            )
         return direct + self.follow_up.through_weights(direct, weights)
 
     def take(self, rows: IntArray) -> Self:
@@ -185,6 +189,16 @@ class Reweighted(Statistic):
     @property
     def bias(self) -> Bias:
         return self.inner.bias
+
+    @property
+    def link(self) -> Link | None:
+        return self.inner.link
+
+    def unlinked(self) -> Self:
+        return replace(self, inner=self.inner.unlinked())
+
+    def known(self) -> Known:
+        return self.inner.known()
 
     @property
     def own_interval(self) -> str | None:

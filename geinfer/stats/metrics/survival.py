@@ -48,8 +48,8 @@ class AtHorizon(Metric):
     metric: Metric
 
     def __post_init__(self) -> None:
-        for name in ("name", "higher_is_better", "bounds", "average", "takes_average"):
-            object.__setattr__(self, name, getattr(self.metric, name))
+        for name in ("name", "higher_is_better", "bounds", "ideal", "average", "takes_average"):
+            object.__setattr__(self, name, getattr(self.metric, name, None))
 
     @property
     def need(self) -> Outcome:  # type: ignore[override]
@@ -155,7 +155,9 @@ class _OfEventTimes(Statistic):
 
     def take(self, rows: IntArray) -> Self:
         follow_up = self.follow_up.take(rows)
-        return replace(self, follow_up=follow_up, score=self.score[rows], weights=self.weights[rows])
+        return replace(
+            self, follow_up=follow_up, score=self.score[rows], weights=self.weights[rows]
+        )
 
     def keys(self) -> list[AnyArray]:
         return [self.follow_up.time, self.follow_up.event, self.score, self.weights]
@@ -167,7 +169,7 @@ class _OfEventTimes(Statistic):
 
 @dataclass(frozen=True, eq=False)
 class Concordance(_OfEventTimes):
-    """Of the pairs of an event and a row that outlasted it, the share where the event scores more."""
+    """Of the pairs of an event and a row that outlasted it, the share where it scores more."""
 
     uno: bool
     """Whether a pair weighs 1 / G^2 at the time of its event."""
@@ -300,8 +302,7 @@ class CoxSlope(Metric):
     """The coefficient of log(-log(1 - risk)) in a Cox regression on the follow-up to the horizon.
 
     It is 1 for a calibrated model whose hazards are proportional, and below 1 where the risks are
-    too extreme. `calibration_slope` needs no proportional hazards. Neither higher nor lower is
-    better.
+    too extreme. `calibration_slope` needs no proportional hazards. Any number. The ideal is 1.
 
     >>> import geinfer as gi
     >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_prob": [0.6, 0.3, 0.7, 0.2]}
@@ -312,6 +313,7 @@ class CoxSlope(Metric):
     name = "cox_slope"
     need = Censored(PROBABILITIES)
     higher_is_better = None
+    ideal = 1.0
     bounds = UNBOUNDED
 
     def _statistic(self, data: Observations) -> Statistic:
@@ -321,6 +323,9 @@ class CoxSlope(Metric):
             ending = ": the risk is 0 or 1. Use brier or observed_over_expected."
             raise NotEstimableError(RowFault.of(f"{self.name} is undefined", ~finite, ending))
         return CoxCoefficient(FollowUp.of(data), score, weights_of(data))
+
+    def constant_predictions(self, data: Observations) -> list[Observations]:
+        return []
 
     def _why_undefined(self, data: Observations) -> str:
         return "there are no events, or the risks don't vary, or they order the events perfectly"
