@@ -1,0 +1,1 @@
+"""Coverage and error rates for the evaluation of language models."""
