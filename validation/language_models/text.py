@@ -90,8 +90,8 @@ def section(results: Mapping[str, Any]) -> Iterator[str]:
     yield "## Text metrics, kappa and F-beta"
     yield f"""
 The population is WMT22's 2,037 English-German segments, with Online-B's translations and reference
-A. For kappa and F-beta it is LLMJudge's 4,423 grades, cut at 2, with one judge as the model. Each of
-{RUNS} runs draws rows independently, with replacement, and a run with no interval counts as a miss.
+A. For kappa and F-beta it is LLMJudge's 4,423 grades, cut at 2, with one judge as the model. Each
+of {RUNS} runs draws rows independently, with replacement. A run with no interval counts as a miss.
 A coverage of 0.95 has a standard error of {monte_carlo_error(0.95, RUNS):.3f}.
 """
     headers = ["Metric", "Rows", "Recommended covers", "CLT covers", "Median width, over the CLT's"]

@@ -13,7 +13,8 @@ from geinfer.data.outcomes import CLASSES, SCORES
 from geinfer.errors import InputError
 from geinfer.options import check_count, check_number
 from geinfer.stats.metrics.base import UNIT_RANGE, Metric, PointwiseMetric, RowTally
-from geinfer.stats.metrics.classes import Classwise, Margins, Rate, confusion_statistic
+from geinfer.stats.metrics.classes import Rate
+from geinfer.stats.metrics.confusion import Classwise, Margins, confusion_statistic
 from geinfer.stats.metrics.statistic import Link, Statistic
 
 # Shares found by subtraction miss zero by rounding error.

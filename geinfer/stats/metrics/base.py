@@ -43,6 +43,8 @@ class Metric(ABC):
     name: str
     need: ClassVar[Outcome]
     higher_is_better: bool | None = False
+    ideal: ClassVar[float | None] = None
+    """The best value, for a metric that is better neither higher nor lower."""
     bounds: tuple[float, float] = NON_NEGATIVE
     average: Average | None = None
     link: Link | None = None

@@ -110,8 +110,11 @@ class _UndescribedRows(Undescribed, PointwiseMetric):
             return self.seen_binary
         if self.bounds != UNBOUNDED:
             return False
-        values = self._losses(data)
-        return is_binary(values if data.unscored is None else values[~data.unscored])
+        # Unlabelled rows hold the proxy, which may be a score where the values are 0 or 1.
+        kept = np.ones(data.n, dtype=np.bool_) if data.labelled is None else data.labelled
+        return is_binary(
+            self._losses(data)[kept if data.unscored is None else kept & ~data.unscored]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -172,7 +172,7 @@ class SummedMetric(Undescribed, CountedMetric):
         columns = (data.given_true, data.given_pred) if given else (data.y_true, data.y_pred)
         labels, predictions = (present(column).copy() for column in columns)
         usage = (
-            "It is called once, as counts(y_true, y_pred) on whole arrays, and must give as many "
+            "It is called as counts(y_true, y_pred) on whole arrays, and must give as many "
             "numbers for each row. For a function f of one row, pass "
             "lambda y, p: list(map(f, y, p))."
         )

@@ -4,15 +4,17 @@ import importlib
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cache, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
-from geinfer.arrays import FloatArray
+from geinfer.arrays import BoolArray, FloatArray
 from geinfer.data.observations import Observations, present
-from geinfer.data.outcomes import TEXT
+from geinfer.data.outcomes import TEXT, Text
+from geinfer.data.rules import STRING, Rule
+from geinfer.data.vectors import Vector
 from geinfer.errors import InputError
 from geinfer.options import check_choice, check_count
 from geinfer.stats.metrics.base import UNIT_RANGE, PointwiseMetric
@@ -23,8 +25,30 @@ _TOKENIZERS = ("13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "none")
 _REMEMBERED_SEGMENTS = 2**15
 
 
+def _each_of(references: Any) -> tuple[Any, ...]:
+    several = isinstance(references, list | tuple | np.ndarray)
+    return tuple(references) if several else (references,)
+
+
+def _not_references(values: Vector) -> BoolArray:
+    cells = map(_each_of, np.asarray(values, dtype=object))
+    texts = np.array([bool(cell) and all(isinstance(x, str) for x in cell) for cell in cells], bool)
+    return STRING.broken(values) & ~texts
+
+
+class _References(Text):
+    """Text whose label may be a list of references."""
+
+    def rules(self, role: str) -> tuple[Rule, ...]:
+        rules = super().rules(role)
+        return (rules[0], replace(STRING, broken=_not_references)) if role == "y_true" else rules
+
+
+_REFERENCES = _References()
+
+
 class ExactMatch(PointwiseMetric):
-    """The share of texts that equal their reference, in case and spacing too.
+    """The share of texts that equal one of their references, in case and spacing too.
 
     From 0 to 1. Higher is better.
 
@@ -34,7 +58,7 @@ class ExactMatch(PointwiseMetric):
     """
 
     name = "exact_match"
-    need = TEXT
+    need = _REFERENCES
     higher_is_better = True
     bounds = UNIT_RANGE
 
@@ -42,13 +66,15 @@ class ExactMatch(PointwiseMetric):
         return []
 
     def _losses(self, data: Observations) -> FloatArray:
-        return np.equal(present(data.y_true), present(data.y_pred)).astype(np.float64)
+        return np.array([text in references for references, text in _segments(data)], np.float64)
+
+
+def _segments(data: Observations) -> Iterator[tuple[tuple[str, ...], str]]:
+    return zip(map(_each_of, present(data.y_true)), present(data.y_pred), strict=True)
 
 
 @dataclass(frozen=True)
 class _CorpusMetric(CountedMetric):
-    need = TEXT
-
     @property
     def label(self) -> str:
         values = ((each, getattr(self, each.name)) for each in fields(self))
@@ -56,12 +82,11 @@ class _CorpusMetric(CountedMetric):
         return f"{self.name}({', '.join(changed)})" if changed else self.name
 
     @abstractmethod
-    def count(self, reference: str, text: str) -> Sequence[int]:
+    def count(self, references: tuple[str, ...], text: str) -> Sequence[int]:
         """The counts of one segment."""
 
     def _counts(self, data: Observations) -> FloatArray:
-        segments = zip(present(data.y_true), present(data.y_pred), strict=True)
-        return np.array([_counted(self, *segment) for segment in segments], dtype=np.float64)
+        return np.array([_counted(self, *segment) for segment in _segments(data)], dtype=np.float64)
 
     def _library(self, name: str) -> Any:
         try:
@@ -73,9 +98,9 @@ class _CorpusMetric(CountedMetric):
 
 
 @lru_cache(_REMEMBERED_SEGMENTS)
-def _counted(metric: _CorpusMetric, reference: str, text: str) -> Sequence[int]:
+def _counted(metric: _CorpusMetric, references: tuple[str, ...], text: str) -> Sequence[int]:
     """Counting is the slow part, and slices and comparisons meet each segment several times."""
-    return metric.count(reference, text)
+    return metric.count(references, text)
 
 
 class WordErrorRate(_CorpusMetric):
@@ -90,9 +115,11 @@ class WordErrorRate(_CorpusMetric):
     """
 
     name = "wer"
+    need = TEXT
     unit: ClassVar[str] = "words"
 
-    def count(self, reference: str, text: str) -> Sequence[int]:
+    def count(self, references: tuple[str, ...], text: str) -> Sequence[int]:
+        (reference,) = references
         process = getattr(self._library("jiwer"), f"process_{self.unit}")
         if not reference.strip():
             # jiwer 3 refuses an empty reference, but counts the same edits the other way round.
@@ -125,6 +152,7 @@ class CharacterErrorRate(WordErrorRate):
 @dataclass(frozen=True)
 class _Sacre(_CorpusMetric):
     lowercase: bool = False
+    need = _REFERENCES
     higher_is_better = True
     bounds = (0.0, 100.0)
 
@@ -132,12 +160,16 @@ class _Sacre(_CorpusMetric):
         if not isinstance(self.lowercase, bool):
             raise InputError(f"lowercase must be True or False; got {self.lowercase!r}.")
 
-    def count(self, reference: str, text: str) -> Sequence[int]:
+    def count(self, references: tuple[str, ...], text: str) -> Sequence[int]:
         # No public method gives chrF's counts. sacrebleu's own paired tests call this one.
-        return tuple(_scorer(self)._extract_corpus_statistics([text], [[reference]])[0])
+        streams = [[reference] for reference in references]
+        return tuple(_scorer(self)._extract_corpus_statistics([text], streams)[0])
 
     def notes(self, data: Observations, point: float) -> Iterator[str]:
-        yield f"sacrebleu's signature is {_scorer(self).get_signature()}."
+        signature = _scorer(self).get_signature()
+        numbers = {len(references) for references, _ in _segments(data)}
+        signature.update("nrefs", numbers.pop() if len(numbers) == 1 else "var")
+        yield f"sacrebleu's signature is {signature}."
 
 
 @cache
@@ -157,9 +189,9 @@ class Bleu(_Sacre):
     ``"bleu(tokenize='zh')"``.
 
     >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=["a b c d e", "f g"], y_pred=["a b c d x", "f g"], metric="bleu")
+    >>> result = gi.estimate(y_true=["a b c d e", "f"], y_pred=["a b c d x", "f"], metric="bleu")
     >>> round(result.point, 1)
-    69.1
+    67.6
     """
 
     tokenize: str = "13a"
@@ -182,9 +214,8 @@ def _bleu(totals: FloatArray) -> float:
     # An order without a match counts as half a match, the next such as a quarter, and so on.
     halves = (0.5**order for order in range(1, 5))
     precisions = ((hits or next(halves)) / n for hits, n in zip(matched, written, strict=True))
-    return 100 * math.exp(
-        min(1 - reference_length / length, 0) + sum(map(math.log, precisions)) / 4
-    )
+    brevity = min(1 - reference_length / length, 0)
+    return 100 * math.exp(brevity + sum(map(math.log, precisions)) / 4)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """What every registered metric must do."""
 
 from functools import partial
+from pathlib import Path
 
+import jiwer
 import numpy as np
 import pytest
+import sacrebleu
 from scipy import special
 from sklearn import metrics as sk
 
@@ -29,6 +32,36 @@ def multiclass(rng, role):
     labels = rng.integers(4, size=N)
     chances = special.softmax(rng.normal(size=(N, 4)) + 1.5 * np.eye(4)[labels], axis=1)
     return {"y_true": labels, role: chances.argmax(axis=1) if role == "y_pred" else chances}
+
+
+def texts(rng):
+    words = np.array(["one", "two", "three", "four", "five", "six", "seven"])
+    references = [rng.choice(words, rng.integers(4, 9)) for _ in range(N)]
+    written = [np.where(rng.random(len(each)) < 0.2, "a", each) for each in references]
+    written[::3] = [each[1:] for each in written[::3]]
+    sides = {"y_true": references, "y_pred": written}
+    return {role: np.array([*map(" ".join, side)], dtype=object) for role, side in sides.items()}
+
+
+def error_rate(rate, units):
+    def peer(y, p, sample_weight):
+        lengths = np.array([len(units(each)) for each in y])
+        weights = lengths if sample_weight is None else lengths * sample_weight
+        return np.average([*map(rate, y, p)], weights=weights)
+
+    return peer
+
+
+def weighted_bleu(y, p, sample_weight):
+    counts = sacrebleu.BLEU()._extract_corpus_statistics(list(p), [list(y)])
+    means = np.average(counts, axis=0, weights=sample_weight)
+    return 100 * min(np.exp(1 - means[1] / means[0]), 1) * np.prod(means[2:6] / means[6:]) ** 0.25
+
+
+def weighted_chrf(y, p, sample_weight):
+    counts = sacrebleu.CHRF()._extract_corpus_statistics(list(p), [list(y)])
+    written, wanted, matched = np.average(counts, axis=0, weights=sample_weight).reshape(6, 3).T
+    return 500 / (4 / np.mean(matched / wanted) + 1 / np.mean(matched / written))
 
 
 def mean_of(loss):
@@ -75,6 +108,17 @@ CASES = [
     ("balanced_accuracy", MANY_CLASSES, sk.balanced_accuracy_score),
     ("mcc", CLASSES, sk.matthews_corrcoef),
     ("mcc", MANY_CLASSES, sk.matthews_corrcoef),
+    ("kappa", CLASSES, sk.cohen_kappa_score),
+    ("kappa", MANY_CLASSES, sk.cohen_kappa_score),
+    ("fbeta(beta=2)", CLASSES, partial(sk.fbeta_score, beta=2)),
+    ("fbeta(beta=0.5)", CLASSES, partial(sk.fbeta_score, beta=0.5)),
+    ("fbeta_macro(beta=2)", MANY_CLASSES, partial(sk.fbeta_score, beta=2, average="macro")),
+    ("top_k_accuracy(k=2)", MANY_CHANCES, partial(sk.top_k_accuracy_score, k=2)),
+    ("exact_match", texts, mean_of(np.equal)),
+    ("wer", texts, error_rate(jiwer.wer, str.split)),
+    ("cer", texts, error_rate(jiwer.cer, list)),
+    ("bleu", texts, weighted_bleu),
+    ("chrf", texts, weighted_chrf),
 ]
 for average in ("macro", "weighted"):
     CASES += [
@@ -88,6 +132,15 @@ for average in ("macro", "weighted"):
             one_against_rest(sk.average_precision_score, average),
         ),
     ]
+# These need a role or a peer that the cases don't have.
+TESTED_IN = {
+    "test_samples.py": "pass_at_k",
+    "test_survival.py": "c_index uno_c cox_slope",
+    "test_validation_metrics.py": (
+        "calibration_slope calibration_in_the_large observed_over_expected fpr fnr gini ks "
+        "recall_at_specificity bias wape smape rmsle"
+    ),
+}
 every_case = pytest.mark.parametrize(("name", "draw", "peer"), CASES, ids=[c[0] for c in CASES])
 
 
@@ -102,7 +155,11 @@ def bound(name, rows, weight):
 
 
 def test_every_registered_metric_has_a_case():
-    assert {resolve_metric(name).name for name, *_ in CASES} == set(METRICS)
+    cased = {resolve_metric(name).name for name, *_ in CASES}
+    for file, names in TESTED_IN.items():
+        source = Path(__file__).with_name(file).read_text(encoding="utf-8")
+        cased |= {name for name in names.split() if name in source}
+    assert cased == set(METRICS)
 
 
 @every_case
@@ -181,5 +238,7 @@ def test_direction_is_declared_rightly(name, draw, peer, rng):
 def test_every_metric_documents_its_direction_and_an_example(metric):
     words = " ".join(metric.__doc__.split())
     assert ">>>" in words
-    if metric.built_in:
+    if metric.ideal is not None:
+        assert f"The ideal is {metric.ideal:g}" in words
+    elif metric.built_in:
         assert f"{'Higher' if metric.higher_is_better else 'Lower'} is better" in words

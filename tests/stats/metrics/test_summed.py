@@ -43,10 +43,15 @@ def test_point_and_error_are_the_built_in_metrics_under_every_design(design):
     assert own.interval.low < own.clt.low < own.clt.high < own.interval.high
 
 
-def test_the_bootstrap_counts_once():
+def test_the_bootstrap_does_not_count_again():
     calls = []
-    result = estimate(f1, lambda y, p: calls.append(1) or overlap(y, p), n_resamples=2000)
-    assert len(calls) == 1
+    for n_resamples in (0, 2000):
+        result = estimate(
+            f1,
+            lambda y, p, n=n_resamples: calls.append(n) or overlap(y, p),
+            n_resamples=n_resamples,
+        )
+    assert calls.count(2000) == calls.count(0)
     assert tuple(result.bootstrap) == pytest.approx(tuple(result.clt), abs=0.01)
 
 
