@@ -108,7 +108,9 @@ class LogisticFit:
         for row, outcome in ((self.log_odds.argmax(), 0), (self.log_odds.argmin(), 1)):
             fit = self.take(np.append(np.arange(n), row))
             fit.happened[-1] = outcome
-            fit.weights[-1] = dot(self.weights, self.weights) / self.weights.sum()
+            # In a case-control set, a row's weight goes by its outcome.
+            alike = self.weights[self.happened == outcome]
+            fit.weights[-1] = dot(alike, alike) / alike.sum()
             fits.append(fit)
         return fits
 
@@ -319,8 +321,9 @@ class ObservedOverExpected(CalibrationMetric):
     def possible(
         self, bind: Binder, like: Observations, parts: Partitioned[Observations]
     ) -> Possible:
-        """One more event, where none was expected."""
-        return Possible((np.array([1.0, 0.0]),), outlier=self.outlier)
+        """One more event, where none was expected, unless the share of events is given."""
+        rows = (np.array([1.0, 0.0]),) if like.prevalence is None else ()
+        return Possible(rows, outlier=self.outlier)
 
     def _statistic(self, data: Observations) -> Statistic:
         return self._means(self._ratio, data)

@@ -281,3 +281,9 @@ def test_published_figures_are_reproduced(real_data):
         scaled = m4.assign(value=(m4.y - m4[model]).abs() / m4.scale)
         mase = point(scaled, "mean", group="series")
         assert (round(100 * smape, 3), round(mase, 3)) == published
+
+
+@pytest.mark.parametrize("name", ["calibration_in_the_large", "observed_over_expected"])
+def test_an_unseen_case_does_not_weigh_as_much_as_a_control(name):
+    found = gi.estimate(metric=name, prevalence=0.01, **risks(), **QUICK)
+    assert found.interval.high - found.interval.low < 1.5 * (found.clt.high - found.clt.low)
