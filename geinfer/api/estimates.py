@@ -30,6 +30,7 @@ from geinfer.options import (
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
+from geinfer.stats.metrics.survival import under_censoring
 
 
 @checks_keywords
@@ -212,6 +213,7 @@ def _metric(arguments: Mapping[str, Any]) -> Metric:
 def _estimate(arguments: Mapping[str, Any]) -> GEEstimate:
     metric, options = _metric(arguments), deal(Options, arguments)
     frames, roles = (arguments["predictions"], arguments["labels"]), roles_among(arguments)
+    metric = under_censoring(metric, roles)
     training = training_in_memory(arguments["train"])
     auditor = auditor_for(arguments["train"], arguments["test"], deal(AuditOptions, arguments))
     if is_partitioned(*frames):

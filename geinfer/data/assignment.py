@@ -50,7 +50,7 @@ from geinfer.data.roles import (
     takes_columns,
 )
 from geinfer.data.rules import UNIQUE, Problems
-from geinfer.data.vectors import as_array, as_numbers, refuse_dask, shown
+from geinfer.data.vectors import as_array, as_numbers, refuse_dask, rows_as_cells, shown
 from geinfer.errors import InputError
 from geinfer.options import check_share
 
@@ -99,6 +99,8 @@ def gather(
     if not (outcome.sampled or inspect_ai.needs_epochs(given)):
         tables = (inspect_ai.by_sample(tables[0]), *tables[1:])
     given = _listed_apart(given, tables)
+    if outcome.for_function or outcome.verbatim:
+        given |= {role: rows_as_cells(given[role]) for role in given.keys() & {"y_true", "y_pred"}}
     if "where" in given:
         tables, selection_notes = select(tables, given["where"])
         notes += selection_notes

@@ -74,6 +74,17 @@ def as_vector(data: object, name: str) -> Vector:
     return array
 
 
+def rows_as_cells(data: Any) -> Any:
+    """A list of lists, or a matrix, with each row as one cell. A column of numbers stays one."""
+    if isinstance(data, np.ndarray):
+        nested = data.ndim == 2 and data.shape[1] > 1
+    elif isinstance(data, list | tuple) and all(isinstance(row, list | tuple) for row in data):
+        nested = not all(len(row) == 1 and isinstance(row[0], Real) for row in data)
+    else:
+        nested = False
+    return np.fromiter(data, dtype=object, count=len(data)) if nested else data
+
+
 def polars_column(column: Any) -> "pd.Series[Any]":
     """A Polars series in pandas. Arrow has no integers of 128 bits, so those become Python's."""
     if str(column.dtype) in ("Int128", "UInt128"):

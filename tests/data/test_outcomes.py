@@ -201,3 +201,18 @@ def test_partitions_are_cut_as_the_whole_is(risks, roles):
     assert point(parts, metric="error", **roles) == pytest.approx(
         point(risks, metric="error", **roles)
     )
+
+
+@pytest.mark.parametrize(
+    ("y_true", "y_pred", "expected"),
+    [
+        ([["cat"], ["dog"]], [["act"], ["dog"]], 0.5),
+        ([["a", "b"], ["c", "d"]], [["b", "x"], ["c", "d"]], 1.5),
+        (np.array([[1, 2], [3, 4]]), np.array([[2, 5], [3, 4]]), 1.5),
+    ],
+)
+def test_a_function_gets_each_rows_list_whole(y_true, y_pred, expected):
+    def shared(labels, predictions):
+        return [len(set(a) & set(b)) for a, b in zip(labels, predictions, strict=True)]
+
+    assert point(y_true=y_true, y_pred=y_pred, metric=gi.RowMetric(shared)) == expected

@@ -19,7 +19,6 @@ from geinfer.errors import InputError
 from geinfer.options import check_number
 from geinfer.stats.metrics.base import UNIT_RANGE, ClassMetric, Metric, PointwiseMetric, weights_of
 from geinfer.stats.metrics.confusion import Classwise, Margins, confusion_statistic, equal_classes
-from geinfer.stats.metrics.confusion import confusion_bias as confusion_bias
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.statistic import Link, Statistic
 from geinfer.wording import counted

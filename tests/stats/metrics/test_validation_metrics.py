@@ -109,7 +109,7 @@ def test_models_are_compared_and_only_a_direction_ranks_them(name):
     pair, expected = found.pair("a", "b"), [peer(labels, p, np.ones(N)) for p in (first, second)]
     assert pair.point == pytest.approx(expected[0] - expected[1])
     assert pair.interval.low < pair.point < pair.interval.high
-    if hasattr(metric := resolve_metric(name), "ideal") and metric.ideal is not None:
+    if resolve_metric(name).ideal is not None:
         assert found.ranking is None
     else:
         assert found.ranking.best.name == "a"
@@ -286,4 +286,4 @@ def test_published_figures_are_reproduced(real_data):
 @pytest.mark.parametrize("name", ["calibration_in_the_large", "observed_over_expected"])
 def test_an_unseen_case_does_not_weigh_as_much_as_a_control(name):
     found = gi.estimate(metric=name, prevalence=0.01, **risks(), **QUICK)
-    assert found.interval.high - found.interval.low < 1.5 * (found.clt.high - found.clt.low)
+    assert found.interval.high - found.point < 1.5 * (found.clt.high - found.point)
