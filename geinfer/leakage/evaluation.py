@@ -185,7 +185,7 @@ def _require_same_labels(test: Dataset, joined: Dataset) -> None:
 
 def _predictions(rows: Bound) -> Predictions | None:
     seen = rows.observations
-    if seen.y_true is None:
+    if seen.y_true is None or seen.proxy is not None:
         return None
     y_pred: Vector | None = seen.y_pred
     score = seen.y_score
