@@ -2,7 +2,7 @@
 
 tables.csv names each table's label, the columns to drop because they restate it, and how its rows
 relate. That kind is model-labelled from the contents, so an "independent" table may hold copies.
-The audit's constants were chosen on the development list, and never on the held-out one.
+The search was designed on the development list, and checked on the held-out one.
 """
 
 import csv
