@@ -39,10 +39,12 @@ from geinfer.records.base import Record
 from geinfer.records.loading import load_record
 from geinfer.records.provenance import Verification
 from geinfer.records.requirements import parse_requirement
+from geinfer.records.results import ABOUT
 from geinfer.records.summary import RiskSummary
 from geinfer.stats.intervals.recommended import ON_REQUEST
 from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
 from geinfer.summary.analysis import Request
+from geinfer.summary.baseline import Baseline, has_column
 from geinfer.summary.fixed_model import Panel, summarize_fixed
 from geinfer.summary.provenance import Recorder
 from geinfer.summary.verify import verify_summary
@@ -83,7 +85,13 @@ def summarize(
     metrics: Metrics | None = None,
     allow_leak: float | None = None,
     thresholds: float | Iterable[float] | None = None,
+    baseline: Data | Column | None = None,
     name: str | None = None,
+    intended_use: str | None = None,
+    population: str | None = None,
+    outcome: str | None = None,
+    model_version: str | None = None,
+    limitations: str | Sequence[str] | None = None,
     spec: PathLike | None = None,
     read_options: Mapping[str, Any] | None = None,
     train: Training | None = None,
@@ -135,15 +143,20 @@ def summarize(
     Args:
         predictions, labels, train, test: As in `geinfer.estimate`. Give paths rather than frames
             so that `geinfer.verify` can find the files again.
-        require: Requirements such as ``"error < 0.04"``, ``"auc >= 0.8 for every slice"`` and
-            ``"no leakage"``. Each is met, not met or inconclusive, by one-sided bounds.
+        require: Requirements such as ``"error < 0.04"``, ``"auc >= 0.8 for every slice"``,
+            ``"0.8 < calibration_slope < 1.2"``, ``"fpr gap < 0.05"``, ``"auc - baseline > -0.01"``
+            and ``"no leakage"``. Each is met, not met or inconclusive, by one-sided bounds.
         by: A column, a list of columns, or an array, whose values cut the rows into slices.
         metric: One or more metrics to put first and to report by slice. Required ones follow.
         metrics: The metrics to report instead of the usual panel for the task.
         allow_leak: The share of rows that may be flagged as leaked, 0 by default. Within it,
             requirements must hold on the unflagged rows too; beyond it, the verdict is invalid.
         thresholds: The probabilities at which to tabulate net benefit.
+        baseline: Another model's predictions for the same rows: a frame, a path, an array, or a
+            column's name. Every metric then has its paired difference from that model's.
         name: The model's name, for the title.
+        intended_use, population, outcome, model_version, limitations: Your own words, for the
+            report to show.
         spec: A TOML file holding any of these arguments. Those given here replace the spec's,
             except `require`, which adds to them.
         read_options: Keywords of `geinfer.read`, for the inputs that are paths.
@@ -186,17 +199,29 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
             "bound, so leave alternative= out."
         )
     recorder = Recorder(_read_options(arguments), _recorded(arguments))
-    request = deal(Request, arguments | {"recorder": recorder})
+    request = deal(Request, arguments | {"recorder": recorder, "about": given(ABOUT, arguments)})
     predictions, labels = (recorder.data(key, everything[key]) for key in ("predictions", "labels"))
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
     roles = roles_among(arguments)
     training = training_in_memory(train)
     intake = Intake(predictions, labels, roles, options.missing, training)
     described = {**intake.implied(), **given(METRIC_OPTION_NAMES, arguments)}
-    panel = Panel(intake, options, described, "n_resamples" in arguments)
-    return summarize_fixed(
-        request, panel, roles, auditor_for(train, test, deal(AuditOptions, arguments))
-    )
+    panel = Panel(intake, options, described, "n_resamples" in arguments, roles)
+    auditor, baseline = auditor_for(train, test, deal(AuditOptions, arguments)), None
+    if "baseline" in arguments:
+        theirs = _baseline_data(arguments["baseline"], (predictions, labels), recorder)
+        baseline = Baseline(theirs, predictions, labels, roles)
+    return summarize_fixed(request, panel, auditor, baseline, _several(arguments.get("ignore")))
+
+
+def _baseline_data(baseline: Any, tables: Sequence[Any], recorder: Recorder) -> Any:
+    """Text names a column if the data has one so called, and otherwise a file."""
+    if any(has_column(table, baseline) for table in tables):
+        recorder.options = {**recorder.options, "baseline": baseline}
+        return baseline
+    if isinstance(baseline, str) and not Path(baseline).expanduser().exists():
+        raise InputError(f"baseline={baseline!r} is neither a column of the data nor a file.")
+    return recorder.data("baseline", baseline)
 
 
 def _read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -218,7 +243,7 @@ def _recorded(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in arguments.items()
-        if name not in (*_FILES, "read_options")
+        if name not in (*_FILES, "baseline", "read_options")
         and (name in _ALWAYS_RECORDED or defaults[name] is None or value != defaults[name])
     }
 
@@ -260,6 +285,8 @@ def _read_spec(path: PathLike) -> dict[str, Any]:
         raise InputError(f"In the spec {path}, read_options must be a table.")
     for key in reading:
         check_choice("read option", key, [each.name for each in fields(ReadOptions)])
+    if isinstance(named := spec.get("baseline"), str) and _files(path, "baseline", named).is_file():
+        spec["baseline"] = _files(path, "baseline", named)
     return spec | {key: _files(path, key, spec[key]) for key in _FILES if key in spec}
 
 

@@ -36,7 +36,11 @@ def summary(
     *,
     require: Annotated[
         list[str] | None,
-        _repeated("TEXT", "'error < 0.04', 'auc >= 0.8 for every slice' or 'no leakage'."),
+        _repeated(
+            "TEXT",
+            "'error < 4%', 'auc >= 0.8 for every slice', '0.8 < calibration_slope < 1.2', "
+            "'fpr gap < 0.05', 'auc - baseline > -0.01' or 'no leakage'.",
+        ),
     ] = None,
     train: flags.Train = None,
     test: flags.Test = None,
@@ -55,7 +59,16 @@ def summary(
     thresholds: Annotated[
         list[float] | None, _repeated("PROBABILITY", "Tabulate net benefit here.")
     ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|COLUMN", help="Another model's predictions, to compare with."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The model's name, for the title.")] = None,
+    intended_use: Annotated[str | None, typer.Option(help="What the model is for.")] = None,
+    population: Annotated[str | None, typer.Option(help="Whom or what it is used on.")] = None,
+    outcome: Annotated[str | None, typer.Option(help="What it predicts.")] = None,
+    model_version: Annotated[str | None, typer.Option(help="Which version this is.")] = None,
+    limitations: Annotated[str | None, typer.Option(help="What a reader should know.")] = None,
     spec: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Options in TOML. Flags win; --require adds."),
@@ -89,7 +102,13 @@ def summary(
         "metrics": metrics or None,
         "allow_leak": allow_leak,
         "thresholds": thresholds or None,
+        "baseline": baseline,
         "name": name,
+        "intended_use": intended_use,
+        "population": population,
+        "outcome": outcome,
+        "model_version": model_version,
+        "limitations": limitations,
         "read_options": read_options,
     }
     arguments = arguments_with_spec(given | keywords, spec)
@@ -107,7 +126,8 @@ def summary(
 def _files(arguments: Mapping[str, Any]) -> list[Path | None]:
     train = arguments.get("train")
     training = train.values() if isinstance(train, Mapping) else [train]
-    return [*training, *(arguments.get(key) for key in ("predictions", "labels", "test"))]
+    baseline = [Path(arguments["baseline"])] if "baseline" in arguments else []
+    return [*training, *baseline, *map(arguments.get, ("predictions", "labels", "test"))]
 
 
 def _code(summary: "RiskSummary", strict: bool) -> ExitCode:

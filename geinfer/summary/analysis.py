@@ -13,6 +13,7 @@ from geinfer.data.observations import Observations
 from geinfer.data.vectors import listed
 from geinfer.errors import GEInferError, InputError
 from geinfer.estimators.independence import flagged_rows
+from geinfer.estimators.proxy import labelled_rows
 from geinfer.estimators.risk import bind, loss_distribution
 from geinfer.notes import in_words
 from geinfer.options import check_share
@@ -24,8 +25,10 @@ from geinfer.records.requirements import (
     parse_requirement,
 )
 from geinfer.records.results import (
+    ABOUT,
     Calibration,
     CurvePoint,
+    CutOff,
     Histogram,
     NetBenefit,
     Task,
@@ -34,12 +37,17 @@ from geinfer.records.results import (
 from geinfer.records.summary import RiskSummary
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike
+from geinfer.summary.baseline import DifferenceMeasure
+from geinfer.summary.censoring import outcome_counts
+from geinfer.summary.gaps import estimate_gaps
 from geinfer.summary.measures import Measure, Slicer, estimate_slices, named_columns
 from geinfer.summary.provenance import Recorder
 from geinfer.summary.requirements import Judge
 from geinfer.wording import percent
 
 _MOST_BINS = 40
+# Each of a pair follows from the other. The second gives way, unless it was asked for.
+_EQUIVALENT = (("error", "accuracy"), ("rmse", "mse"), ("balanced_accuracy", "recall_macro"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +62,7 @@ class Request:
     allow_leak: float = 0.0
     thresholds: Sequence[float] = ()
     name: str | None = None
+    about: Mapping[str, Any] = field(default_factory=dict)
     limits: Mapping[str, Limit | None] = field(default_factory=dict)
     """Once `resolved`, each requirement's limit; None for one about leakage."""
 
@@ -67,6 +76,8 @@ class Request:
             check_share("Each of thresholds", threshold)
         if not isinstance(self.name, str | None):
             raise InputError(f"name must be text; got {self.name!r}.")
+        about = {key: _as_text(key, self.about[key]) for key in ABOUT if key in self.about}
+        object.__setattr__(self, "about", about)
         if self.metrics == []:
             raise InputError(
                 "metrics is empty. Name at least one, or leave it out for the usual panel."
@@ -82,13 +93,38 @@ class Request:
             limits=dict(_resolved(name_of, text, limit) for text, limit in parsed),
         )
 
+    @property
+    def named(self) -> list[str]:
+        """Once `resolved`, the metrics to put first and those that are required."""
+        required = [limit.metric for limit in self.limits.values() if limit]
+        return [*(self.metric or self.metrics or ()), *required]
+
     def slicer(self, rows: Bound) -> Slicer:
         """The slices asked for. Make it before the slow steps, since it refuses a bad `by`."""
         slicer = Slicer(named_columns(self.by, rows))
-        sliced = any(limit and limit.every_slice for limit in self.limits.values())
-        if not slicer.parts(rows) and sliced:
-            raise InputError("A requirement for every slice needs by=, to say what the slices are.")
+        sliced = slicer.parts(rows)
+        for text, limit in self.limits.items():
+            if limit and (limit.every_slice or limit.subject == "gap") and not sliced:
+                raise InputError(f"The requirement {text!r} needs by=, to say what the slices are.")
         return slicer
+
+    def against_baseline(self, *, given: bool) -> list[str]:
+        """The metrics whose difference from a baseline is required, which needs one `given`."""
+        limits = {t: x for t, x in self.limits.items() if x and x.subject == "difference"}
+        if limits and not given:
+            raise InputError(
+                f"The requirement {next(iter(limits))!r} needs baseline= (--baseline): another "
+                "model's predictions for the same test rows."
+            )
+        return [limit.metric for limit in limits.values()]
+
+
+def _as_text(key: str, value: object) -> str:
+    """A list is a line for each item. A version such as 2.10 would be misread as a number."""
+    lines = value if isinstance(value, list | tuple) else [value]
+    if not all(type(line) in (str, int) for line in lines):
+        raise InputError(f"{key} must be text; got {value!r}. Put it in quotes.")
+    return "\n".join(map(str, lines))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,18 +142,24 @@ class Evaluation:
     calibration: Calibration | None = None
     net_benefit: tuple[NetBenefit, ...] = ()
     convergence: tuple[CurvePoint, ...] = ()
+    differences: Mapping[str, DifferenceMeasure] = field(default_factory=dict)
+    """By metric, against the baseline model."""
+    descriptions: Mapping[str, Any] = field(default_factory=dict)
+    """The summary's curves and tables on which nothing is judged, by field."""
 
 
 def summary_of(request: Request, evaluation: Evaluation, slicer: Slicer) -> RiskSummary:
     """Estimate every measure, judge the requirements of a resolved request, and slice."""
     measures, audit = evaluation.measures, evaluation.audit
-    first = next(iter(measures.values()))
+    first, cut_off = next(iter(measures.values())), _cut_off(measures)
     estimates = {name: measure.estimate(audit) for name, measure in measures.items()}
     n_flagged = _n_flagged(audit, first.rows)
     judge = Judge(
         measures=measures,
         estimates=estimates,
+        differences=evaluation.differences,
         unavailable=evaluation.unavailable,
+        cut_off=cut_off,
         slicer=slicer,
         audit=audit,
         repeats=evaluation.repeats,
@@ -128,6 +170,7 @@ def summary_of(request: Request, evaluation: Evaluation, slicer: Slicer) -> Risk
         limits[f"leaked rows <= {percent(request.allow_leak)}"] = None
     requirements = [judge.requirement(text, limit) for text, limit in limits.items()]
     settled = {"require": list(request.limits) or None, "by": slicer.as_argument()}
+    sliced = _sliced(request, measures)
     return RiskSummary(
         verdict="invalid" if judge.invalid else gravest(each.status for each in requirements),
         requirements=tuple(requirements),
@@ -137,19 +180,47 @@ def summary_of(request: Request, evaluation: Evaluation, slicer: Slicer) -> Risk
         allow_leak=float(request.allow_leak),
         n_flagged=n_flagged,
         rows=first.rows.rows,
-        class_counts=_class_counts(first.rows.observations),
+        class_counts=_class_counts(labelled_rows(first.rows.observations)),
         estimates=estimates,
         baselines={k: v for k, m in measures.items() if (v := _baseline(m)) is not None},
         unavailable=evaluation.unavailable,
         independence=audit,
-        slices=estimate_slices(_sliced(request, measures), slicer),
+        slices=estimate_slices(sliced, slicer),
+        gaps=tuple(estimate_gaps(sliced, slicer)),
+        differences={name: each.estimate() for name, each in evaluation.differences.items()},
         calibration=evaluation.calibration,
         net_benefit=evaluation.net_benefit,
         losses=_loss_histogram(measures),
         convergence=evaluation.convergence,
         notes=tuple(_notes(evaluation, slicer)),
         provenance=request.recorder.provenance(settled, first.options.seed),
+        about=request.about,
+        cut_off=cut_off,
+        redundant=tuple(_redundant(measures, [*request.named, *(request.metrics or ())])),
+        **evaluation.descriptions,
     )
+
+
+def _cut_off(measures: Mapping[str, Measure]) -> CutOff | None:
+    """Where two classes were predicted from probabilities or scores, and for which metrics."""
+    cut = {
+        name: rows.observations
+        for name, measure in measures.items()
+        if (rows := measure.rows).outcome.uses_cut_off
+        and rows.prediction_role != "y_pred"
+        and len(rows.observations.classes or ()) == 2
+    }
+    if not cut:
+        return None
+    chosen = next(iter(cut.values())).threshold
+    value = 0.5 if chosen is None else float(chosen)
+    return CutOff(value=value, chosen=chosen is not None, metrics=tuple(cut))
+
+
+def _redundant(measures: Mapping[str, Measure], named: Sequence[str]) -> Iterator[str]:
+    for pair in _EQUIVALENT:
+        if all(name in measures for name in pair):
+            yield from [name for name in pair if name not in named][-1:]
 
 
 def _resolved(
@@ -173,14 +244,14 @@ def _n_flagged(audit: Audit, rows: Bound) -> int | None:
 
 
 def _sliced(request: Request, measures: Mapping[str, Measure]) -> dict[str, Measure]:
-    """The headline, and the metrics that were asked for; if none was, the AUC beside it."""
-    required = [limit.metric for limit in request.limits.values() if limit]
-    named = [*(request.metric or request.metrics or ()), *required]
-    names = [next(iter(measures)), *(named or ["auc"])]
+    """The headline, and the metrics that were asked for; if none was, the AUC and the error."""
+    names = [next(iter(measures)), *(request.named or ["auc", "error"])]
     return {name: measures[name] for name in names if name in measures}
 
 
 def _class_counts(data: Observations) -> dict[str, int]:
+    if data.follow_up is not None:
+        return outcome_counts(data)
     if data.classes is None or data.y_true is None:
         return {}
     counts = np.bincount(data.y_true, minlength=len(data.classes))
@@ -195,6 +266,12 @@ def _notes(evaluation: Evaluation, slicer: Slicer) -> Iterator[str]:
     first = next(iter(rows.values()))
     yield from in_words(note for each in rows.values() for note in each.notes)
     yield from evaluation.notes
+    if (labelled := first.observations.labelled) is not None:
+        yield (
+            "The metrics are corrected by the proxy. Counts of labels, constant predictions, "
+            f"calibration, net benefit and plots of rows use the {labelled.sum():,} labelled alone."
+        )
+    yield from dict.fromkeys(n for each in evaluation.differences.values() for n in each.notes)
     sizes = {name: each.observations.n for name, each in rows.items()}
     if others := [f"{name} on {n:,}" for name, n in sizes.items() if n != first.observations.n]:
         yield f"Some metrics lose other rows to missing values: {', '.join(others)}."
@@ -217,7 +294,7 @@ def _notes(evaluation: Evaluation, slicer: Slicer) -> Iterator[str]:
 def _baseline(measure: Measure) -> float | None:
     """The metric of a constant prediction fitted to the test labels; None where it is undefined."""
     metric, data = measure.metric, replace(measure.rows.observations, unscored=None)
-    if not (constants := metric.constant_predictions(data)):
+    if not (constants := metric.constant_predictions(labelled_rows(data))):
         return None
     try:
         value = min(bind(metric, each, measure.options.average_over).value() for each in constants)
@@ -232,7 +309,7 @@ def _loss_histogram(measures: Mapping[str, Measure]) -> Histogram | None:
     binary = None
     for name, measure in measures.items():
         if (per_row := measure.metric.per_row) and per_row.link is None:
-            data = measure.rows.observations
+            data = labelled_rows(measure.rows.observations)
             found = histogram_of(name, values := per_row.losses(data), data.weight)
             if not is_binary(values):
                 return found

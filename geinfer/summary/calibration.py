@@ -13,15 +13,16 @@ from geinfer.estimators.risk import sample_of
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.records.results import Calibration, CurvePoint, NetBenefit, Quantity
+from geinfer.stats.censoring import at_horizon, reweighted
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.inference import infer
 from geinfer.stats.intervals.method import Level
-from geinfer.stats.intervals.sample import Sample
-from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, weights_of
+from geinfer.stats.metrics.base import weights_of
 from geinfer.stats.metrics.calibration import LogisticFit, Recalibration
 from geinfer.stats.metrics.means import Mean
+from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.survival import observed_risk
 from geinfer.summary.measures import as_quantity
-from geinfer.wording import counted
 
 _MOST_BINS = 10
 _ROWS_PER_BIN = 20
@@ -33,7 +34,6 @@ _KNOTS = (
     (20, (0.1, 0.5, 0.9)),
 )
 _SPLINE_RANGE = (1e-3, 1 - 1e-3)
-_CLIP = 1e-12
 _SANDWICH = "sandwich, with a pseudo-row"
 # The decision curve's possible spans, and its thresholds as shares of the span.
 _SPANS = (0.02, 0.1, 0.2, 0.4, 1.0)
@@ -41,25 +41,40 @@ _CURVE = (0.01, *(step / 20 for step in range(1, 19)))
 _TABLE = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def calibration_of(data: Observations, confidence_level: float) -> Calibration:
-    """Of the positive class; without one, of whichever class the model finds most likely."""
+def as_forecasts(data: Observations) -> tuple[str, Observations]:
+    """What the probabilities are of, in words, and the rows with that as their positive class.
+
+    Of many classes and no positive one, it is that the most probable class is right.
+    """
     probabilities, labels = present(data.y_prob), present(data.y_true)
     code = 1 if data.positive is None and probabilities.shape[1] == 2 else data.positive
-    if code is None:
-        event = "the most probable class is the right one"
-        chance, happened = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
-    else:
-        event = f"the label is {present(data.classes)[code]}"
-        chance, happened = probabilities[:, code], labels == code
-    rows = _Forecasts(np.clip(chance, 0, 1), happened.astype(np.float64), data, confidence_level)
+    if code is not None:
+        by = "" if data.horizon is None else f" by time {data.horizon:g}"
+        return f"the label is {present(data.classes)[code]}{by}", replace(data, positive=code)
+    chance = np.clip(probabilities.max(axis=1), 0, 1)
+    return "the most probable class is the right one", replace(
+        data,
+        y_true=(probabilities.argmax(axis=1) == labels).astype(np.intp),
+        y_prob=np.column_stack([1 - chance, chance]),
+        log_prob=None,
+        classes=("wrong", "right"),
+        positive=1,
+    )
+
+
+def calibration_of(
+    event: str, data: Observations, confidence_level: float, measured: Callable[[str], Quantity]
+) -> Calibration:
+    """Of rows from `as_forecasts`. `measured` estimates a metric of them, given its name."""
+    chance = np.clip(present(data.y_prob)[:, present(data.positive)], 0, 1)
+    rows = _Forecasts(chance, data, confidence_level)
     if data.weight is not None:
         rows = rows.take(data.weight > 0)
-    slope, in_the_large = _recalibration(rows)
     return Calibration(
         event=event,
-        slope=slope,
-        in_the_large=in_the_large,
-        observed_over_expected=_observed_over_expected(rows),
+        slope=measured("calibration_slope"),
+        in_the_large=measured("calibration_in_the_large"),
+        observed_over_expected=measured("observed_over_expected"),
         bins=_bins(rows),
         curve=_curve(rows),
     )
@@ -68,80 +83,39 @@ def calibration_of(data: Observations, confidence_level: float) -> Calibration:
 @dataclass(frozen=True)
 class _Forecasts:
     chance: FloatArray
-    happened: FloatArray
     data: Observations
     confidence_level: float
 
     def take(self, rows: AnyArray) -> "_Forecasts":
         design = replace(self.data, y_prob=None).take(rows)
-        return _Forecasts(self.chance[rows], self.happened[rows], design, self.confidence_level)
+        return _Forecasts(self.chance[rows], design, self.confidence_level)
 
     def expected(self) -> float:
         return float(np.average(self.chance, weights=self.data.weight))
 
     def observed(self) -> Quantity:
-        return _mean_quantity(self.happened, self.data, UNIT_RANGE, self.confidence_level)
+        try:
+            return _quantity(observed_risk(self.data), self.data, self.confidence_level)
+        except NotEstimableError:
+            return Quantity(point=None)  # No row was followed to the horizon.
 
     def quantity(self, statistic: Recalibration) -> Quantity:
         """A recalibration of these rows, with its interval under their design."""
-        point, influence, data = statistic.value(), statistic.influence(), self.data
+        point, data = statistic.value(), self.data
+        influence = reweighted(statistic, data).influence()
         variance, df = dot(influence, influence), None
-        level, weights = self.confidence_level, statistic.weights
+        level, weights = self.confidence_level, weights_of(data)
         try:
             if any(role is not None for role in (data.weight, data.group, data.time, data.strata)):
                 # To first order the estimate is a weighted mean of these.
-                spread = _mean_sample(influence * weights.sum() / weights, data).spread
+                mean = Mean.of(influence * weights.sum() / weights, weights)
+                spread = sample_of(mean, data, seed=0).spread
                 variance, df = spread.robust_variance, spread.robust_df
             low, high = statistic.ends(variance, Level((1 - level) / 2).quantile(df))
         except (NoIntervalError, NotEstimableError) as reason:
             return Quantity(point=point, note=f"No interval: {reason}.")
         interval = Interval(low=low, high=high, confidence_level=level, method=_SANDWICH)
         return Quantity(point=point, interval=interval)
-
-
-def _recalibration(rows: _Forecasts) -> tuple[Quantity, Quantity]:
-    """The slope, and the intercept with the slope held at 1."""
-    certain = (rows.chance == 0) | (rows.chance == 1)
-    if wrong := int((certain & (rows.chance != rows.happened)).sum()):
-        return _undefined(
-            f"The model was certain and wrong on {counted(wrong, 'row')}, where the logit is "
-            "infinite."
-        )
-    # Rows that are certain and right add nothing to the likelihood, so leaving them out is exact.
-    rows = rows.take(~certain)
-    if len(np.unique(rows.happened)) < 2:
-        return _undefined("Needs both outcomes among the rows with a probability between 0 and 1.")
-    chance = np.clip(rows.chance, _CLIP, 1 - _CLIP)
-
-    def fitted(make: Callable[[FloatArray, FloatArray, FloatArray], Recalibration]) -> Quantity:
-        try:
-            return rows.quantity(make(logit(chance), rows.happened, weights_of(rows.data)))
-        except NotEstimableError as reason:
-            return Quantity(point=None, note=f"Undefined: {reason}.")
-
-    slope, in_the_large = fitted(Recalibration.slope), fitted(Recalibration.intercept)
-    if not (clipped := int((chance != rows.chance).sum())):
-        return slope, in_the_large
-    note = f"Probabilities within {_CLIP:g} of 0 or 1 were clipped, on {counted(clipped, 'row')}."
-    return _noted(slope, note), _noted(in_the_large, note)
-
-
-def _noted(found: Quantity, note: str) -> Quantity:
-    return replace(found, note=f"{found.note} {note}" if found.note else note)
-
-
-def _undefined(reason: str) -> tuple[Quantity, Quantity]:
-    return Quantity(point=None, note=reason), Quantity(point=None, note=reason)
-
-
-def _observed_over_expected(rows: _Forecasts) -> Quantity:
-    observed, expected = rows.observed(), rows.expected()
-    if expected < 1e-300:
-        return Quantity(point=None, note="No event was expected.")
-    interval = observed.interval
-    if interval is not None:
-        interval = replace(interval, low=interval.low / expected, high=interval.high / expected)
-    return replace(observed, point=present(observed.point) / expected, interval=interval)
 
 
 def _bins(rows: _Forecasts) -> tuple[CurvePoint, ...]:
@@ -151,18 +125,21 @@ def _bins(rows: _Forecasts) -> tuple[CurvePoint, ...]:
     codes = np.searchsorted(edges, rows.chance)
     parts = [rows.take(codes == code) for code in np.unique(codes)]
     return tuple(
-        CurvePoint(at=part.expected(), n=part.data.n, estimate=replace(part.observed(), note=None))
+        CurvePoint(at=part.expected(), n=part.data.n, estimate=replace(observed, note=None))
         for part in parts
+        if (observed := part.observed()).point is not None
     )
 
 
 def _curve(rows: _Forecasts) -> tuple[CurvePoint, ...]:
-    rarer = min(rows.happened.sum(), (1 - rows.happened).sum())
+    known = at_horizon(rows.data)
+    happened, weights = np.equal(present(known.y_true), present(known.positive)), weights_of(known)
+    rarer = np.bincount(happened[weights > 0], minlength=2).min()
     logits = logit(np.clip(rows.chance, *_SPLINE_RANGE))
     knots = np.unique(np.quantile(logits, next((q for need, q in _KNOTS if rarer >= need), ())))
     if len(knots) < 3 or len(np.unique(logits)) < 2 * len(knots):
         return ()
-    fit = LogisticFit(logits, rows.happened, weights_of(rows.data), _spline_basis(logits, knots))
+    fit = LogisticFit(logits, happened.astype(np.float64), weights, _spline_basis(logits, knots))
     grid = np.linspace(*expit(np.quantile(logits, [0.005, 0.995])), _CURVE_POINTS)
     try:
         found = [
@@ -196,39 +173,46 @@ def decision_curve(
     data: Observations, thresholds: Sequence[float], confidence_level: float
 ) -> tuple[NetBenefit, ...]:
     """Vickers and Elkin's net benefit, at `thresholds` and across the probabilities' range."""
-    code = present(data.positive)
-    chance, positive = present(data.y_prob)[:, code], present(data.y_true) == code
+    code, known = present(data.positive), at_horizon(data)
+    chance, positive = present(data.y_prob)[:, code], present(known.y_true) == code
+
+    def mean(values: FloatArray, bounds: tuple[float, float]) -> Quantity:
+        statistic = reweighted(Mean.of(values, weights_of(known), bounds), data)
+        return _quantity(statistic, data, confidence_level)
+
     reach = min(float(np.quantile(chance, 0.99)), 1.0)
     span = next(span for span in _SPANS if reach <= span)
     tabulated = set(thresholds) or {round(span * share, 6) for share in _TABLE}
+    if data.threshold is not None and 0 < data.threshold < 1:
+        tabulated.add(float(data.threshold))
     curve = []
     for threshold in sorted(tabulated | {round(span * share, 6) for share in _CURVE}):
-        harm = threshold / (1 - threshold)
-        if_acting = np.where(positive, 1, -harm)
-        model = _mean_quantity(
-            if_acting * (chance >= threshold), data, (-harm, 1), confidence_level
-        )
+        harm, acting = threshold / (1 - threshold), chance >= threshold
+        if_acting = np.where(positive, 1.0, -harm)
+        model = mean(if_acting * acting, (-harm, 1))
+        over_all = mean(-if_acting * ~acting, (-1, harm))
         curve.append(
             NetBenefit(
                 threshold=threshold,
                 model=replace(model, note=None) if model.interval else model,
-                act_on_all=float(np.average(if_acting, weights=data.weight)),
+                act_on_all=float(np.average(if_acting, weights=known.weight)),
                 tabulated=threshold in tabulated,
+                advantage=_smaller(model, over_all),
             )
         )
     return tuple(curve)
 
 
-def _mean_sample(
-    values: FloatArray, data: Observations, bounds: tuple[float, float] = UNBOUNDED
-) -> Sample:
-    """The weighted mean of a value for each row, under the rows' design."""
-    return sample_of(Mean.of(values.astype(np.float64), weights_of(data), bounds), data, seed=0)
+def _smaller(first: Quantity, second: Quantity) -> Quantity:
+    """The interval allows for not knowing which of the two is truly the smaller."""
+    point = min(present(first.point), present(second.point)) + 0.0
+    if first.interval is None or second.interval is None:
+        return Quantity(point=point, note=(second if first.interval else first).note)
+    low, high = map(min, first.interval, second.interval)
+    return Quantity(point=point, interval=replace(first.interval, low=low, high=high))
 
 
-def _mean_quantity(
-    values: FloatArray, data: Observations, bounds: tuple[float, float], confidence_level: float
-) -> Quantity:
-    """That mean with its recommended interval."""
+def _quantity(statistic: Statistic, data: Observations, confidence_level: float) -> Quantity:
+    """A statistic of these rows, with its recommended interval under their design."""
     options = Options(confidence_level=confidence_level, n_resamples=0)
-    return as_quantity(infer(_mean_sample(values, data, bounds), options))
+    return as_quantity(infer(sample_of(statistic, data, seed=0), options))

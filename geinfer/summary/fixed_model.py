@@ -1,9 +1,10 @@
 """The summary of a fixed model: its panel of metrics, measured as `estimate` measures them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,12 +18,14 @@ from geinfer.data.outcomes import (
     PROBABILITIES,
     SCORES,
     VALUES,
+    Censored,
     Outcome,
 )
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.dependence import with_dependence
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.independence import Auditor
+from geinfer.estimators.proxy import labelled_rows
 from geinfer.estimators.risk import (
     as_declared,
     bind,
@@ -38,6 +41,7 @@ from geinfer.records.results import (
     Calibration,
     CurvePoint,
     NetBenefit,
+    Quantity,
     Task,
 )
 from geinfer.records.summary import RiskSummary
@@ -47,27 +51,34 @@ from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
+from geinfer.stats.metrics.survival import under_censoring
 from geinfer.summary.analysis import Evaluation, Request, summary_of
-from geinfer.summary.calibration import calibration_of, decision_curve
-from geinfer.summary.measures import quantity_of
+from geinfer.summary.baseline import Baseline
+from geinfer.summary.calibration import as_forecasts, calibration_of, decision_curve
+from geinfer.summary.censoring import unnamed_follow_up
+from geinfer.summary.measures import each_is_one_group, quantity_of, units_of
 
 _USUAL: dict[Task, str] = {
     "classification": "error accuracy balanced_accuracy recall specificity precision npv f1 mcc "
     "auc average_precision brier log_loss",
     "regression": "mae rmse mse r2 mape",
     "values": "mean",
+    "text": "exact_match",
+    "survival": "c_index uno_c auc brier cox_slope",
 }
+_AT_A_THRESHOLD = "recall specificity precision npv"
 _NOT_AVERAGED = ("specificity", "npv")
 _LACKING: dict[Outcome, str] = {
     CLASSES: "Needs predicted classes (y_pred) or probabilities (y_prob).",
     SCORES: "Needs scores (y_score) or probabilities (y_prob).",
     PROBABILITIES: "Needs probabilities (y_prob).",
+    Censored(PROBABILITIES): "Needs probabilities (y_prob) of the event by a horizon.",
+    Censored(CLASSES): "Needs a horizon.",
 }
 
 
 _STEPS = 14
 _FIRST_STEP = 10
-_UNITS = {"iid": "row", "clustered": "group", "serial": "time", "crossed": "crossed unit"}
 
 
 @dataclass(frozen=True)
@@ -102,15 +113,13 @@ class FixedMeasure:
             statistic = statistic.knowing(*self._extreme_losses)
         return _SampleEvidence(self, data, sample_of(statistic, data, self.options.seed))
 
-    def sliced_into(self, parts: Sequence[IntArray]) -> "FixedMeasure":
-        groups = self.rows.observations.groups
-        if len(groups) == 1 < len(parts) and not any(np.ptp(groups[0][rows]) for rows in parts):
-            return replace(self, of_one_group=True)
-        return self
+    def sliced_into(self, parts: Sequence[IntArray]) -> Self:
+        one_each = each_is_one_group(self.rows.observations, parts)
+        return replace(self, of_one_group=True) if one_each else self
 
     @cached_property
     def _extreme_losses(self) -> tuple[float, float] | None:
-        data = self.rows.observations
+        data = labelled_rows(self.rows.observations)
         if (losses := self.metric.row_losses(data)) is None:
             return None
         losses = losses[weights_of(data) > 0]
@@ -129,13 +138,7 @@ class _SampleEvidence:
 
     @property
     def units(self) -> tuple[int, str]:
-        design = self.sample.design
-        count = (
-            max(design.levels)
-            if design.name == "crossed"
-            else np.count_nonzero(self.sample.leverage)
-        )
-        return int(count), _UNITS[design.name]
+        return units_of(self.sample)
 
     def infer(self, options: Options) -> Inference:
         if self.sample.statistic.has_influence:
@@ -163,6 +166,7 @@ class Panel:
     described: Mapping[str, Any]
     """The keywords that describe a metric, such as `average`."""
     bootstrap: bool
+    roles: Mapping[str, Any]
     measures: dict[str, FixedMeasure] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)
     asked: dict[str, Metric] = field(default_factory=dict)
@@ -174,7 +178,7 @@ class Panel:
         """Add a metric that the caller named, and return its name. Bad input is an error."""
         if isinstance(metric, str) and metric in self.asked:
             return metric
-        resolved = resolve_metric(metric)
+        resolved = self.resolve(metric)
         name = resolved.full_name
         if name not in self.asked:
             self.asked[name] = resolved
@@ -185,10 +189,19 @@ class Panel:
             )
         return name
 
+    def resolve(self, metric: MetricLike) -> Metric:
+        """The metric, at the horizon if the outcomes are censored."""
+        return under_censoring(resolve_metric(metric), self.roles)
+
     def complete(self, *, with_usual: bool) -> Task:
         """Decide the task, and add the metrics that suit it."""
         task, self._outcomes = self._task()
-        for metric in self._usual(task) if with_usual else ():
+        # The rows of a metric such as pass@k are samples, which the usual ones would average first.
+        sampled = any(metric.need.sampled for metric in self.asked.values())
+        usual = list(self._usual(task)) if with_usual and not sampled else []
+        # A cut-off that nobody chose is no ground for a headline.
+        usual.sort(key=self._at_default_cut_off)
+        for metric in usual:
             if (name := metric.full_name) not in self.asked:
                 self._add(name, metric, excused=(NotEstimableError, InputError))
         if not self.measures:
@@ -197,13 +210,16 @@ class Panel:
 
     def probabilities(self) -> Bound | None:
         """The rows with their predicted probabilities, if the data has them."""
-        return self.intake.bind(PROBABILITIES) if PROBABILITIES in self._outcomes else None
+        need = self.resolve("brier").need
+        return self.intake.bind(need) if need in self._outcomes else None
 
     def _task(self) -> tuple[Task, Sequence[Outcome]]:
         """The task, by the first named metric that implies one; and the outcomes on offer."""
         named = [self.intake.bind(metric.need).outcome for metric in self.asked.values()]
-        if named[:1] == [VALUES]:
-            return "values", named
+        if named and named[0].task in ("values", "text"):
+            return named[0].task, named
+        if "follow_up" in self.roles:
+            return "survival", [*named, *self._censored_outcomes()]
         available, likely = self.intake.available()
         outcomes = [*available, *named]
         for need in (metric.need for metric in self.asked.values()):
@@ -213,9 +229,24 @@ class Panel:
             self.notes += _on_the_guess(likely, available, self.intake.bind(NUMBERS).observations)
         return likely, outcomes
 
+    def _censored_outcomes(self) -> Iterator[Outcome]:
+        """Scores always rank. Anything more is of the event by some time."""
+        ranked = self.intake.bind(Censored(SCORES))
+        yield ranked.outcome
+        if "horizon" not in self.roles:
+            return
+        if "threshold" in self.roles:
+            yield Censored(CLASSES)
+        # Beside scores, probabilities are optional.
+        with suppress(*([InputError] if ranked.prediction_role == "y_score" else [])):
+            yield self.intake.bind(Censored(PROBABILITIES)).outcome
+
     def _usual(self, task: Task) -> Iterator[Metric]:
-        for metric in map(resolve_metric, _USUAL[task].split()):
-            if metric.need not in self._outcomes:
+        names = _USUAL[task].split()
+        if task == "survival" and "threshold" in self.roles:
+            names += _AT_A_THRESHOLD.split()
+        for metric in map(self.resolve, names):
+            if metric.need in _LACKING and metric.need not in self._outcomes:
                 self.unavailable[metric.name] = _LACKING[metric.need]
                 continue
             data = self.intake.bind(metric.need).observations
@@ -225,11 +256,17 @@ class Panel:
             elif metric.name not in _NOT_AVERAGED:
                 yield metric if self.described.get("average") else metric.averaged("macro")
 
+    def _at_default_cut_off(self, metric: Metric) -> bool:
+        rows = self.intake.bind(metric.need)
+        derived = rows.outcome.uses_cut_off and rows.prediction_role != "y_pred"
+        data = rows.observations
+        return derived and data.threshold is None and len(data.classes or ()) == 2
+
     def _add(self, name: str, metric: Metric, excused: tuple[type[Exception], ...]) -> None:
         rows = self.intake.bind(metric.need)
         metric = metric.with_defaults(**self.described)
         try:
-            metric = metric.settled(rows.observations)
+            metric = metric.settled(labelled_rows(rows.observations))
             bind(metric, rows.observations, self.options.average_over)
             rows = with_dependence(metric, rows, self.options)
             measure = FixedMeasure(metric, rows, self.options, self.bootstrap)
@@ -242,15 +279,23 @@ class Panel:
 
 
 def summarize_fixed(
-    request: Request, panel: Panel, roles: Mapping[str, Any], auditor: Auditor
+    request: Request,
+    panel: Panel,
+    auditor: Auditor,
+    baseline: Baseline | None,
+    ignored: Sequence[object],
 ) -> RiskSummary:
     """Refuse what can be refused cheaply; then audit, estimate and judge."""
-    request = request.resolved(panel.ask)
+    request, roles = request.resolved(panel.ask), panel.roles
     task = panel.complete(with_usual=not request.metrics)
     first = next(iter(panel.measures.values()))
     rows = panel.intake.bind(first.metric.need)  # As declared, for the audit.
     _refuse_resampled(rows)
+    panel.notes += unnamed_follow_up(rows, ignored)
     slicer = request.slicer(first.rows)
+    required = request.against_baseline(given=baseline is not None)
+    differences, faults = baseline.against(panel.measures, required) if baseline else ({}, {})
+    panel.unavailable |= {f"{name} - baseline": fault for name, fault in faults.items()}
     audit = auditor.audit(rows, roles, panel.options)
     # Copies within the test set bear on the bounds, whether or not the audit looked for them.
     found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
@@ -266,6 +311,7 @@ def summarize_fixed(
         calibration=calibration,
         net_benefit=net_benefit,
         convergence=_convergence(first),
+        differences=differences,
     )
     return summary_of(request, evaluation, slicer)
 
@@ -284,19 +330,45 @@ def _of_probabilities(
     panel: Panel, task: Task, thresholds: Sequence[float]
 ) -> tuple[Calibration | None, tuple[NetBenefit, ...]]:
     """Calibration and net benefit, or on the panel the reason for their absence."""
-    if task != "classification":
+    if task not in ("classification", "survival"):
         return None, ()
-    rows, level = panel.probabilities(), panel.options.confidence_level
+    rows, options = panel.probabilities(), replace(panel.options, interval_method="auto")
+    brier, level = panel.resolve("brier"), options.confidence_level
     if rows is None or rows.rows.counted_as_worst:
-        reason = "Needs probabilities (y_prob)" + (" for every row." if rows else ".")
-        panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason)
+        reason: str | None = "Needs probabilities for every row." if rows else _LACKING[brier.need]
+    else:
+        reason = _objection(brier, rows.observations)
+    if rows is None or reason:
+        panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason or "")
         return None, ()
-    rows = with_dependence(resolve_metric("brier"), rows, panel.options)
-    data = _counted_as_asked(rows.observations, panel.options.average_over)
-    if data.positive is None:
+    event, forecasts = as_forecasts(labelled_rows(rows.observations))
+    labelled = replace(rows, observations=forecasts)
+
+    def measured(name: str) -> Quantity:
+        if (measure := panel.measures.get(name)) is None:
+            metric = panel.resolve(name)
+            try:
+                measure = FixedMeasure(metric, with_dependence(metric, labelled, options), options)
+            except NotEstimableError as error:
+                return Quantity(point=None, note=str(error))
+        return quantity_of(measure, np.arange(measure.rows.observations.n), measure.options)
+
+    data = with_dependence(brier, labelled, options).observations
+    data = _counted_as_asked(data, options.average_over)
+    calibration = calibration_of(event, data, level, measured)
+    if rows.observations.positive is None:
         panel.unavailable["net benefit"] = "Needs the class to act on. Name it with positive=."
-        return calibration_of(data, level), ()
-    return calibration_of(data, level), decision_curve(data, list(map(float, thresholds)), level)
+        return calibration, ()
+    return calibration, decision_curve(data, list(map(float, thresholds)), level)
+
+
+def _objection(brier: Metric, data: Observations) -> str | None:
+    """Why the known outcomes can't stand for all, as under censoring or beside a proxy."""
+    try:
+        reason = sample_of(bind(brier, data), data, seed=0).objection
+    except NotEstimableError as error:
+        return str(error)
+    return reason and f"Here {reason}."
 
 
 def _counted_as_asked(data: Observations, average_over: AverageOver) -> Observations:

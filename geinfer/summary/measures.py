@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from geinfer.arrays import IntArray
 from geinfer.data.binding import Bound
 from geinfer.data.frames import Column
 from geinfer.data.keys import MISSING, encode
+from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.notes import in_words
 from geinfer.options import Options
@@ -19,10 +20,12 @@ from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import Quantity, Slice
 from geinfer.stats.intervals.inference import Inference, bears_on_recommended
+from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric
 
 MOST_SLICES = 500
 _MISSING = "(missing)"
+_UNITS = {"iid": "row", "clustered": "group", "serial": "time", "crossed": "crossed unit"}
 _NO_ROWS = np.empty(0, dtype=np.intp)
 
 Parts: TypeAlias = dict[tuple[str, str], IntArray]
@@ -47,29 +50,53 @@ class Evidence(Protocol):
         """The estimate from which to plan for more rows; None if no plan can be made."""
 
 
-class Measure(Protocol):
+class Estimable(Protocol):
+    """Whatever a requirement can limit: a metric, its gap, or its difference from a baseline."""
+
+    @property
+    def options(self) -> Options: ...
+
+    def on(self, subset: IntArray) -> Evidence:
+        """The evidence of these rows. Raises `NotEstimableError` where the metric is undefined."""
+
+
+class Sliceable(Estimable, Protocol):
+    """Such a quantity, if it has a value in each slice."""
+
+    @property
+    def rows(self) -> Bound: ...
+
+    def sliced_into(self, parts: Sequence[IntArray]) -> Self:
+        """The measure for one column's slices. If each is one group, it is about that group."""
+
+
+class Measure(Sliceable, Protocol):
     """One metric of whatever is being judged, such as a fixed model or a learner."""
 
     @property
     def metric(self) -> Metric: ...
 
-    @property
-    def rows(self) -> Bound: ...
-
-    @property
-    def options(self) -> Options: ...
-
     def estimate(self, audit: Audit) -> GEEstimate:
         """The record for all the rows."""
 
-    def on(self, subset: IntArray) -> Evidence:
-        """The evidence of these rows. Raises `NotEstimableError` where the metric is undefined."""
 
-    def sliced_into(self, parts: Sequence[IntArray]) -> "Measure":
-        """The measure for one column's slices. If each is one group, it is about that group."""
+_Sliceable = TypeVar("_Sliceable", bound=Sliceable)
 
 
-def quantity_of(measure: Measure, subset: IntArray, options: Options) -> Quantity:
+def each_is_one_group(data: Observations, parts: Sequence[IntArray]) -> bool:
+    """Whether there are several parts, and none of them holds rows of two groups."""
+    groups = data.groups
+    return len(groups) == 1 < len(parts) and not any(np.ptp(groups[0][rows]) for rows in parts)
+
+
+def units_of(sample: Sample) -> tuple[int, str]:
+    """`Evidence.units`, for a sample."""
+    design = sample.design
+    count = max(design.levels) if design.name == "crossed" else np.count_nonzero(sample.leverage)
+    return int(count), _UNITS[design.name]
+
+
+def quantity_of(measure: Estimable, subset: IntArray, options: Options) -> Quantity:
     """The point and the recommended interval on some of the rows, or why there is none."""
     try:
         return as_quantity(measure.on(subset).infer(options))
@@ -110,7 +137,7 @@ class Slicer:
             }
         return self._parts[rows]
 
-    def measures(self, measure: Measure) -> dict[str, Measure]:
+    def measures(self, measure: _Sliceable) -> dict[str, _Sliceable]:
         """The measure for the slices of each column."""
         parts = self.parts(measure.rows)
         return {
@@ -212,6 +239,15 @@ def simultaneous(options: Options, count: int) -> Options:
     return replace(options, confidence_level=1 - (1 - options.confidence_level) / max(count, 1))
 
 
+def _n_events(data: Observations, rows: IntArray) -> int | None:
+    if data.positive is None or data.y_true is None or data.labelled is not None:
+        return None
+    events = data.y_true[rows] == data.positive
+    if data.follow_up is not None and data.horizon is not None:
+        events &= data.follow_up[rows] <= data.horizon
+    return int(events.sum())
+
+
 def estimate_slices(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Slice, ...]:
     """Every measure on every slice of the first one's rows, however small."""
     first = next(iter(measures.values()))
@@ -223,6 +259,7 @@ def estimate_slices(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Sl
             by=by,
             value=value,
             n=len(positions),
+            n_events=_n_events(first.rows.observations, positions),
             estimates={
                 name: quantity_of(
                     sliced[name][by], slicer.parts(each.rows).get((by, value), _NO_ROWS), options

@@ -10,7 +10,7 @@ import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -104,6 +104,7 @@ class Recorder:
             seed=seed,
             versions=library_versions(),
             made_in_format=FORMAT_VERSION,
+            date=datetime.now(UTC).date().isoformat(),
         )
 
     def _column(self, name: str, value: Any) -> Any:

@@ -21,10 +21,19 @@ from geinfer.records.requirements import (
     Scope,
     gravest,
 )
-from geinfer.records.results import beside_the_leak, leakage_status, suspicions
+from geinfer.records.results import CutOff, beside_the_leak, leakage_status, suspicions
 from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.intervals.recommended import CAUTIOUS
-from geinfer.summary.measures import Evidence, Measure, Slicer, as_quantity, simultaneous
+from geinfer.summary.gaps import gap_measures
+from geinfer.summary.measures import (
+    Estimable,
+    Evidence,
+    Measure,
+    Sliceable,
+    Slicer,
+    as_quantity,
+    simultaneous,
+)
 from geinfer.wording import counted, plain_number
 
 _FEWEST_UNITS = 10
@@ -58,7 +67,10 @@ class Judge:
 
     measures: Mapping[str, Measure]
     estimates: Mapping[str, GEEstimate]
+    differences: Mapping[str, Sliceable]
+    """Each metric less the baseline model's."""
     unavailable: Mapping[str, str]
+    cut_off: CutOff | None
     slicer: Slicer
     audit: Audit
     repeats: Audit
@@ -72,44 +84,76 @@ class Judge:
             unsettled = status == "inconclusive"
             reason = verdict_line(beside_the_leak(self.audit)).text if unsettled else None
             return Requirement(text=text, status=status, reason=reason)
-        if limit.metric in self.measures:
-            _refuse_vacuous(text, limit, self.estimates[limit.metric])
-            checks = list(self._checks(limit, self.measures[limit.metric]))
-        else:
-            n = next(iter(self.estimates.values())).n
-            checks = [_undecidable(n, self.unavailable[limit.metric])]
+        checks = [
+            replace(check, side=side)
+            for side, one_sided in enumerate(limit.sides)
+            for check in self._checks(text, one_sided)
+        ]
         if self.invalid:
             checks = [replace(c, status="invalid", reason=None, rows_needed=None) for c in checks]
         elif suspected := suspicions(self.audit):
             checks = [_under_suspicion(check, suspected) for check in checks]
         status = gravest(check.status for check in checks) or "inconclusive"
-        return Requirement(text=text, status=status, limit=limit, checks=tuple(checks))
+        reason = _at_the_cut_off(limit, self.cut_off)
+        return Requirement(
+            text=text, status=status, limit=limit, checks=tuple(checks), reason=reason
+        )
 
-    def _checks(self, limit: Limit, measure: Measure) -> Iterator[Judgement]:
-        """The limit on all rows and, as it applies, on each slice and without the flagged rows."""
-        n, parts = measure.rows.observations.n, {}
-        if limit.every_slice and not self.invalid:
-            parts = self.slicer.parts(measure.rows) | self.slicer.emptied(measure.rows)
-        scopes: dict[Scope, BoolArray] = {"all": np.ones(n, dtype=np.bool_)}
+    def _checks(self, text: str, limit: Limit) -> Iterator[Judgement]:
+        """A one-sided limit on each set of rows, with and without any that are flagged."""
+        measures = self.differences if limit.subject == "difference" else self.measures
+        if limit.metric not in measures:
+            reason = self.unavailable.get(limit.metric) or self.unavailable[limit.quantity]
+            yield _undecidable(next(iter(self.estimates.values())).n, reason)
+            return
+        _refuse_vacuous(text, limit, self.estimates[limit.metric])
+        measure = measures[limit.metric]
+        scopes: dict[Scope, BoolArray] = {"all": np.ones(measure.rows.observations.n, np.bool_)}
         if self.audit.status == "leak" and not self.invalid:
             scopes["unflagged"] = ~flagged_rows(self.audit, measure.rows)
-        sets: list[tuple[tuple[str | None, str | None], IntArray]]
-        sets = [((None, None), np.arange(n)), *parts.items()]
-        sliced = self.slicer.measures(measure) if parts else {}
+        sets = list(self._sets(limit, measure))
+        n_parts = sum(by is not None for by, *_ in sets)
         for scope, kept in scopes.items():
-            for (by, value), positions in sets:
+            for by, value, estimable, positions in sets:
                 rows = positions[kept[positions]]
                 # "Met" needs every check to pass, so it needs no correction. One failure among
                 # many slices makes "not met", so that does.
-                failing = simultaneous(measure.options, len(parts) if by else 1)
+                failing = simultaneous(measure.options, 1 if by is None else n_parts)
                 copies = design_effect_of_copies(self.repeats, len(rows))
-                check = judge(limit, measure if by is None else sliced[by], rows, failing, copies)
+                check = judge(limit, estimable, rows, failing, copies)
                 yield replace(check, scope=scope, by=by, slice=value)
+
+    def _sets(
+        self, limit: Limit, measure: Sliceable
+    ) -> Iterator[tuple[str | None, str | None, Estimable, IntArray]]:
+        """The column, the slice, the quantity and the rows of each check."""
+        everything = np.arange(measure.rows.observations.n)
+        if limit.subject == "gap":
+            for by, gap in gap_measures(self.measures[limit.metric], self.slicer).items():
+                yield by, None, gap, everything
+            return
+        yield None, None, measure, everything
+        if limit.every_slice and not self.invalid:
+            sliced = self.slicer.measures(measure)
+            parts = self.slicer.parts(measure.rows) | self.slicer.emptied(measure.rows)
+            for (by, value), rows in parts.items():
+                yield by, value, sliced[by], rows
+
+
+def _at_the_cut_off(limit: Limit, cut_off: CutOff | None) -> str | None:
+    if cut_off is None or limit.metric not in cut_off.metrics:
+        return None
+    if cut_off.chosen:
+        return f"Judged at the threshold of {cut_off.value:.10g}."
+    return (
+        f"Judged at a cut-off of {cut_off.value:g}, since no threshold was given. It says nothing "
+        "of a model that is used at another."
+    )
 
 
 def judge(
     limit: Limit,
-    measure: Measure,
+    measure: Estimable,
     rows: IntArray,
     failing: Options,
     copies: float,
@@ -175,7 +219,7 @@ def _objection(
     if not limit.allows(bound):
         return None
     end = _one_sided(evidence, options, upper=upper)[1]
-    return None if end is not None and limit.allows(end) else UnseenLoss(limit.metric, end)
+    return None if end is not None and limit.allows(end) else UnseenLoss(limit.quantity, end)
 
 
 def _one_sided(
@@ -209,11 +253,13 @@ def _undecidable(n: int, reason: str) -> Judgement:
 def _refuse_vacuous(text: str, limit: Limit, estimate: GEEstimate) -> None:
     """A threshold outside the metric's range is a slip, such as 4 for 4%."""
     low, high = estimate.bounds
+    if limit.subject != "value":
+        low, high = 0 if limit.subject == "gap" else low - high, high - low
     if not low <= limit.threshold <= high:
         hint = f" For a percentage, write {limit.threshold:g}%." if high == 1 else ""
         raise InputError(
-            f"The requirement {text!r} has a threshold outside the range of {limit.metric}, which "
-            f"is {low:g} to {high:g}.{hint}"
+            f"The requirement {text!r} has a threshold outside the range of {limit.quantity}, "
+            f"which is {low:g} to {high:g}.{hint}"
         )
 
 

@@ -147,7 +147,7 @@ def _why_the_verdict_fell(saved: RiskSummary, again: RiskSummary) -> str:
         if each.status != statuses.get(each.text):
             bound = "" if each.bound is None else f", with a bound of {each.bound:.4g}"
             sentences.append(f"{each.text} is {status_in_words(each.status)}{bound}.")
-            sentences.append(each.reason or (each.deciding and each.deciding.reason) or "")
+            sentences += [(each.deciding and each.deciding.reason) or "", each.reason or ""]
     return " ".join(filter(None, sentences))
 
 

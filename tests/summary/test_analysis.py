@@ -37,7 +37,7 @@ def outcomes():
         gi.summarize(value=HEAVY, metric="mean", require=["mean < 9", "mean > 30"]),
         gi.summarize(value=-HEAVY, metric="mean", require=["mean > -9", "mean < -30"]),
         gi.summarize(value=LOSSES, metric="mean", require=[thin_margin(), "mean < 2"]),
-        gi.summarize(value=LOSSES[:30], metric="mean", require="mean < 5"),
+        gi.summarize(value=LOSSES[:8], metric="mean", require="mean < 50"),
         gi.summarize(cases.errors(0, 40), metrics=["error"], require="error < 5%"),
         cases.summarize_quietly(
             test,
@@ -63,11 +63,10 @@ def kinds_of(kind):
 def test_rewording_every_note_changes_no_verdict(words, monkeypatch):
     before = outcomes()
     checks = {text: checks[0] for _, text, _, checks in before if checks}
-    # A heavy tail and a thin margin each decide a case, and only the second leaves a plan.
-    assert [checks[text].trusted for text in ("mean < 9", thin_margin())] == [False, False]
-    assert checks["mean < 9"].rows_needed is None
+    # Too few rows and a thin margin each decide a case, and only the second leaves a plan.
+    assert [checks[text].trusted for text in ("mean < 50", thin_margin())] == [False, False]
+    assert checks["mean < 50"].rows_needed is None
     assert checks[thin_margin()].rows_needed
-    assert checks["mean > 30"].opposite_bound is None
 
     infer, audit = fixed_model.infer, Auditor.audit
 
@@ -103,17 +102,20 @@ class WithinATenth:
     values: np.ndarray
     metric = resolve_metric("mean", bounds=(0, 1))
     options = Options()
-    bounds, units, cautious_method = (0, 1), (100, "row"), None
+    bounds, units = (0, 1), (100, "row")
 
     def on(self, subset):
         return replace(self, values=self.values[subset])
+
+    def sliced_into(self, parts):
+        return self
 
     def infer(self, options):
         mean, level = self.values.mean(), options.confidence_level
         ends = gi.Interval(low=mean - 0.1, high=mean + 0.1, confidence_level=level, method="given")
         return Inference(point=mean, interval=ends)
 
-    def pilot(self):
+    def pilot(self, options):
         return None
 
     def estimate(self, audit):

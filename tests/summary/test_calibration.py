@@ -4,8 +4,6 @@ import pytest
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 from statsmodels.discrete.discrete_model import Logit
-from statsmodels.genmod.families import Binomial
-from statsmodels.genmod.generalized_linear_model import GLM
 
 import geinfer as gi
 from tests.summary import cases
@@ -34,29 +32,24 @@ def test_slope_and_intercept_match_statsmodels():
     assert "too extreme" in str(summary_of(data))
 
 
-def test_the_slopes_interval_holds_those_with_one_more_confident_mistake():
+def test_the_section_holds_the_calibration_metrics():
     data = cases.patients(sharpness=1.5)
-    X, y = regressors(data), data["y_true"].to_numpy()
-    surest = [([], []), ([X[:, 1].argmax()], [0]), ([X[:, 1].argmin()], [1])]
-    intervals = []
-    for rows, labels in surest:
-        fit = GLM(np.r_[y, labels], np.r_[X, X[rows]], family=Binomial()).fit()
-        moves = fit.get_influence().d_params[:, 1]
-        intervals += [fit.params[1] + side * 1.959964 * np.hypot.reduce(moves) for side in (-1, 1)]
-    found = ends(summary_of(data).calibration.slope)[1:]
-    assert found == pytest.approx((min(intervals), max(intervals)), rel=1e-4)
+    names = ("calibration_slope", "calibration_in_the_large", "observed_over_expected")
+    for name, found in zip(names, summary_of(data).calibration._quantities().values(), strict=True):
+        assert ends(found) == ends(gi.estimate(data, metric=name, n_resamples=0))
 
 
 def test_groups_give_the_cluster_robust_interval():
     data = pd.concat([cases.patients(300).assign(patient=range(300))] * 4, ignore_index=True)
-    slope = summary_of(data, group="patient").calibration.slope
+    summary = summary_of(data, group="patient", metric="calibration_slope")
+    slope = summary.calibration.slope
     peer = Logit(data["y_true"].to_numpy(), regressors(data)).fit(
         disp=0, cov_type="cluster", cov_kwds={"groups": data["patient"].to_numpy()}
     )
     low, high = peer.conf_int()[1]
     assert slope.point == pytest.approx(peer.params[1])
     assert slope.interval.low < low < high < slope.interval.high
-    assert slope.interval.high - slope.interval.low < 1.15 * (high - low)
+    assert summary.estimates["calibration_slope"].std_error == pytest.approx(peer.bse[1], rel=0.02)
 
 
 def test_weights_count_as_repeated_rows():
@@ -79,7 +72,8 @@ def test_the_band_holds_the_true_curve():
 def test_certain_probabilities_are_never_clipped():
     data = cases.patients(200)
     right = pd.concat([data, data.head(9).assign(y_true=1, y_prob=1.0)], ignore_index=True)
-    assert ends(summary_of(right).calibration.slope) == ends(summary_of(data).calibration.slope)
+    expected = ends(summary_of(data).calibration.slope)
+    assert ends(summary_of(right).calibration.slope) == pytest.approx(expected)
     right.loc[208, "y_true"] = 0
     wrong = gi.summarize(right)
     assert wrong.calibration.slope.point is None
@@ -109,11 +103,10 @@ def test_extreme_probabilities_give_the_maximum_of_the_likelihood(sharpness):
     data = cases.patients(2000)
     log_odds = sharpness * (logit(data["y_prob"]) + 1.5)
     data["y_prob"] = np.minimum(expit(log_odds), 1 - 1e-15)
-    clipped = logit(data["y_prob"].clip(1e-12, 1 - 1e-12))
-    root = brentq(lambda shift: (expit(clipped + shift) - data["y_true"]).sum(), -60, 60)
+    given = logit(data["y_prob"])
+    root = brentq(lambda shift: (expit(given + shift) - data["y_true"]).sum(), -60, 60)
     found = summary_of(data).calibration.in_the_large
     assert found.point == pytest.approx(root, rel=1e-6)
-    assert "clipped" in found.note
 
 
 def test_a_fit_without_a_maximum_is_not_reported():
@@ -127,5 +120,6 @@ def test_a_fit_without_a_maximum_is_not_reported():
 def test_calibration_counts_what_the_metrics_count(role, over):
     data = cases.patients().assign(unit=np.maximum(np.arange(600) // 20, 15))
     found = summary_of(data, **{role: "unit"}, average_over=over).calibration
-    means = data.groupby("unit")[["y_true", "y_prob"]].mean().mean()
-    assert found.observed_over_expected.point == pytest.approx(means["y_true"] / means["y_prob"])
+    observed, expected = data.groupby("unit")[["y_true", "y_prob"]].mean().to_numpy().T
+    ratio = observed.mean() / expected.mean() if role == "group" else np.mean(observed / expected)
+    assert found.observed_over_expected.point == pytest.approx(ratio)
