@@ -46,10 +46,10 @@ def audit_evaluation(
     load_test: bool,
 ) -> Audit:
     """Compare `train` with `test`, or else with the joined predictions and labels."""
-    set_roles = _set_roles(rows, roles)
+    set_roles = set_roles_of(rows, roles)
     held_out: Data | Dataset
     if test is None or load_test:
-        held_out, paired = _held_out(rows, set_roles, test)
+        held_out, paired = held_out_of(rows, set_roles, test)
     else:
         held_out, paired = test, False
     open_pairs = open_pairs or pairs_in_memory
@@ -75,7 +75,7 @@ def repeats_in_evaluation(
     audit_options: AuditOptions,
 ) -> Finding:
     """The copies within `test`, or else within the evaluated rows. It needs no training data."""
-    held_out = _held_out(rows, _set_roles(rows, roles), test)[0]
+    held_out = held_out_of(rows, set_roles_of(rows, roles), test)[0]
     require_columns([held_out], audit_options)
     return repeats_within(held_out, encoded_features([held_out], audit_options)[0], seed)
 
@@ -103,7 +103,7 @@ def flagged_among(audit: Audit, rows: Bound) -> BoolArray:
     )
 
 
-def _set_roles(rows: Bound, roles: Mapping[str, Any]) -> SetRoles:
+def set_roles_of(rows: Bound, roles: Mapping[str, Any]) -> SetRoles:
     """What each role's column would be called in the other frames. A Series brings its name."""
     names: dict[str, Hashable] = {"id": "id", "y_true": "y_true", **rows.joined_roles}
     for role, given in roles.items():
@@ -117,7 +117,7 @@ def _set_roles(rows: Bound, roles: Mapping[str, Any]) -> SetRoles:
     )
 
 
-def _held_out(rows: Bound, roles: SetRoles, test: Data | None) -> tuple[Dataset, bool]:
+def held_out_of(rows: Bound, roles: SetRoles, test: Data | None) -> tuple[Dataset, bool]:
     """The test set, and whether its rows can be matched with the predictions."""
     joined = dataset_of(
         rows.joined(), TEST, replace(roles, given={**roles.given, **rows.joined_roles})
