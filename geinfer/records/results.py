@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from geinfer.records.audit import Audit, audit_of
 from geinfer.records.base import Frozen, Record
+from geinfer.records.descriptions import ColumnShift, Confusion, Risks
 from geinfer.records.estimate import GEEstimate, RowCounts
 from geinfer.records.interval import Interval
 from geinfer.records.provenance import Provenance, originals
@@ -104,26 +105,6 @@ class CutOff(Frozen):
     """False for the probability of 0.5 that applies when no threshold is given."""
     metrics: tuple[str, ...]
     """The metrics that depend on it."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Confusion(Frozen):
-    """The rows of each true class, counted by their predicted class."""
-
-    classes: tuple[str, ...]
-    counts: tuple[tuple[int, ...], ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ColumnShift(Frozen):
-    """How one column differs between the training and the test set."""
-
-    column: str
-    train: str
-    test: str
-    """Each set in brief, such as a mean with its standard deviation."""
-    psi: float | None
-    """The population stability index."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,7 +238,7 @@ class Results(Record):
     precision_recall: tuple[CurvePoint, ...] = ()
     """Precision at each recall."""
     confusion: Confusion | None = None
-    risks: Mapping[str, Histogram] = field(default_factory=dict)
+    risks: Mapping[str, Risks] = field(default_factory=dict)
     """The predicted risks, by true class."""
     shift: tuple[ColumnShift, ...] = ()
 

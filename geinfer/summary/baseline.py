@@ -29,7 +29,7 @@ from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.metrics.base import Metric
 from geinfer.summary.measures import Measure, as_quantity, each_is_one_group, units_of
 
-_MODEL, _BASELINE = "the model", "the baseline"
+MODEL, BASELINE = "the model", "the baseline"
 
 
 def has_column(data: Any, name: object) -> bool:
@@ -84,16 +84,16 @@ class Baseline:
         shared = {role: each for role, each in self.roles.items() if role not in PREDICTION_ROLES}
         if self._is_apart:
             named = {role: each for role, each in self.roles.items() if _names_columns(each)}
-            lm_eval.require_same_documents({_MODEL: self.predictions, _BASELINE: given})
-            return ModelSources({_MODEL: model, _BASELINE: (given, shared | named)})
+            lm_eval.require_same_documents({MODEL: self.predictions, BASELINE: given})
+            return ModelSources({MODEL: model, BASELINE: (given, shared | named)})
         if self.predictions is not None and not is_table(self.predictions):
             # Both are bare arrays, which are read in whichever role a metric needs.
             own = (self.labels, shared | {need.roles[0]: given}) if is_name(given) else None
-            return ModelSources({_MODEL: model, _BASELINE: own or (given, shared)})
+            return ModelSources({MODEL: model, BASELINE: own or (given, shared)})
         roles = shared | {self._role(bound): given}
         if is_name(given) and not has_column(self.predictions, given):
-            return ModelSources({_MODEL: model, _BASELINE: (self.labels, roles)})
-        return ModelSources({_MODEL: model, _BASELINE: (self.predictions, roles)}, one_frame=True)
+            return ModelSources({MODEL: model, BASELINE: (self.labels, roles)})
+        return ModelSources({MODEL: model, BASELINE: (self.predictions, roles)}, one_frame=True)
 
     def _role(self, bound: Mapping[Outcome, Bound]) -> str:
         """A column or an array holds what the model's own predictions hold."""
@@ -144,9 +144,9 @@ class DifferenceMeasure:
     def of(cls, measure: Measure, rows: SameRows) -> Self:
         """Dependence is sought once, in all the rows, and holds for every part of them."""
         metric = settled(measure.metric, rows.data)
-        paired = with_found_dependence(metric, rows.data, _MODEL, measure.options)
+        paired = with_found_dependence(metric, rows.data, MODEL, measure.options)
         options = replace(measure.options, independent=True, progress=False)
-        return cls(metric, measure.rows, options, paired, rows.source_rows[_MODEL], rows.notes)
+        return cls(metric, measure.rows, options, paired, rows.source_rows[MODEL], rows.notes)
 
     def on(self, subset: IntArray) -> "_PairedEvidence":
         paired, over = self.paired, self.options.average_over
@@ -166,7 +166,7 @@ class DifferenceMeasure:
 
     def estimate(self) -> BaselineDifference:
         """The record for all the rows."""
-        data = self.paired[_BASELINE]
+        data = self.paired[BASELINE]
         try:
             found = as_quantity(self.on(np.arange(self.rows.observations.n)).infer(self.options))
         except NotEstimableError as error:
@@ -184,12 +184,12 @@ class _PairedEvidence:
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
-        low, high = self.metric.range_on(self.paired[_MODEL])
+        low, high = self.metric.range_on(self.paired[MODEL])
         return low - high, high - low
 
     @property
     def units(self) -> tuple[int, str]:
-        data = self.paired[_MODEL]
+        data = self.paired[MODEL]
         statistic = bind(self.metric, data, self.options.average_over)
         return units_of(sample_of(statistic, data, self.options.seed))
 
@@ -199,7 +199,7 @@ class _PairedEvidence:
             asked = replace(self.options, interval_method=method)
             scored = score(self.metric, self.paired, asked)
             test = _tester(self.metric, self.paired, scored, asked, exact=False)
-            self._tests[method] = test(_MODEL, _BASELINE)
+            self._tests[method] = test(MODEL, BASELINE)
         return self._tests[method]
 
     def infer(self, options: Options) -> Inference:

@@ -173,34 +173,36 @@ def decision_curve(
     data: Observations, thresholds: Sequence[float], confidence_level: float
 ) -> tuple[NetBenefit, ...]:
     """Vickers and Elkin's net benefit, at `thresholds` and across the probabilities' range."""
-    code, known = present(data.positive), at_horizon(data)
-    chance, positive = present(data.y_prob)[:, code], present(known.y_true) == code
-
-    def mean(values: FloatArray, bounds: tuple[float, float]) -> Quantity:
-        statistic = reweighted(Mean.of(values, weights_of(known), bounds), data)
-        return _quantity(statistic, data, confidence_level)
-
+    chance = present(data.y_prob)[:, present(data.positive)]
     reach = min(float(np.quantile(chance, 0.99)), 1.0)
     span = next(span for span in _SPANS if reach <= span)
     tabulated = set(thresholds) or {round(span * share, 6) for share in _TABLE}
     if data.threshold is not None and 0 < data.threshold < 1:
         tabulated.add(float(data.threshold))
-    curve = []
-    for threshold in sorted(tabulated | {round(span * share, 6) for share in _CURVE}):
-        harm, acting = threshold / (1 - threshold), chance >= threshold
-        if_acting = np.where(positive, 1.0, -harm)
-        model = mean(if_acting * acting, (-harm, 1))
-        over_all = mean(-if_acting * ~acting, (-1, harm))
-        curve.append(
-            NetBenefit(
-                threshold=threshold,
-                model=replace(model, note=None) if model.interval else model,
-                act_on_all=float(np.average(if_acting, weights=known.weight)),
-                tabulated=threshold in tabulated,
-                advantage=_smaller(model, over_all),
-            )
-        )
-    return tuple(curve)
+    return tuple(
+        replace(net_benefit_at(data, each, confidence_level), tabulated=each in tabulated)
+        for each in sorted(tabulated | {round(span * share, 6) for share in _CURVE})
+    )
+
+
+def net_benefit_at(data: Observations, threshold: float, confidence_level: float) -> NetBenefit:
+    """The model's, and its paired difference from the better of acting on all and on none."""
+    code, known, harm = present(data.positive), at_horizon(data), threshold / (1 - threshold)
+    acting = present(data.y_prob)[:, code] >= threshold
+    if_acting = np.where(present(known.y_true) == code, 1.0, -harm)
+
+    def mean(values: FloatArray, bounds: tuple[float, float]) -> Quantity:
+        statistic = reweighted(Mean.of(values, weights_of(known), bounds), data)
+        return _quantity(statistic, data, confidence_level)
+
+    model = mean(if_acting * acting, (-harm, 1))
+    return NetBenefit(
+        threshold=threshold,
+        model=replace(model, note=None) if model.interval else model,
+        act_on_all=float(np.average(if_acting, weights=known.weight)),
+        tabulated=True,
+        advantage=_smaller(model, mean(-if_acting * ~acting, (-1, harm))),
+    )
 
 
 def _smaller(first: Quantity, second: Quantity) -> Quantity:

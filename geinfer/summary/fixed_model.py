@@ -56,6 +56,7 @@ from geinfer.summary.analysis import Evaluation, Request, summary_of
 from geinfer.summary.baseline import Baseline
 from geinfer.summary.calibration import as_forecasts, calibration_of, decision_curve
 from geinfer.summary.censoring import unnamed_follow_up
+from geinfer.summary.descriptions import descriptions
 from geinfer.summary.measures import each_is_one_group, quantity_of, units_of
 
 _USUAL: dict[Task, str] = {
@@ -213,6 +214,14 @@ class Panel:
         need = self.resolve("brier").need
         return self.intake.bind(need) if need in self._outcomes else None
 
+    def rows_by_outcome(self) -> dict[Outcome, Bound]:
+        """The rows that the measures read, the headline's first, and any with probabilities."""
+        found: dict[Outcome, Bound] = {}
+        for rows in (*(each.rows for each in self.measures.values()), self.probabilities()):
+            if rows is not None:
+                found.setdefault(rows.outcome, rows)
+        return found
+
     def _task(self) -> tuple[Task, Sequence[Outcome]]:
         """The task, by the first named metric that implies one; and the outcomes on offer."""
         named = [self.intake.bind(metric.need).outcome for metric in self.asked.values()]
@@ -312,6 +321,7 @@ def summarize_fixed(
         net_benefit=net_benefit,
         convergence=_convergence(first),
         differences=differences,
+        descriptions=descriptions(panel.rows_by_outcome(), panel.options, auditor, roles),
     )
     return summary_of(request, evaluation, slicer)
 
