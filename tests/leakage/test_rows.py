@@ -174,3 +174,20 @@ def test_planted_rows_change_no_finding(rng, train, fresh):
 def test_tiny_tables_with_odd_columns_hold_no_leak(n, train, fresh):
     odd = {"empty": np.nan, "same": 1, "far": lambda d: np.where(d.normal > 0, np.inf, 1e300)}
     assert gi.audit(train[:n].assign(**odd), fresh[:n].assign(**odd)).status != "leak"
+
+
+@pytest.mark.parametrize("n_copies", [1, 5])
+def test_a_few_copies_in_a_small_table_of_rounded_numbers_are_a_leak(rng, n_copies):
+    rows = pd.DataFrame(
+        {
+            "day": pd.date_range("2024-01-01", periods=230),
+            "site": rng.choice(["north", "south", "west"], 230),
+            "savings": rng.normal(5000, 1200, 230).round(1),
+            "income": rng.normal(4000, 900, 230).round(2),
+        }
+    )
+    train, test = rows[:150], rows[150:].reset_index(drop=True)
+    assert gi.audit(train, test).status == "none_found"
+    test.iloc[:n_copies, 1:] = train.iloc[:n_copies, 1:]
+    found = gi.audit(train, test)
+    assert (found.status, list(found.flagged["test_row"])) == ("leak", list(range(n_copies)))

@@ -154,6 +154,7 @@ def fingerprinted(
 
     Frequencies can't show this, as they can't fall below one in the number of rows. Two
     are enough if they have all of a float's digits, and one if training rows are `unrepeated` too.
+    Two rounded ones are enough if those rows are `unrepeated` and ties in both are next to unknown.
     """
     columns = informative(distinct, numeric)
     columns = columns[numeric[columns]]
@@ -167,6 +168,8 @@ def fingerprinted(
         )
     enough = 1 if unrepeated else 2
     needed = enough if np.count_nonzero(_are_precise(ordered)) >= enough else _FINGERPRINT
+    if unrepeated and _double_ties(ordered) * _pairs(np.array([len(distinct)])) < _ALARM:
+        needed = min(needed, 2)
     if not (own >= needed).any():
         return own >= needed
     # Weighted sums of a few counts differ in every row too, but are not free.
@@ -175,6 +178,12 @@ def fingerprinted(
     coarse = np.column_stack([np.ones(len(sample)), sample[:, ~fine]])
     residuals = sample[:, fine] - coarse @ np.linalg.lstsq(coarse, sample[:, fine])[0]
     return np.asarray(np.minimum(own, np.linalg.matrix_rank(residuals, 1e-5)) >= needed)
+
+
+def _double_ties(ordered: FloatArray) -> float:
+    """The chance that two rows tie in both of the two sorted columns that have the fewest ties."""
+    ties = np.sort((ordered[1:] == ordered[:-1]).sum(axis=0))[:2]
+    return float(np.prod((ties + 1) / max(_pairs(np.array([len(ordered)])), 1)))
 
 
 def _are_precise(columns: FloatArray) -> BoolArray:
