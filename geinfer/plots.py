@@ -16,6 +16,7 @@ from geinfer.options import check_choice
 from geinfer.records import figures
 from geinfer.records.estimate import GEEstimate, LeakEffect
 from geinfer.records.render.axes import with_fonts
+from geinfer.records.report.words import reported
 from geinfer.records.summary import RiskSummary
 
 if TYPE_CHECKING:
@@ -28,10 +29,14 @@ __all__ = [
     "leak_effect",
     "loss_distribution",
     "net_benefit",
+    "precision_recall",
+    "risks",
+    "roc",
     "slices",
 ]
 
 _Part = TypeVar("_Part")
+_NO_CURVE = "It needs scores or probabilities, and two classes or a positive one, uncensored."
 
 
 def intervals(
@@ -54,7 +59,7 @@ def intervals(
         return with_fonts(figures.draw_estimates(record, {}, ax))
     return with_fonts(
         figures.draw_estimates(
-            figures.on_one_scale(_summary(record).estimates), record.baselines, ax
+            figures.on_one_scale(reported(_summary(record))), record.baselines, ax
         )
     )
 
@@ -109,6 +114,45 @@ def calibration(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """
     found = _held(_summary(summary).calibration, "Calibration needs probabilities (y_prob).")
     return with_fonts(figures.draw_calibration(found, ax))
+
+
+def roc(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
+    """The ROC curve with its pointwise band, and a dot at any chosen cut-off.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+    >>> gi.plots.roc(summary, Figure().subplots()).get_ylabel()
+    'sensitivity'
+    """
+    curve = _held(_summary(summary).roc, _NO_CURVE)
+    return with_fonts(figures.draw_roc(curve, figures.operating_point(summary), ax))
+
+
+def precision_recall(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
+    """Precision at each cut-off against its recall, with a pointwise band.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+    >>> gi.plots.precision_recall(summary, Figure().subplots()).get_ylabel()
+    'precision (PPV)'
+    """
+    curve = _held(_summary(summary).precision_recall, _NO_CURVE)
+    return with_fonts(figures.draw_precision_recall(curve, ax))
+
+
+def risks(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
+    """The predicted probabilities of the rows with each outcome.
+
+    >>> import geinfer as gi
+    >>> from matplotlib.figure import Figure
+    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+    >>> gi.plots.risks(summary, Figure().subplots()).get_xlabel()
+    'predicted probability'
+    """
+    found = _held(_summary(summary).risks, "It needs probabilities (y_prob), uncensored.")
+    return with_fonts(figures.draw_risks(found, summary.cut_off, ax))
 
 
 def net_benefit(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":

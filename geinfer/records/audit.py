@@ -1,6 +1,6 @@
 """The result of looking for leakage."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias, get_args
 
@@ -152,24 +152,28 @@ class Audit(Record):
         names = ("check", "source", "status", "count", "message", "remedy")
         return pd.DataFrame({name: [getattr(f, name) for f in self.findings] for name in names})
 
-    def _document(self) -> Document:
+    def _document(self, *, for_signer: bool = False) -> Document:
+        def named(code: str) -> str:
+            return code.replace("_", " ") if for_signer else code
+
         blocks: list[Block] = [verdict_line(self), *sensitivity_lines(self)]
         if self.n_test is not None:
             sizes = [(name, counted(n, "row")) for name, n in self.n_train.items()]
             blocks.append(Facts([("test", counted(self.n_test, "row")), *sizes]))
         if ran := [f for f in self.findings if f.status != "not_checked"]:
             rows = [
-                (self._label(f), self._standing(f), f"{f.count:,}", f.message)
+                (self._label(f, named), named(self._standing(f)), f"{f.count:,}", f.message)
                 for f in sorted(ran, key=_gravity)
             ]
             headers = ("check", "status", "count", "finding")
             blocks.append(Table(headers, rows, numeric=(2,), tones=_TONES, toned=(1,)))
         pending = [f for f in ran if f.remedy and not _is_accepted(f, self.accepted)]
         if advice := [
-            f"{self._label(f)}: {f.remedy}{_pairs(f)}{self._way_out(f)}" for f in pending
+            f"{self._label(f, named)}: {f.remedy}{_pairs(f)}{'' if for_signer else self._way_out(f)}"
+            for f in pending
         ]:
             blocks += [Heading("What to do"), Bullets(advice)]
-        if (ran or self.n_test is not None) and (unchecked := list(self._unchecked())):
+        if (ran or self.n_test is not None) and (unchecked := list(self._unchecked(named))):
             blocks += [Heading("Not checked"), Bullets(unchecked)]
         if self.notes:
             blocks += [Heading("Notes"), Bullets(self.notes)]
@@ -186,17 +190,17 @@ class Audit(Record):
         name = finding.check
         return f" If it proves harmless, pass accept=[{name!r}] (--accept {name})."
 
-    def _label(self, finding: Finding) -> str:
+    def _label(self, finding: Finding, named: Callable[[str], str]) -> str:
         several = len(self.n_train) > 1 and finding.source is not None
-        return f"{finding.check} ({finding.source})" if several else finding.check
+        return named(finding.check) + (f" ({finding.source})" if several else "")
 
-    def _unchecked(self) -> Iterator[str]:
+    def _unchecked(self, named: Callable[[str], str]) -> Iterator[str]:
         checks_by_reason: dict[str, dict[str, None]] = {}
         for finding in self.findings:
             if finding.status == "not_checked":
                 checks_by_reason.setdefault(finding.message, {})[finding.check] = None
         for reason, checks in checks_by_reason.items():
-            yield f"{', '.join(checks)}: {reason}"
+            yield f"{', '.join(map(named, checks))}: {reason}"
 
     def _inconsistencies(self) -> Iterator[str]:
         if self.status != _gravest(self.findings, self.accepted):

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from geinfer.records.base import Frozen
 
+MOST_SHIFTS = 30
+"""How many columns a summary describes for each training set."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Confusion(Frozen):

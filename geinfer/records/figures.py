@@ -4,9 +4,19 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from geinfer.records.descriptions import Risks
 from geinfer.records.estimate import GEEstimate, LeakEffect, LossDistribution
 from geinfer.records.render.axes import ALERT, GRID, INK, MUTED, axes_or_new, forest, literal
-from geinfer.records.results import Calibration, CurvePoint, Histogram, NetBenefit, Quantity, Slice
+from geinfer.records.results import (
+    Calibration,
+    CurvePoint,
+    CutOff,
+    Histogram,
+    NetBenefit,
+    Quantity,
+    Results,
+    Slice,
+)
 from geinfer.wording import counted, plain_number
 
 if TYPE_CHECKING:
@@ -14,6 +24,7 @@ if TYPE_CHECKING:
 
 MOST_SLICES_DRAWN = 25
 _BAND = 0.18
+_UNIT = (-0.02, 1.02)
 
 
 def on_one_scale(estimates: Mapping[str, GEEstimate]) -> Mapping[str, GEEstimate]:
@@ -26,12 +37,12 @@ def on_one_scale(estimates: Mapping[str, GEEstimate]) -> Mapping[str, GEEstimate
 def draw_estimates(
     estimates: Mapping[str, GEEstimate], baselines: Mapping[str, float], ax: "Axes | None"
 ) -> "Axes":
-    """Estimates on one axis, with a grey mark at each baseline."""
+    """Estimates on one axis, with a grey mark at each constant prediction's figure."""
     shown = estimates.values()
     ax = forest(ax, list(estimates), [e.point for e in shown], [e.interval for e in shown])
     if marks := [(baselines[name], row) for row, name in enumerate(estimates) if name in baselines]:
         values, rows = zip(*marks, strict=True)
-        ax.plot(values, rows, "x", color=MUTED, label="baseline", zorder=1.5)
+        ax.plot(values, rows, "x", color=MUTED, label="no skill", zorder=1.5)
         left, right = ax.get_xlim()
         margin = 0.04 * (max(right, *values) - min(left, *values))
         ax.set_xlim(min(left, min(values) - margin), max(right, max(values) + margin))
@@ -102,6 +113,69 @@ def draw_calibration(calibration: Calibration, ax: "Axes | None") -> "Axes":
     limits = (-0.02 * top, 1.02 * top)
     ax.set(xlim=limits, ylim=limits, xlabel="predicted probability", ylabel="observed rate")
     ax.legend(frameon=False, loc="best")
+    return ax
+
+
+def operating_point(summary: Results) -> tuple[float, float] | None:
+    """The false and true positive rates at a cut-off that was chosen, from the confusion table."""
+    table, positive = (
+        summary.confusion,
+        next((e.positive for e in summary.estimates.values() if e.positive), None),
+    )
+    if not (table and summary.cut_off and summary.cut_off.chosen and positive in table.classes):
+        return None
+    code, cells = table.classes.index(positive), table.shares or table.counts
+    false, true = (row[code] / sum(row) for row in (cells[1 - code], cells[code]))
+    return false, true
+
+
+def draw_roc(
+    curve: Sequence[CurvePoint], point: tuple[float, float] | None, ax: "Axes | None"
+) -> "Axes":
+    """Sensitivity against the false positive rate, with any chosen cut-off marked."""
+    ax = _gridded(ax)
+    _line_with_band(ax, [(each.at, each.estimate) for each in curve], "model")
+    ax.plot([0, curve[0].at], [0, curve[0].estimate.point or 0], color=INK, linewidth=1.6)
+    ax.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1)
+    if point is not None:
+        ax.plot(*point, "o", color=ALERT)
+    ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="1 - specificity", ylabel="sensitivity")
+    return ax
+
+
+def draw_precision_recall(curve: Sequence[CurvePoint], ax: "Axes | None") -> "Axes":
+    """Precision against recall. At the last cut-off every row is positive, as for a guess."""
+    ax = _gridded(ax)
+    _line_with_band(ax, [(each.at, each.estimate) for each in curve], "model")
+    if (guess := curve[-1].estimate.point) is not None:
+        ax.axhline(guess, color=MUTED, linestyle="--", linewidth=1)
+    ax.set(xlim=_UNIT, ylim=_UNIT, xlabel="recall (sensitivity)", ylabel="precision (PPV)")
+    return ax
+
+
+def draw_risks(risks: Mapping[str, Risks], cut_off: CutOff | None, ax: "Axes | None") -> "Axes":
+    """Each outcome's predicted probabilities as shares of its own rows, so that a rare one shows."""
+    from matplotlib import ticker
+
+    ax = _gridded(ax)
+    for (name, found), color in zip(risks.items(), (INK, ALERT), strict=False):
+        label = f"{literal(name, 32)} ({counted(found.n, 'row')})"
+        ax.stairs(found.shares, found.edges, fill=True, color=color, alpha=_BAND)
+        ax.stairs(found.shares, found.edges, color=color, linewidth=1.4, label=label)
+    if cut_off is not None and cut_off.chosen and 0 <= cut_off.value <= 1:
+        ax.axvline(cut_off.value, color="black", linestyle="--", linewidth=1, label="cut-off")
+    ax.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+    ax.set(xlabel="predicted probability", ylabel="share of the outcome's rows")
+    ax.legend(frameon=False, loc="best")
+    return ax
+
+
+def draw_advantage(curve: Sequence[NetBenefit], ax: "Axes | None") -> "Axes":
+    """The model's net benefit less that of the better of acting on every row and on none."""
+    ax = _gridded(ax)
+    _line_with_band(ax, [(e.threshold, e.advantage) for e in curve if e.advantage], "model")
+    ax.axhline(0, color="black", linewidth=1)
+    ax.set(xlabel="threshold probability", ylabel="net benefit added")
     return ax
 
 

@@ -1,13 +1,16 @@
-"""The record that `summarize` returns: the sections of its report, and its tidy frame."""
+"""The record that `summarize` returns: its report, and its tidy frame."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from geinfer.records import report
 from geinfer.records.audit import Status
 from geinfer.records.interval import Interval
-from geinfer.records.render.document import Block, Document
+from geinfer.records.render.document import Document
+from geinfer.records.render.html import html_fragment
+from geinfer.records.render.text import text
+from geinfer.records.report.methods import methods_paragraph
 from geinfer.records.requirements import Requirement, Scope, Verdict
 from geinfer.records.results import Results
 
@@ -15,27 +18,14 @@ if TYPE_CHECKING:
     import pandas as pd
     from pandera.pandas import DataFrameSchema
 
-SECTIONS: tuple[Callable[[Results], Iterator[Block]], ...] = (
-    report.banner,
-    report.requirements,
-    report.rows,
-    report.metrics,
-    report.audit,
-    report.slices,
-    report.calibration,
-    report.net_benefit,
-    report.losses,
-    report.methods,
-    report.provenance,
-)
-"""The report, from top to bottom."""
-
 _FRAME_SECTIONS = (
     "requirement",
     "metric",
     "baseline",
     "optimism",
+    "difference",
     "slice",
+    "gap",
     "calibration",
     "net_benefit",
 )
@@ -82,7 +72,7 @@ class RiskSummary(Results):
     @property
     def methods(self) -> str:
         """A paragraph that describes the analysis, to paste into a paper."""
-        return report.methods_paragraph(self)
+        return methods_paragraph(self)
 
     def to_frame(self) -> "pd.DataFrame":
         """Every number as a row of one tidy frame, which passes ``geinfer.schemas.summary``."""
@@ -96,8 +86,13 @@ class RiskSummary(Results):
         )
 
     def _document(self) -> Document:
-        title = f"Risk summary: {self.name}" if self.name else "Risk summary"
-        return Document(title, [block for section in SECTIONS for block in section(self)])
+        return report.document(self, for_signer=True)
+
+    def __str__(self) -> str:
+        return text(report.document(self, for_signer=False))
+
+    def _repr_html_(self) -> str:
+        return html_fragment(report.document(self, for_signer=False))
 
 
 def tidy_schema() -> "DataFrameSchema":
@@ -147,6 +142,24 @@ def _rows(summary: RiskSummary) -> Iterator[dict[str, Any]]:
         place = {"by": each.by, "slice": each.value, "n": each.n}
         for metric, found in each.estimates.items():
             yield _row("slice", metric, found.point, found.interval, note=found.note, **place)
+    for gap in summary.gaps:
+        named = [
+            (None, gap.estimate),
+            *((f"{p.higher} - {p.lower}", p.estimate) for p in gap.pairs),
+        ]
+        for pair, found in named:
+            yield _row(
+                "gap",
+                gap.metric,
+                found.point,
+                found.interval,
+                note=found.note,
+                by=gap.by,
+                slice=pair,
+            )
+    for metric, paired in summary.differences.items():
+        found = paired.estimate
+        yield _row("difference", metric, found.point, found.interval, note=found.note, n=paired.n)
     for name, found in summary.calibration._quantities().items() if summary.calibration else ():
         yield _row("calibration", name, found.point, found.interval, note=found.note)
     for benefit in summary.net_benefit:
@@ -154,19 +167,22 @@ def _rows(summary: RiskSummary) -> Iterator[dict[str, Any]]:
             at, model = benefit.threshold, benefit.model
             yield _row("net_benefit", "model", model.point, model.interval, threshold=at)
             yield _row("net_benefit", "act_on_all", benefit.act_on_all, threshold=at)
+            if (added := benefit.advantage) is not None:
+                yield _row("net_benefit", "advantage", added.point, added.interval, threshold=at)
 
 
 def _requirement_rows(requirement: Requirement) -> Iterator[dict[str, Any]]:
-    stated, limit = {"requirement": requirement.text}, requirement.limit
-    if limit is None:
+    stated = {"requirement": requirement.text}
+    if requirement.limit is None:
         outcome = {"status": requirement.status, "note": requirement.reason}
         yield _row("requirement", "leakage", None) | stated | outcome
         return
     for check in requirement.checks:
+        limit = requirement.limit_of(check)
         bounds = (check.opposite_bound, check.bound)
         low, high = bounds if limit.is_ceiling else reversed(bounds)
         yield (
-            _row("requirement", limit.metric, check.point, low=low, high=high, note=check.reason)
+            _row("requirement", limit.quantity, check.point, low=low, high=high, note=check.reason)
             | {name: getattr(check, name) for name in ("scope", "by", "slice", "n", "status")}
             | {"threshold": limit.threshold, "method": "one-sided bounds"}
             | stated

@@ -19,10 +19,9 @@ from geinfer.leakage.features import Feature
 from geinfer.leakage.set_pair import SetPair, pairs_in_memory
 from geinfer.leakage.table import is_bookkeeping
 from geinfer.options import Options
-from geinfer.records.descriptions import ColumnShift
+from geinfer.records.descriptions import MOST_SHIFTS, ColumnShift
 from geinfer.wording import rounder
 
-_MOST_COLUMNS = 30
 _BINS = 10
 _FEWEST_ROWS = 20
 _CHANCE = 0.01
@@ -43,7 +42,7 @@ def shifts_of(
     test = _held_out(rows, set_roles, auditor.test)[0]
     with pairs_in_memory(train, test, set_roles, auditor.options, options) as pairs:
         ranked = [sorted(_shifts(pair), key=lambda each: -each.psi) for pair in pairs]
-    return tuple(each for shifts in ranked for each in shifts[:_MOST_COLUMNS])
+    return tuple(each for shifts in ranked for each in shifts[:MOST_SHIFTS])
 
 
 def _shifts(pair: SetPair) -> Iterator[ColumnShift]:

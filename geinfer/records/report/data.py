@@ -1,0 +1,154 @@
+"""The sections on what was evaluated: the model's use, the rows, and the training data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from geinfer.records import figures
+from geinfer.records.descriptions import MOST_SHIFTS
+from geinfer.records.estimate import LeakEffect
+from geinfer.records.render.axes import forest_height
+from geinfer.records.render.document import (
+    Block,
+    Bullets,
+    Facts,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+    Tone,
+)
+from geinfer.records.report.words import (
+    cut_off_in_words,
+    grouped,
+    is_learner,
+    role_in_words,
+    share,
+    status_in_words,
+    with_interval,
+)
+from geinfer.records.results import ABOUT, Quantity, Results
+from geinfer.wording import counted, percent
+
+_MOST_CLASSES_LISTED = 8
+# The bands that credit scoring reads the population stability index by.
+_SHIFTS = ((0.25, "large"), (0.1, "moderate"), (0.0, "small"))
+
+
+def about(summary: Results) -> Iterator[Block]:
+    """The author's own words."""
+    given = {
+        name.replace("_", " "): [line for line in summary.about[name].splitlines() if line.strip()]
+        for name in ABOUT
+        if summary.about.get(name)
+    }
+    if given:
+        yield Heading("The model, as its author describes it")
+    if short := [(name, lines[0]) for name, lines in given.items() if len(lines) == 1]:
+        yield Facts(short)
+    for name, lines in given.items():
+        if len(lines) > 1:
+            yield from (Heading(name.capitalize(), minor=True), *map(Paragraph, lines))
+
+
+def rows(summary: Results) -> Iterator[Block]:
+    """Where every row went."""
+    counts, headline = summary.rows, summary._headline
+    facts = [("given", counted(counts.given, "row")), ("scored", f"{counts.scored:,}")]
+    facts.append(("dropped", f"{counts.dropped:,}"))
+    if counts.counted_as_worst:
+        facts.append(("counted as worst", f"{counts.counted_as_worst:,}, with no prediction"))
+    if counts.unmatched_predictions:
+        unmatched = counted(counts.unmatched_predictions, "prediction")
+        facts.append(("left out", f"{unmatched} with no label"))
+    if summary.n_flagged:
+        facts.append(("flagged as leaked", f"{summary.n_flagged:,}"))
+    if (evaluated := headline._data_in_words()) != counted(headline.n, "row"):
+        facts.append(("evaluated as", evaluated))
+    if len(summary.class_counts) > _MOST_CLASSES_LISTED:
+        sizes = summary.class_counts.values()
+        facts.append(("labels", f"{len(sizes):,} classes of {min(sizes):,} to {max(sizes):,} rows"))
+    elif summary.class_counts:
+        classes = summary.class_counts.items()
+        kind = "with outcome" if summary.task == "survival" else "of class"
+        shown = [f"{n:,} {kind} {name} ({share(n, headline.n)})" for name, n in classes]
+        facts.append(("labels", "; ".join(shown)))
+    estimates = summary.estimates.values()
+    if positive := next((each.positive for each in estimates if each.positive), None):
+        facts.append(("positive class", positive))
+    if summary.cut_off is not None:
+        rule = "at or above" if summary.cut_off.chosen else "above"
+        facts.append(("predicted positive", f"{rule} {cut_off_in_words(summary.cut_off)}"))
+    if headline.prevalence is not None:
+        facts.append(("prevalence", f"reweighted to {percent(headline.prevalence)}"))
+    if headline.horizon is not None:
+        facts.append(("horizon", f"{headline.horizon:.10g}"))
+    columns = {role: column for each in estimates for role, column in each.columns.items()}
+    if renamed := [
+        f"{column} ({role_in_words(role)})" for role, column in columns.items() if role != column
+    ]:
+        facts.append(("columns", ", ".join(renamed)))
+    yield from (Heading("Rows"), Facts(facts), Bullets(summary.notes))
+
+
+def audit(summary: Results, for_signer: bool) -> Iterator[Block]:
+    """The audit as it prints by itself, and what any leak did to the metrics that matter."""
+    if (
+        for_signer
+        and summary.independence.status == "not_checked"
+        and summary.independence.n_test is None
+        and not is_learner(summary)
+    ):
+        return
+    document = summary.independence._document(for_signer=for_signer)
+    yield Heading(f"Leakage audit: {status_in_words(summary.independence.status)}")
+    for block in document.blocks:
+        yield replace(block, minor=True) if isinstance(block, Heading) else block
+    required = [each.limit.metric for each in summary.requirements if each.limit]
+    chosen = {next(iter(summary.estimates)), *required}
+    effects = {
+        k: e.leak_effect for k, e in summary.estimates.items() if e.leak_effect and k in chosen
+    }
+    if not effects:
+        return
+    yield Heading("Effect of the leak", minor=True)
+    yield Table(
+        ("metric", "flagged rows", "unflagged rows", "optimism"),
+        [(name, *_effect_cells(effect)) for name, effect in effects.items()],
+    )
+    notes = [(name, note) for name, effect in effects.items() for note in effect.notes]
+    meaning = "Optimism is how much better all rows look than the unflagged ones."
+    yield Bullets([meaning, *grouped(notes, len(effects))])
+    name, effect = next(iter(effects.items()))
+    draw = partial(figures.draw_leak_effect, effect, summary.estimates[name])
+    yield Figure(draw, f"{name} with and without the flagged rows.", forest_height(3))
+
+
+def _effect_cells(effect: LeakEffect) -> list[str]:
+    optimism = Quantity(point=effect.optimism, interval=effect.interval)
+    parts = (effect.flagged, effect.unflagged, optimism)
+    return ["undefined" if part is None else with_interval(part) for part in parts]
+
+
+def shift(summary: Results) -> Iterator[Block]:
+    """How each column differs from the training set's."""
+    if not summary.shift:
+        return
+    yield Heading("Test set against training set")
+    yield Paragraph(
+        "Numbers are given as the median and quartiles. Categories are not named: the one whose "
+        "share differs most stands for its column. The population stability index (PSI) is usually "
+        "read as small below 0.1 and large from 0.25. Rows count equally here, and \u201cwithin "
+        "chance\u201d means that independent rows of one population could differ as much."
+    )
+    for source in dict.fromkeys(each.source for each in summary.shift):
+        rows = []
+        for each in summary.shift:
+            size = next(word for least, word in _SHIFTS if each.psi >= least)
+            size = "within chance" if size != "small" and each.psi <= each.chance else size
+            if each.source == source:
+                rows.append((each.column, each.train, each.test, f"{each.psi:.3f}", size))
+        tones: dict[str, Tone] = {"large": "bad", "moderate": "caution"}
+        yield Table(("column", source, "test", "PSI", "shift"), rows, (3,), tones, toned=(4,))
+        if len(rows) == MOST_SHIFTS:
+            yield Paragraph(f"These are the {MOST_SHIFTS} columns with the highest PSI.")

@@ -1,0 +1,258 @@
+"""The end of a report: the methods paragraph, the provenance and the lines to sign."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from geinfer.records.audit import Audit
+from geinfer.records.render.document import (
+    Block,
+    Facts,
+    Heading,
+    Paragraph,
+    SignOff,
+)
+from geinfer.records.report.words import (
+    cut_off_in_words,
+    in_prose,
+    is_learner,
+    reported,
+    role_in_words,
+    status_in_words,
+)
+from geinfer.records.results import Results
+from geinfer.wording import counted, percent
+
+_DESIGNS = {
+    "iid": "Rows were treated as independent.",
+    "clustered": "Uncertainty allowed for dependence within groups.",
+    "crossed": "Uncertainty allowed for dependence within each of the crossed kinds of unit.",
+    "serial": "Uncertainty allowed for dependence in time.",
+}
+_OUTCOMES = {
+    "leak": "found a leak",
+    "suspect": "gave grounds to suspect a leak",
+    "inconclusive": "was inconclusive",
+    "none_found": "found no leak, which does not prove independence",
+}
+_RESAMPLING = {
+    "cv": "cross-validation",
+    "nested_cv": "nested cross-validation",
+    "holdout": "one random holdout",
+    "corrected_t": "repeated splits, with Nadeau and Bengio's corrected variance",
+    "conservative_z": "repeated splits, with Nadeau and Bengio's conservative variance",
+    "optimism": "Harrell's bootstrap correction for optimism",
+}
+
+
+def methods(summary: Results) -> Iterator[Block]:
+    """The paragraph for a paper."""
+    yield from (Heading("Methods"), Paragraph(methods_paragraph(summary)))
+
+
+def provenance(summary: Results) -> Iterator[Block]:
+    """The inputs' digests, the settings, the seed and the versions; then the lines to sign."""
+    source = summary.provenance
+    facts = [("date", source.date)] if source.date else []
+    facts += [
+        (role_in_words(each.name), f"{each.path or 'in memory'}, SHA-256 {each.sha256}")
+        for each in source.inputs
+    ]
+    options = {**source.options, **source.read_options}
+    settings = [
+        f"{role_in_words(name)}: {_setting(value)}"
+        for name, value in options.items()
+        if name not in ("seed", *summary.about)
+    ]
+    settings += [f"{role_in_words(name)} (not saved)" for name in source.unsaved]
+    facts += [
+        ("settings", "; ".join(settings) or "none"),
+        ("seed", str(source.seed)),
+        ("versions", ", ".join(f"{name} {version}" for name, version in source.versions.items())),
+    ]
+    yield from (Heading("Provenance"), Facts(facts))
+    yield SignOff(partial(_statement, summary), ("Reviewer", "Signature", "Date"))
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} ({_setting(each)})" for key, each in value.items())
+    if isinstance(value, tuple):
+        return ", ".join(map(_setting, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value)
+
+
+def _statement(summary: Results) -> str:
+    digest = hashlib.sha256((summary.to_json() + "\n").encode()).hexdigest()
+    verdict, source = status_in_words(summary.verdict or "none"), summary.provenance
+    if source.unsaved:
+        lacking = in_prose(map(role_in_words, source.unsaved))
+        check = f"Its numbers can't be recomputed from it, since it could not hold: {lacking}."
+    elif any(each.path is None for each in source.inputs):
+        check = "Not every input was a file, so recomputing its numbers takes the analyst's data."
+    else:
+        check = "Run geinfer verify on that file to recompute every number from the inputs."
+    return f"Verdict: {verdict}. This page shows the record whose JSON file has SHA-256 {digest}. {check}"
+
+
+def methods_paragraph(summary: Results) -> str:
+    """Sentences on the data, the intervals, the requirements, the audit and each analysis."""
+    return " ".join(
+        [
+            *_estimation(summary),
+            *_decisions(summary),
+            _auditing(summary.independence),
+            *_analyses(summary),
+        ]
+    )
+
+
+def _estimation(summary: Results) -> Iterator[str]:
+    headline, rows, level = summary._headline, summary.rows, percent(summary.confidence_level)
+    version = summary.provenance.versions.get("geinfer", "")
+    if is_learner(summary):
+        method = _RESAMPLING.get(headline.method, f"the {headline.method} method of resampling")
+        fits = f" ({counted(headline.n_fits, 'fit')})" if headline.n_fits else ""
+        yield (
+            f"Using geinfer {version}, the procedure that fits the model was evaluated on "
+            f"{headline._data_in_words()}, by {method}{fits}, with no separate test set. The "
+            f"first figure estimates {headline.estimand}. Choices made outside that procedure, "
+            "after seeing the data, are not allowed for."
+        )
+    else:
+        yield f"Using geinfer {version}, the fixed model was evaluated on {headline._data_in_words()}."
+    if rows.dropped:
+        yield f"The analysis left out {counted(rows.dropped, 'incomplete row')} of {rows.given:,}."
+    if rows.counted_as_worst:
+        unscored = counted(rows.counted_as_worst, "row")
+        yield f"The worst possible loss was assigned to {unscored} without a prediction."
+    found = {name: each.undeclared for name, each in summary.estimates.items() if each.undeclared}
+    if found:
+        sources = in_prose(dict.fromkeys(source for each in found.values() for source in each))
+        yield (
+            f"No dependence between rows was declared, but the data showed some by {sources}, and "
+            f"the intervals and bounds for {in_prose(found)} allowed for it."
+        )
+    else:
+        yield _DESIGNS[headline.design]
+    if "weight" in (*headline.columns, *(each.name for each in summary.provenance.inputs)):
+        yield "Sampling weights were applied."
+    by_method: dict[str, list[str]] = {}
+    for name, estimate in reported(summary).items():
+        if estimate.interval is not None:
+            by_method.setdefault(estimate.interval.method, []).append(name)
+    if by_method:
+        methods = "; ".join(f"{in_prose(names)} ({method})" for method, names in by_method.items())
+        yield f"Two-sided {level} confidence intervals were computed for {methods}."
+    if any(each.limit for each in summary.requirements):
+        yield (
+            f"A requirement was called met only if its one-sided {level} confidence bound "
+            "satisfied it, not met if the opposite bound violated it, and otherwise inconclusive."
+        )
+    limits = [
+        (each.limit, summary.estimates.get(each.limit.metric))
+        for each in summary.requirements
+        if each.limit
+    ]
+    if any(
+        found and math.isinf(found.bounds[side.is_ceiling])
+        for limit, found in limits
+        if limit.subject == "value"
+        for side in limit.sides
+    ):
+        yield "For an unbounded metric, a more cautious bound had to satisfy it too."
+
+
+def _decisions(summary: Results) -> Iterator[str]:
+    """What the figures are conditional on."""
+    headline = summary._headline
+    if (found := summary.cut_off) and (cut := [m for m in reported(summary) if m in found.metrics]):
+        rule = "at or above" if found.chosen else "above"
+        yield f"For {in_prose(cut)}, a row was predicted positive {rule} {cut_off_in_words(found)}."
+    if headline.prevalence is not None:
+        yield (
+            f"The classes were reweighted to a prevalence of {percent(headline.prevalence)}, which "
+            "was taken as known."
+        )
+    if summary.task == "survival":
+        horizon = headline.horizon
+        judged = "" if horizon is None else f", and risks were judged at time {horizon:.10g}"
+        yield (
+            f"Follow-up was right-censored{judged}. Censoring was taken to be independent of the "
+            "outcome and the predictions, with no competing risk. Harrell's C uses the pairs whose "
+            "order is known; the other measures weight rows by the inverse of the Kaplan-Meier "
+            "probability of being uncensored, and their intervals allow for estimating it."
+        )
+    if headline.proxy is not None:
+        yield (
+            f"Only {counted(headline.proxy.n_labelled, 'row')} had a true label. A proxy was used "
+            "for all rows, and its bias was corrected from those, taken as a random sample."
+        )
+
+
+def _auditing(audit: Audit) -> str:
+    if audit.status == "not_checked":
+        return "Independence of the test data from the training data was not checked."
+    ran, skipped = (
+        dict.fromkeys(
+            finding.check.replace("_", " ")
+            for finding in audit.findings
+            if (finding.status == "not_checked") == unchecked
+        )
+        for unchecked in (False, True)
+    )
+    sentence = f"An audit of the test data against the training data ({', '.join(ran)})"
+    omitted = f" It did not check: {', '.join(skipped)}." if skipped else ""
+    outcome = f"{sentence} {_OUTCOMES[audit.status]}."
+    if audit.accepted:
+        accepted = in_prose(check.replace("_", " ") for check in audit.accepted)
+        outcome += (
+            f" That sets aside a suspicion which the analyst accepted as harmless ({accepted})."
+        )
+    return outcome + omitted
+
+
+def _analyses(summary: Results) -> Iterator[str]:
+    if summary.slices:
+        columns = in_prose(dict.fromkeys(part.by for part in summary.slices))
+        yield (
+            f"Intervals for the {counted(len(summary.slices), 'slice')} by {columns} were made "
+            "simultaneous, for each metric, by Bonferroni's correction."
+        )
+    if methods := {g.estimate.interval.method: None for g in summary.gaps if g.estimate.interval}:
+        yield (
+            f"Intervals for gaps were built from the slices' own ({in_prose(methods)}), with "
+            "Bonferroni's correction over the pairs."
+        )
+    if summary.differences:
+        yield "Differences from the baseline model were paired by row."
+    if summary.roc:
+        yield (
+            "The ROC and precision-recall curves have pointwise bands, built from the intervals of "
+            "the rates at each cut-off."
+        )
+    if summary.calibration is not None and summary.task != "survival":
+        curve = (
+            ", and its curve from a restricted cubic spline" if summary.calibration.curve else ""
+        )
+        yield (
+            "The calibration slope and calibration-in-the-large came from logistic regression of "
+            f"the outcome on the logit of the predicted probability{curve}."
+        )
+    if summary.net_benefit:
+        paired = ", as a paired difference from the better of acting on all rows and on none"
+        paired *= any(each.advantage for each in summary.net_benefit)
+        yield f"Net benefit was assessed by decision curve analysis{paired}."
+    if is_learner(summary) and (summary.roc or summary.calibration or summary.net_benefit):
+        yield (
+            "Curves, calibration and net benefit pool the out-of-fold predictions, and their "
+            "intervals take those as fixed."
+        )
+    if summary.shift:
+        yield (
+            "The population stability index used up to ten bins, cut at the training deciles or "
+            "holding the commonest categories, with further bins for the rest and for gaps."
+        )
