@@ -169,7 +169,8 @@ class Audit(Record):
             blocks.append(Table(headers, rows, numeric=(2,), tones=_TONES, toned=(1,)))
         pending = [f for f in ran if f.remedy and not _is_accepted(f, self.accepted)]
         if advice := [
-            f"{self._label(f, named)}: {f.remedy}{_pairs(f)}{'' if for_signer else self._way_out(f)}"
+            f"{self._label(f, named)}: {f.remedy}{_pairs(f)}"
+            + ("" if for_signer else self._way_out(f))
             for f in pending
         ]:
             blocks += [Heading("What to do"), Bullets(advice)]

@@ -154,7 +154,7 @@ def draw_precision_recall(curve: Sequence[CurvePoint], ax: "Axes | None") -> "Ax
 
 
 def draw_risks(risks: Mapping[str, Risks], cut_off: CutOff | None, ax: "Axes | None") -> "Axes":
-    """Each outcome's predicted probabilities as shares of its own rows, so that a rare one shows."""
+    """Each outcome's probabilities as shares of its own rows, so that a rare one shows."""
     from matplotlib import ticker
 
     ax = _gridded(ax)

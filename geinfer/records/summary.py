@@ -138,6 +138,10 @@ def _rows(summary: RiskSummary) -> Iterator[dict[str, Any]]:
                 yield _row("optimism", metric, point, interval, n=estimate.n)
             else:
                 yield _row("metric", metric, point, interval, n=n, scope=part)
+    yield from _analysis_rows(summary)
+
+
+def _analysis_rows(summary: RiskSummary) -> Iterator[dict[str, Any]]:
     for each in summary.slices:
         place = {"by": each.by, "slice": each.value, "n": each.n}
         for metric, found in each.estimates.items():

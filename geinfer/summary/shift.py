@@ -14,7 +14,7 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.binding import Bound
 from geinfer.estimators.independence import Auditor
 from geinfer.leakage.datasets import named_training
-from geinfer.leakage.evaluation import _held_out, _set_roles
+from geinfer.leakage.evaluation import held_out_of, set_roles_of
 from geinfer.leakage.features import Feature
 from geinfer.leakage.set_pair import SetPair, pairs_in_memory
 from geinfer.leakage.table import is_bookkeeping
@@ -38,8 +38,8 @@ def shifts_of(
     }
     if not train or isinstance(auditor.test, str | os.PathLike):
         return ()
-    set_roles = _set_roles(rows, roles)
-    test = _held_out(rows, set_roles, auditor.test)[0]
+    set_roles = set_roles_of(rows, roles)
+    test = held_out_of(rows, set_roles, auditor.test)[0]
     with pairs_in_memory(train, test, set_roles, auditor.options, options) as pairs:
         ranked = [sorted(_shifts(pair), key=lambda each: -each.psi) for pair in pairs]
     return tuple(each for shifts in ranked for each in shifts[:MOST_SHIFTS])

@@ -95,7 +95,10 @@ def _statement(summary: Results) -> str:
         check = "Not every input was a file, so recomputing its numbers takes the analyst's data."
     else:
         check = "Run geinfer verify on that file to recompute every number from the inputs."
-    return f"Verdict: {verdict}. This page shows the record whose JSON file has SHA-256 {digest}. {check}"
+    return (
+        f"Verdict: {verdict}. This page shows the record whose JSON file has SHA-256 {digest}. "
+        + check
+    )
 
 
 def methods_paragraph(summary: Results) -> str:
@@ -113,17 +116,18 @@ def methods_paragraph(summary: Results) -> str:
 def _estimation(summary: Results) -> Iterator[str]:
     headline, rows, level = summary._headline, summary.rows, percent(summary.confidence_level)
     version = summary.provenance.versions.get("geinfer", "")
+    evaluated = headline._data_in_words()
     if is_learner(summary):
         method = _RESAMPLING.get(headline.method, f"the {headline.method} method of resampling")
         fits = f" ({counted(headline.n_fits, 'fit')})" if headline.n_fits else ""
         yield (
             f"Using geinfer {version}, the procedure that fits the model was evaluated on "
-            f"{headline._data_in_words()}, by {method}{fits}, with no separate test set. The "
+            f"{evaluated}, by {method}{fits}, with no separate test set. The "
             f"first figure estimates {headline.estimand}. Choices made outside that procedure, "
             "after seeing the data, are not allowed for."
         )
     else:
-        yield f"Using geinfer {version}, the fixed model was evaluated on {headline._data_in_words()}."
+        yield f"Using geinfer {version}, the fixed model was evaluated on {evaluated}."
     if rows.dropped:
         yield f"The analysis left out {counted(rows.dropped, 'incomplete row')} of {rows.given:,}."
     if rows.counted_as_worst:
