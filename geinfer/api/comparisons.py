@@ -15,10 +15,12 @@ from geinfer.api.routing import training_in_memory
 from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
+from geinfer.comparison.questions import paired_rows
 from geinfer.comparison.recipes import Recipes, compare_recipes
-from geinfer.comparison.rows import same_rows
+from geinfer.comparison.tasks import Tasks, roles_by
 from geinfer.data.frames import Column, Columns, Data, as_frame, read_paths
 from geinfer.data.layouts.inspect_ai import require_same_samples
+from geinfer.data.layouts.suites import task_scores
 from geinfer.errors import InputError
 from geinfer.io.options import with_verbatim
 from geinfer.leakage.options import AuditOptions, Embargo, Names
@@ -44,7 +46,9 @@ from geinfer.planning.sample_size import USUAL_POWER, Planner, for_pairs, plan_t
 from geinfer.records.comparison import Comparison, Pair
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.sample_size import SampleSize
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
+from geinfer.stats.metrics.survival import under_censoring
 
 
 @checks_keywords
@@ -55,6 +59,7 @@ def compare(
     metric: MetricLike,
     columns: Sequence[Hashable] | None = None,
     model: Hashable | None = None,
+    by: Column | None = None,
     adjust: Adjustment = "holm",
     margin: float | None = None,
     exact: bool = False,
@@ -106,12 +111,15 @@ def compare(
 
     Args:
         models: A mapping of names to predictions (frames, paths or arrays); a list of those; one
-            frame or file with a column for each model; or a folder of lm-evaluation-harness logs.
+            frame or file with a column for each model; or a folder of Inspect's or
+            lm-evaluation-harness's logs.
         labels: The labels, unless the predictions hold them or are scores for ``metric="mean"``.
         metric: A name, a `Metric` or a function, as in `geinfer.estimate`.
         columns: The models' columns in a wide frame. By default, those with no other role; ids
             and text are passed over with a note, and a doubtful column is an error.
         model: The column of models' names in a long frame, with a row for each model and `id`.
+        by: The column of tasks, for a table of models by tasks. The estimates, pairs and ranks
+            are then of the macro average, and one model is enough.
         adjust: How `p_adjusted` allows for many pairs: ``"holm"``, ``"bonferroni"``,
             ``"fdr_bh"``, ``"fdr_by"`` or ``"none"``.
         margin: The largest difference that doesn't matter. Each pair then says whether it is
@@ -150,12 +158,17 @@ def compare(
     if exact and interval_method != "auto":
         raise InputError("exact=True and interval_method= each choose the test; give only one.")
     roles = roles_among(arguments)
+    measure = under_censoring(measure, roles)
+    if by is not None:
+        roles = roles_by(roles, by)
     reading = measure.need.read_options(roles)
     if isinstance(labels, str | os.PathLike):
         labels = as_frame(read_paths(labels, reading), "labels")
     if reading:
         models = _read_models(models, labels, with_verbatim(reading, columns))
-    found = find_models(models, labels, roles, measure.need, columns=columns, model=model)
+    found = find_models(
+        models, labels, roles, measure.need, columns=columns, model=model, by_task=by is not None
+    )
     training = training_in_memory(train)
     sources = found.sources.items()
     require_same_samples({k: data for k, (data, _) in sources if isinstance(data, pd.DataFrame)})
@@ -164,25 +177,26 @@ def compare(
     implied = [own.implied for own in bound.values()]
     shared = {key: it for key, it in implied[0].items() if all(i.get(key) == it for i in implied)}
     measure = measure.with_defaults(**shared | given(shared, arguments))
-    rows = Recipes.among(bound) or same_rows(bound, missing, one_frame=found.one_frame)
+    tasks = None
+    if by is not None:
+        logged = task_scores(data for _, (data, _) in sources) if value is None else {}
+        tasks = Tasks.of(bound, by, logged, directed=higher_is_better is not None)
+        bound = dict(tasks.bound)
+    rows = Recipes.among(bound) or paired_rows(bound, missing, one_frame=found.one_frame)
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
     auditor = auditor_for(train, test, deal(AuditOptions, arguments))
     audit = auditor.audit(bound[audited], found.roles_of(audited), options)
-    if isinstance(rows, Recipes):
-        return compare_recipes(
-            measure,
-            rows,
-            options,
-            pair_options,
-            audit,
-            audited=audited,
-            exact=exact,
-            notes=found.notes,
-        )
-    return compare_models(
-        measure, rows, options, pair_options, audit, audited=audited, exact=exact, notes=found.notes
-    )
+
+    def compared(metric: Metric, options: Options) -> Comparison:
+        common: dict[str, Any] = {"audited": audited, "exact": exact, "notes": found.notes}
+        if isinstance(rows, Recipes):
+            return compare_recipes(metric, rows, options, pair_options, audit, **common)
+        return compare_models(metric, rows, options, pair_options, audit, **common)
+
+    if tasks is None:
+        return compared(measure, options)
+    return tasks.compared(measure, {name: rows.own(name) for name in bound}, options, compared)
 
 
 def _read_models(models: Any, labels: Data | None, options: Mapping[str, Any]) -> Any:

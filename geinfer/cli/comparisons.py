@@ -2,7 +2,7 @@
 
 import inspect
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from geinfer.comparison.models import Models
 
 _Number: TypeAlias = float | None
+_TABLE_FORMS: dict[str, Literal["latex", "markdown"]] = {".tex": "latex", ".md": "markdown"}
 
 
 @flags.takes(*flags.ESTIMATING)
@@ -25,7 +26,7 @@ def compare(
         typer.Argument(
             metavar="[NAME=]FILE...",
             help="A file of predictions for each model; or one file that holds them all; or a "
-            "folder of lm-evaluation-harness logs.",
+            "folder of Inspect's or lm-evaluation-harness's logs.",
         ),
     ],
     *,
@@ -41,6 +42,10 @@ def compare(
     model: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The models' names, in a long file.")
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The tasks: tabulate by them, and rank their average."),
+    ] = None,
     adjust: Annotated[Adjustment, typer.Option(help="How p-values allow for many pairs.")] = "holm",
     margin: Annotated[
         float | None, typer.Option(help="Test equivalence and non-inferiority within this.")
@@ -51,6 +56,12 @@ def compare(
     strict: flags.Strict = False,
     as_json: flags.Json = False,
     output: flags.Output = None,
+    table: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save only the table, as .tex or .md.")
+    ] = None,
+    caption: Annotated[str | None, typer.Option(help="The caption of --table.")] = None,
+    table_label: Annotated[str | None, typer.Option(help="The LaTeX label of --table.")] = None,
+    percent: Annotated[bool, typer.Option("--percent", help="Write --table in percent.")] = False,
     read_options: dict[str, Any],
     **keywords: Any,
 ) -> None:
@@ -60,17 +71,22 @@ def compare(
     geinfer compare old.csv new.csv --labels labels.csv --metric error
     geinfer compare scores.csv --metric mean --higher-is-better --id item
     geinfer compare logs/ --metric mean --value acc --where filter=none --group doc.topic
+    geinfer compare logs/ --metric mean --by task --table results.tex --percent
     """
 
+    form = None if table is None else _TABLE_FORMS.get(table.suffix.lower())
+    if form is None and (table or caption or table_label or percent):
+        raise InputError("Name the table's file with --table, ending in .tex or .md.")
     entries = [_split(entry) for entry in models]
     training = flags.training_files(train)
     read_options = options_for(metric, keywords, read_options, column)
     record = geinfer.compare(
-        _models(entries, read_options),
+        _models(entries, read_options, by_task=by is not None),
         read(labels, read_options),
         metric=metric,
         columns=column or None,
         model=model,
+        by=by,
         exact=exact,
         adjust=adjust,
         margin=margin,
@@ -79,11 +95,18 @@ def compare(
         **keywords,
     )
     files = [file for _, path in entries for file in (path, *path.rglob("*.jsonl"))]
+    inputs = [path for path in (*files, labels, test, *training.values()) if path is not None]
+    if table is not None and form is not None:
+        from geinfer.io.writing import refuse_overwriting, write_record
+
+        refuse_overwriting([table, *(output or ())], inputs)
+        text = record.to_table(form, caption=caption, label=table_label, percent=percent)
+        write_record(table, text, inputs)
     finish(
         record,
         as_json=as_json,
         outputs=output,
-        inputs=[*files, labels, test, *training.values()],
+        inputs=inputs,
         code=audit_exit_code(record.independence, strict=strict),
     )
 
@@ -93,16 +116,24 @@ def _split(entry: str) -> tuple[str | None, Path]:
     return (name, Path(file)) if separator and not Path(entry).exists() else (None, Path(entry))
 
 
-def _models(entries: list[tuple[str | None, Path]], read_options: dict[str, Any]) -> "Models":
+def _models(
+    entries: list[tuple[str | None, Path]], read_options: dict[str, Any], *, by_task: bool
+) -> "Models":
     from geinfer.comparison.models import named_sources
 
     def source(path: Path) -> Any:
         return path if path.is_dir() else read(path, read_options)
 
-    if len(entries) == 1 and not entries[0][1].is_dir():
+    if len(entries) == 1 and not entries[0][1].is_dir() and not (by_task and entries[0][0]):
         table: Models = read(entries[0][1], read_options)
         return table
-    found = named_sources([source(path) for _, path in entries], read_options)
+    sources = [source(path) for _, path in entries]
+    if all(name is None for name, _ in entries):
+        found = named_sources(sources, read_options, by_task=by_task)
+    elif by_task:
+        found = [it for s in sources for it in named_sources([s], read_options, by_task=True)]
+    else:
+        found = named_sources(sources, read_options)
     if any(name is not None for name, _ in entries):
         if len(found) != len(entries):
             raise InputError("A folder that holds several models can't be mixed with NAME=FILE.")

@@ -14,6 +14,7 @@ from geinfer.comparison.pairs import PairedDifference
 from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.dependence import find_dependence
+from geinfer.estimators.proxy import corrected_test
 from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count, skew_of
@@ -179,6 +180,9 @@ def score(metric: Metric, data: Mapping[str, Observations], options: Options) ->
     design, order = _shared_design(statistics, next(iter(data.values())), options.seed)
 
     def scored(statistic: Statistic, own: Observations) -> Scored:
+        if own.proxy is not None:
+            ordered = statistic if order is None else statistic.take(order)
+            return Scored(Sample(ordered, design, options.seed), None, linked=False)
         rows, link = statistic.row_values(), statistic.link
         if rows is None and metric.per_row and metric.link is None:
             rows = metric.per_row.losses(own)
@@ -285,6 +289,11 @@ def difference_of(
     )
     if exact:
         return replace(found, test=_exact(paired, rows))
+    if own.statistic.own_interval == "proxy":
+        try:
+            return replace(found, test=corrected_test(own, second.sample, options.interval_method))
+        except NoIntervalError as reason:
+            return replace(found, std_error=None, notes=(f"No interval: {reason}.",))
     if options.interval_method not in ("auto", CAUTIOUS.name):
         return replace(found, test=_on_request(paired, options.interval_method))
     if disagreement is not None and (sample.simple or spread is not None):

@@ -12,7 +12,7 @@ from geinfer.comparison.differences import (
     settled,
     with_found_dependence,
 )
-from geinfer.comparison.pairs import PairedDifference, PairOptions, pairs_of
+from geinfer.comparison.pairs import PairedDifference, PairOptions
 from geinfer.comparison.ranks import assemble, distinct, selection_bias
 from geinfer.comparison.rows import SameRows
 from geinfer.data.layouts.folds import described as as_cv
@@ -24,7 +24,7 @@ from geinfer.notes import in_words
 from geinfer.options import Options
 from geinfer.progress import progress_bar
 from geinfer.records.audit import Audit
-from geinfer.records.comparison import Comparison, Pair
+from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
 from geinfer.stats.metrics.base import Metric
@@ -54,7 +54,7 @@ def compare_models(
     def interval_at(name: str, level: float) -> Interval | None:
         resamples = 0 if scored[name].statistic.has_influence else options.n_resamples
         at_level = replace(quiet, confidence_level=level, n_resamples=resamples)
-        return estimate_risk(metric, rows.data[name], at_level).interval
+        return estimate_risk(metric, rows.own(name), at_level).interval
 
     def bias_of(name: str) -> float | None:
         return selection_bias(
@@ -99,9 +99,9 @@ def _tester(
     return test
 
 
-def paired_difference(
-    metric: Metric, data: Mapping[str, Observations], options: Options, audit: Audit
-) -> Pair:
+def tested_difference(
+    metric: Metric, data: Mapping[str, Observations], options: Options
+) -> PairedDifference:
     """The first of two models minus the second, without ranks or a bootstrap of either.
 
     `data` holds the same rows for both, in the same order: `SameRows.data`, or a slice of it.
@@ -109,9 +109,7 @@ def paired_difference(
     metric = settled(metric, data)
     a, b = data
     data = with_found_dependence(metric, data, a, options)
-    found = _tester(metric, data, score(metric, data, options), options, exact=False)(a, b)
-    like = estimate_risk(metric, data[a], replace(options, n_resamples=0, progress=False), audit)
-    return pairs_of({(a, b): found}, like, options, PairOptions())[0]
+    return _tester(metric, data, score(metric, data, options), options, exact=False)(a, b)
 
 
 def _estimates(
@@ -121,7 +119,8 @@ def _estimates(
     flagged = flagged_rows(audit, rows.bound[audited])[positions] & (positions >= 0)
     estimates, quiet = {}, replace(options, progress=False)
     with progress_bar("Models", len(rows.bound), options.progress) as advance:
-        for name, data in rows.data.items():
+        for name in rows.data:
+            data = rows.own(name)
             estimate = estimate_risk(metric, data, quiet, audit)
             estimate = as_cv(estimate, rows.bound[name].folds)
             estimates[name] = replace(
@@ -129,7 +128,7 @@ def _estimates(
                 rows=rows.counts[name],
                 columns=rows.bound[name].columns,
                 notes=(*rows.bound[name].notes, *rows.notes, *estimate.notes),
-                leak_effect=leak_effect(metric, data, flagged, quiet),
+                leak_effect=leak_effect(metric, data, flagged[rows.real(name)], quiet),
             )
             advance(1)
     return estimates

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -22,13 +22,14 @@ from geinfer.data.frames import (
     is_table,
     match_column,
     path_of,
+    read_deferring,
 )
 from geinfer.data.joining import are_rearranged, differing_rows
 from geinfer.data.keys import encode
-from geinfer.data.layouts import lm_eval
+from geinfer.data.layouts import lm_eval, suites
 from geinfer.data.outcomes import ANYTHING, CLASSES, Outcome
-from geinfer.data.roles import PREDICTION_ROLES, column_names, given_roles
-from geinfer.data.vectors import absent, as_numbers, as_vector, has_number_type, not_numbers
+from geinfer.data.roles import PREDICTION_ROLES, column_names, given_roles, is_name
+from geinfer.data.vectors import absent, as_numbers, as_vector, has_number_type, listed, not_numbers
 from geinfer.errors import InputError
 from geinfer.io.context import require_settled
 from geinfer.options import Missing
@@ -156,45 +157,97 @@ def find_models(
     *,
     columns: Sequence[Hashable] | None,
     model: Hashable | None,
+    by_task: bool = False,
 ) -> ModelSources:
-    """The models in a mapping, a list, a wide or a long frame, or a folder of logs."""
+    """The models in a mapping, a list, a wide or a long frame, or a folder of logs.
+
+    With `by_task` the strata are tasks. One model is then enough, and may have several logs.
+    """
     given = given_roles(roles)
-    if isinstance(models, str | os.PathLike) and Path(models).is_dir():
-        models = [models]
+    if isinstance(models, list | tuple) and not is_table(models) and len(models) == 1:
+        models = models[0] if is_table(models[0]) else models
+    if isinstance(models, str | os.PathLike) and (model is None or not Path(models).is_dir()):
+        models = [models] if Path(models).is_dir() else as_frame(models, "models")
+    if columns is None and model is None and _is_one_models(models, given, by_task=by_task):
+        models = [cast(Data, models)]
     if columns is None and model is None and _is_one_for_each(models, labels, given):
         if not isinstance(models, Mapping):
-            models = dict(named_sources(cast(Sequence[Data], models)))
+            models = dict(named_sources(cast(Sequence[Data], models), by_task=by_task))
         found = ModelSources(
-            {name: _source(data, labels, given, outcome) for name, data in by_name(models).items()}
+            {
+                name: _source(data, labels, given, outcome, by_task=by_task)
+                for name, data in by_name(models).items()
+            }
         )
         lm_eval.require_same_documents({name: data for name, (data, _) in found.sources.items()})
     elif isinstance(models, list | tuple) and not is_table(models):
-        if len(models) != 1:
-            raise InputError("columns= and model= are for one frame that holds every model.")
-        return find_models(models[0], labels, roles, outcome, columns=columns, model=model)
+        raise InputError("columns= and model= are for one frame that holds every model.")
     elif model is not None:
         if columns is not None:
             raise InputError("Give columns= for a wide frame or model= for a long one, not both.")
         found = _from_long(as_frame(cast(Data, models), "models"), model, given)
     else:
-        found = _from_wide(as_frame(cast(Data, models), "models"), labels, given, outcome, columns)
-    if len(found.sources) < 2:
+        frame = as_frame(cast(Data, models), "models")
+        found = _from_wide(frame, labels, given, outcome, columns, fewest=2 - by_task)
+    if len(found.sources) < 2 - by_task:
         names = "".join(f": {name!r}" for name in found.sources)
         raise InputError(f"A comparison needs two or more models; got {len(found.sources)}{names}.")
-    return found
+    return _in_tasks(found) if by_task else found
+
+
+def _is_one_models(models: Models, given: Mapping[str, Any], *, by_task: bool) -> bool:
+    """Whether a frame holds one model's predictions, for a table of its tasks."""
+    if not by_task or not isinstance(models, pd.DataFrame):
+        return False
+    named = any(is_name(given.get(role)) for role in PREDICTION_ROLES)
+    return named or "doc_id" in models or suites.logged_model(models) is not None
+
+
+def _in_tasks(found: ModelSources) -> ModelSources:
+    """Leave out the tasks that have no score to average, and tell apart ids that tasks share."""
+    sources, unscored = dict(found.sources), dict[str, None]()
+    for name, (data, roles) in found.sources.items():
+        if isinstance(data, pd.DataFrame) and "value" not in roles:
+            data, lacking = suites.with_main_scores(data)
+            sources[name] = data, roles
+            unscored |= dict.fromkeys(lacking)
+    if any(_ids_recur(data, roles) for data, roles in sources.values()):
+        for name, (data, roles) in sources.items():
+            key = [roles["strata"], *column_names(roles.get("id", "id"))]
+            sources[name] = data, {**roles, "id": list(dict.fromkeys(key))}
+    note = (
+        f"Left out {listed(list(unscored))}, having no metric that is a mean of scores where "
+        "higher is better. To compare on one, give where= and value= in place of by=."
+    )
+    return replace(found, sources=sources, notes=(*found.notes, *[note] * bool(unscored)))
+
+
+def _ids_recur(data: Data | None, roles: Mapping[str, Any]) -> bool:
+    if data is None or not is_table(data) or not is_name(roles["strata"]):
+        return False
+    frame, key = as_frame(data, "predictions"), column_names(roles.get("id", "id"))
+    names = [*key, *roles.get("where", ()), roles["strata"]]
+    *labels, task = (match_column(frame.columns, name, "the frame") for name in names)
+    if not key or None in (*labels, task):
+        return False
+    rows = frame[list(dict.fromkeys([*labels, task]))].astype(str).drop_duplicates()
+    return bool(rows.duplicated(labels).any())
 
 
 def named_sources(
-    sources: Sequence[Data], options: Mapping[str, Any] | None = None
-) -> list[tuple[str, Data]]:
-    """Name files for themselves, and stand the models in a folder of logs in for the folder."""
+    sources: Sequence[Data], options: Mapping[str, Any] | None = None, *, by_task: bool = False
+) -> list[tuple[str, Any]]:
+    """Name logs for their models and other files for themselves. Folders give way to their logs.
+
+    With `by_task`, all of Inspect's logs of one model are listed under its name.
+    """
     names: list[str] = []
     paths: dict[int, Path] = {}
-    found: list[Data] = []
-    for source in sources:
+    found: list[Any] = []
+    for source in (each for given in sources for each in _opened(given, options or {})):
         path = path_of(source) if isinstance(source, pd.DataFrame) else source
         if isinstance(source, str | os.PathLike) and Path(source).is_dir():
-            logs = _logs_in(Path(source), options or {})
+            logs = lm_eval.read_models(source, **options or {})
             names += logs
             found += logs.values()
             continue
@@ -205,16 +258,31 @@ def named_sources(
         found.append(source)
     for position, name in zip(paths, _shortest_names(list(paths.values())), strict=True):
         names[position] = name
-    return list(zip(numbered(names), found, strict=True))
+    logged = list(map(suites.logged_model, found))
+    named, suite = [], dict[str, list[Any]]()
+    for name, model, data in zip(names, logged, found, strict=True):
+        if by_task and model is not None:
+            suite.setdefault(model, []).append(data)
+        else:
+            named.append((model if model and logged.count(model) == 1 else name, data))
+    named += suite.items()
+    return list(zip(numbered(n for n, _ in named), (data for _, data in named), strict=True))
 
 
-def _logs_in(folder: Path, options: Mapping[str, Any]) -> dict[str, pd.DataFrame]:
-    if not lm_eval.holds_logs(folder):
+def _opened(source: Data, options: Mapping[str, Any]) -> list[Data]:
+    """The source, with any file that may be Inspect's read. A folder of the harness's stays."""
+    if not isinstance(source, str | os.PathLike) or lm_eval.holds_logs(source):
+        return [source]
+    if not (path := Path(source)).is_dir():
+        return [read_deferring(source, **options) if _is_log_file(source) else source]
+    logs: list[Data] = [read_deferring(file, **options) for file in suites.inspect_files(path)]
+    if not logs or not all(map(suites.logged_model, logs)):
         raise InputError(
-            f"{folder} is a folder with no lm-evaluation-harness logs (samples_*.jsonl, written "
-            "with --log_samples). For other predictions, list the files."
+            f"{path} is a folder with no lm-evaluation-harness logs (samples_*.jsonl, written "
+            "with --log_samples), and is not one of Inspect's logs alone. For other predictions, "
+            "list the files."
         )
-    return lm_eval.read_models(folder, **options)
+    return logs
 
 
 def _shortest_names(paths: list[Path]) -> list[str]:
@@ -258,7 +326,7 @@ def _is_one_for_each(models: Models, labels: Data | None, given: Mapping[str, An
 
 
 def _source(
-    data: Data, labels: Data | None, given: Mapping[str, Any], outcome: Outcome
+    data: Any, labels: Data | None, given: Mapping[str, Any], outcome: Outcome, *, by_task: bool
 ) -> tuple[Data | None, Mapping[str, Any]]:
     if hasattr(data, "fit") and hasattr(data, "get_params"):
         raise InputError(
@@ -267,17 +335,29 @@ def _source(
         )
     if isinstance(data, str) and isinstance(labels, pd.DataFrame) and data in labels.columns:
         return labels, {**given, outcome.roles[0]: data}
-    if isinstance(data, str | os.PathLike) and Path(data).is_dir():
-        logs = _logs_in(Path(data), {})
+    files = by_task and isinstance(data, list) and data and all(map(_is_log_file, data))
+    if files or (isinstance(data, str | os.PathLike) and Path(data).is_dir()):
+        logs = named_sources(data if files else [data], by_task=by_task)
         if len(logs) > 1:
             raise InputError(f"{data} holds {len(logs)} models' logs. Pass it without a name.")
-        return logs.popitem()[1], given
-    return (as_frame(data, "predictions") if isinstance(data, str | os.PathLike) else data), given
+        data = logs[0][1]
+    if isinstance(data, str | os.PathLike):
+        data = as_frame(data, "predictions")
+    if by_task and suites.logged_model(data) is not None:
+        data = [data]
+    if isinstance(data, list) and data and all(map(suites.logged_model, data)):
+        data = suites.stacked(data, outcome)
+    return data, given
+
+
+def _is_log_file(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) and Path(data).suffix in (".eval", ".json")
 
 
 def _from_long(frame: pd.DataFrame, model: Hashable, given: Mapping[str, Any]) -> ModelSources:
     label = find_column(frame, model, "the frame")
-    if "id" not in given and not any(name in frame for name in ("id", ".row", "row_ids", "doc_id")):
+    keyed = any(name in frame for name in ("id", ".row", "row_ids", "doc_id"))
+    if not (keyed or "id" in given or "group" in given):
         raise InputError("With model=, name the column that identifies a test row with id=.")
     keys = encode(frame[label], kind="groups")
     codes = keys.codes[0]
@@ -295,25 +375,27 @@ def _from_wide(
     given: dict[str, Any],
     outcome: Outcome,
     columns: Sequence[Hashable] | None,
+    *,
+    fewest: int,
 ) -> ModelSources:
     role = outcome.roles[0]
     if outcome == ANYTHING and labels is None and "y_true" not in {*given, *frame.columns}:
         role = "value"
-    for listed in (name for name in PREDICTION_ROLES if name in given):
-        source = given.pop(listed)
+    for keyword in (name for name in PREDICTION_ROLES if name in given):
+        source = given.pop(keyword)
         if columns is not None or not isinstance(source, list | tuple):
             raise InputError(
-                f"{listed}= picks out one model. List the models' columns with columns= "
+                f"{keyword}= picks out one model. List the models' columns with columns= "
                 "(--column), name a column of models' names with model= (--model), or give a "
                 "frame or file for each model."
             )
-        role, columns = listed, source
+        role, columns = keyword, source
     wanted = ["id", "y_true", *given.get("where", ())]
     wanted += [name for key in given.keys() - {"positive"} for name in column_names(given[key])]
     named = {match_column(frame.columns, name, "the frame") for name in wanted}
     chosen = [columns] if isinstance(columns, str) else columns
     numeric = outcome not in (CLASSES, ANYTHING) or role != "y_pred"
-    found, notes = _model_columns(frame, named, chosen, numeric=numeric)
+    found, notes = _model_columns(frame, named, chosen, numeric=numeric, fewest=fewest)
     # Each model sees its own column alone: the others are no features, and slow the search.
     rest = [label for label in frame.columns if label not in found or label in named]
     sources = {
@@ -329,6 +411,7 @@ def _model_columns(
     chosen: Sequence[Hashable] | None,
     *,
     numeric: bool,
+    fewest: int,
 ) -> tuple[list[Hashable], list[str]]:
     """The models' columns, and a note on any that were passed over.
 
@@ -360,7 +443,7 @@ def _model_columns(
         for reason, labels in passed.items()
         if labels
     ]
-    if len(models) < 2:
+    if len(models) < fewest:
         raise InputError(
             " ".join(
                 [

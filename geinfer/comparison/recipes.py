@@ -14,7 +14,9 @@ from geinfer.comparison.ranks import assemble
 from geinfer.data.binding import Bound
 from geinfer.data.frames import header_key
 from geinfer.data.keys import encode, encode_times
+from geinfer.data.observations import Observations
 from geinfer.data.roles import GROUP_ROLES
+from geinfer.errors import InputError
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.risk import bind, estimate_risk
 from geinfer.options import Options
@@ -34,7 +36,7 @@ class Recipes:
     """Models that share their items, and each have runs of their own."""
 
     bound: Mapping[str, Bound]
-    own: str
+    runs: str
     """The role of the runs."""
     shared: Mapping[str, Mapping[str, IntArray]]
     """For each other role of the design, each recipe's codes on one scale."""
@@ -65,15 +67,24 @@ class Recipes:
         own = next(iter(named), fewest)
         if own == "time" or differing - {own} or not (named or differing):
             return None
+        if first.observations.proxy is not None:
+            raise InputError(
+                "proxy= can't be combined with runs that are not paired. Leave it out, and pass "
+                'missing="drop" to compare the recipes on their labelled rows.'
+            )
         return cls(bound, own, {role: each for role, each in codes.items() if role != own})
+
+    def own(self, name: str) -> Observations:
+        """A recipe's observations."""
+        return self.bound[name].observations
 
     def difference(
         self, metric: Metric, pair: tuple[str, str], options: Options, *, exact: bool
     ) -> PairedDifference:
         """The rows are stacked, a stratum for each recipe: paired by item, and Welch's by run."""
-        data = [self.bound[name].observations for name in pair]
+        data = [self.own(name) for name in pair]
         recipe = np.repeat([0, 1], [each.n for each in data])
-        runs = 2 * np.concatenate([getattr(each, self.own) for each in data]) + recipe
+        runs = 2 * np.concatenate([getattr(each, self.runs) for each in data]) + recipe
         shared = {
             role: np.concatenate([codes[name] for name in pair])
             for role, codes in self.shared.items()
@@ -113,7 +124,7 @@ def compare_recipes(
         own = estimate_risk(metric, rows.observations, options, audit)
         return replace(own, rows=rows.rows, columns=rows.columns, notes=(*rows.notes, *own.notes))
 
-    column = bound[audited].joined_roles[recipes.own]
+    column = bound[audited].joined_roles[recipes.runs]
     note = f"Each model's values of {column!r} are its own runs, which were not paired."
     return assemble(
         {name: estimate(name, quiet) for name in bound},

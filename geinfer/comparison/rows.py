@@ -19,6 +19,8 @@ from geinfer.records.estimate import RowCounts
 from geinfer.wording import counted
 
 _MOST_PROBLEMS = 10
+# What every model's observations hold on one scale. The other roles are codes of each model's own.
+_AS_HELD = ("weight", "follow_up", "task")
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,30 @@ class SameRows:
     counts: Mapping[str, RowCounts]
     notes: tuple[str, ...]
 
+    def real(self, name: str) -> BoolArray:
+        """A model's rows, less the spare ones that only keep it in step with the others."""
+        unscored = self.data[name].unscored
+        real: BoolArray = (self.source_rows[name] >= 0) | (unscored is not None and unscored)
+        return real
+
+    def own(self, name: str) -> Observations:
+        """A model's observations in its `real` rows."""
+        real = self.real(name)
+        return self.data[name] if real.all() else self.data[name].take(real)
+
 
 @dataclass(frozen=True)
-class _Matched:
+class Matched:
     """Every row that any model has, and each model's own row for it, or -1."""
 
     rows: Mapping[str, IntArray]
     names: AnyArray
     noun: str
     notes: tuple[str, ...] = ()
+    unit: str = "row"
 
     def examples(self, marked: BoolArray) -> str:
-        return f"{counted(int(marked.sum()), 'row')} ({self.noun} {listed(self.names[marked])})"
+        return f"{counted(int(marked.sum()), self.unit)} ({self.noun} {listed(self.names[marked])})"
 
 
 def same_rows(
@@ -56,13 +70,9 @@ def same_rows(
     give one row different labels, weights, groups, strata or times.
     """
     matched = _match(models, one_frame)
-    has = np.array([rows >= 0 for rows in matched.rows.values()])
-    if missing == "raise" and not has.all():
-        raise InputError(*list(_absences(matched))[:_MOST_PROBLEMS])
-    kept = np.asarray(has.any(axis=0) if missing == "worst" else has.all(axis=0))
-    if not kept.any():
-        raise InputError("No row was scored by every model, so there is nothing to compare.")
-    design = {} if one_frame and has.all() else _agreed_design(models, matched, kept)
+    kept, notes = kept_rows(matched, missing)
+    whole = one_frame and all((rows >= 0).all() for rows in matched.rows.values())
+    design = {} if whole else agreed_design(models, matched, kept)
 
     data, counts = {}, {}
     source_rows = {name: rows[kept] for name, rows in matched.rows.items()}
@@ -82,11 +92,21 @@ def same_rows(
             dropped=given - own.n,
             counted_as_worst=worst,
         )
-    notes = (*matched.notes, *_notes_on_missing(matched, kept, missing))
     return SameRows(models, data, source_rows, counts, notes)
 
 
-def _match(models: Mapping[str, Bound], one_frame: bool) -> _Matched:
+def kept_rows(matched: Matched, missing: Missing) -> tuple[BoolArray, tuple[str, ...]]:
+    """The rows to compare on, and notes on those that some model lacks."""
+    has = np.array([rows >= 0 for rows in matched.rows.values()])
+    if missing == "raise" and not has.all():
+        raise InputError(*list(_absences(matched))[:_MOST_PROBLEMS])
+    kept = np.asarray(has.any(axis=0) if missing == "worst" else has.all(axis=0))
+    if not kept.any():
+        raise InputError("No row was scored by every model, so there is nothing to compare.")
+    return kept, (*matched.notes, *_notes_on_missing(matched, kept, missing))
+
+
+def _match(models: Mapping[str, Bound], one_frame: bool) -> Matched:
     ids = [bound.role_values("id") for bound in models.values()]
     notes: tuple[str, ...] = ()
     if not one_frame and all(each is not None for each in ids):
@@ -106,7 +126,7 @@ def _match(models: Mapping[str, Bound], one_frame: bool) -> _Matched:
         row_of = np.full(len(names), -1)
         row_of[own] = np.arange(len(own))
         rows[name] = row_of[order]
-    return _Matched(rows, names[order], noun, notes)
+    return Matched(rows, names[order], noun, notes)
 
 
 def _require_equal_lengths(models: Mapping[str, Bound]) -> None:
@@ -115,11 +135,12 @@ def _require_equal_lengths(models: Mapping[str, Bound]) -> None:
         sizes = " and ".join(f"{name!r} has {counted(n, 'row')}" for n, name in lengths.items())
         raise InputError(
             f"The models were scored on different rows: {sizes}. Without an id in each, rows pair "
-            "by position, so the lengths must be equal. Name the id column with id=."
+            "by position, so the lengths must be equal. Name the id column with id=; for several "
+            "samples a question, give id=[question, sample]."
         )
 
 
-def _absences(matched: _Matched) -> Iterator[str]:
+def _absences(matched: Matched) -> Iterator[str]:
     for name, rows in matched.rows.items():
         if (rows < 0).any():
             yield (
@@ -129,7 +150,7 @@ def _absences(matched: _Matched) -> Iterator[str]:
             )
 
 
-def _notes_on_missing(matched: _Matched, kept: BoolArray, missing: Missing) -> Iterator[str]:
+def _notes_on_missing(matched: Matched, kept: BoolArray, missing: Missing) -> Iterator[str]:
     lacking = [name for name, rows in matched.rows.items() if (rows < 0).any()]
     if lacking and missing == "worst":
         yield f"The rows that only other models have count as the worst for {listed(lacking)}."
@@ -141,12 +162,10 @@ def _notes_on_missing(matched: _Matched, kept: BoolArray, missing: Missing) -> I
         )
 
 
-def _agreed_design(
-    models: Mapping[str, Bound], matched: _Matched, kept: BoolArray
-) -> dict[str, Any]:
+def agreed_design(models: Mapping[str, Bound], matched: Matched, kept: BoolArray) -> dict[str, Any]:
     """The design's arrays for the kept rows, once the models are seen to describe them alike."""
     design = {}
-    for role in ("y_true", *DESIGN_ROLES):
+    for role in ("y_true", "follow_up", *DESIGN_ROLES, "task"):
         having = [name for name in models if getattr(models[name].observations, role) is not None]
         if not having:
             continue
@@ -154,14 +173,14 @@ def _agreed_design(
             raise InputError(f"Only {listed(having)} of the models have a {role}. Give all one.")
         merged = _merged(role, _comparable(role, list(models.values())), matched)[kept]
         if role != "y_true":
-            design[role] = merged if role == "weight" else np.unique(merged, return_inverse=True)[1]
+            design[role] = merged if role in _AS_HELD else np.unique(merged, return_inverse=True)[1]
     return design
 
 
 def _comparable(role: str, models: list[Bound]) -> list[AnyArray]:
     """Each model's values of a role, on one scale."""
     observed = [bound.observations for bound in models]
-    if role == "weight" or (role == "y_true" and observed[0].classes is None):
+    if role in _AS_HELD or (role == "y_true" and observed[0].classes is None):
         return [getattr(data, role) for data in observed]
     written = [bound.role_values(role) for bound in models]
     if role == "time":
@@ -169,7 +188,7 @@ def _comparable(role: str, models: list[Bound]) -> list[AnyArray]:
     return list(encode(*written, kind="classes" if role == "y_true" else "groups").codes)
 
 
-def _merged(role: str, columns: list[AnyArray], matched: _Matched) -> AnyArray:
+def _merged(role: str, columns: list[AnyArray], matched: Matched) -> AnyArray:
     """Each row's value in the first model that has the row. The later ones must agree."""
     merged = np.zeros(len(matched.names), dtype=columns[0].dtype)
     known = np.zeros(len(merged), dtype=np.bool_)

@@ -101,6 +101,10 @@ class Record(Frozen, ABC):
     def _document(self) -> Document:
         """The content that every displayed form is made from."""
 
+    def _printed(self) -> Document:
+        """What is shown on a screen, for a record that can outgrow one. Saved forms are whole."""
+        return self._document()
+
     def _inconsistencies(self) -> Iterator[str]:
         """The ways in which this record's own fields contradict each other; `load` reports them."""
         return iter(())
@@ -146,19 +150,19 @@ class Record(Frozen, ABC):
             ".md": self.to_markdown,
             ".tex": self.to_latex,
             ".csv": lambda: safe_csv(self.to_frame()),
-            ".txt": self.__str__,
+            ".txt": lambda: text(self._document()),
         }
         render = forms[record_format(path)]
         write_record(path, render().rstrip("\n") + "\n", self._input_paths())
 
     def __str__(self) -> str:
-        return text(self._document())
+        return text(self._printed())
 
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return html_fragment(self._document())
+        return html_fragment(self._printed())
 
 
 @cache

@@ -1,11 +1,12 @@
 """The result of comparing models: its pairs, its ranks and its best, and how they are shown."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from statistics import fmean
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
 
 from geinfer.errors import InputError
 from geinfer.options import Adjustment, Alternative, check_choice
@@ -13,6 +14,7 @@ from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
 from geinfer.records.estimate import DesignName, GEEstimate
 from geinfer.records.interval import Interval, bracketed, rounder_for
+from geinfer.records.leaderboard import Leaderboard, column_writer, interval_heading
 from geinfer.records.render.axes import (
     ALERT,
     INK,
@@ -33,6 +35,7 @@ from geinfer.records.render.document import (
     Paragraph,
     Table,
 )
+from geinfer.records.render.markup import latex_table, markdown_table
 from geinfer.wording import counted, percent, plain_number
 
 if TYPE_CHECKING:
@@ -44,10 +47,11 @@ _SMALLEST_P_SHOWN = 1e-12
 _ROUNDING = 1e-6
 _NAMES_SHOWN = 8
 _ASK_DIRECTION = (
-    "Ranks and the best model need a direction. Are higher values better? Pass "
-    "higher_is_better=True or False (--higher-is-better or --lower-is-better)."
+    "Ranks and the best model need a direction, and this metric has none. For scores or your own "
+    "function, pass higher_is_better=True or False (--higher-is-better or --lower-is-better)."
 )
-_MODELS_SHOWN = 20
+_MODELS_PRINTED = 50
+_PAIRS_PRINTED = 19
 _MODELS_WITH_EVERY_PAIR_SHOWN = 5
 _NOTES_SHOWN = 8
 _NAMES_IN_A_NOTE = 3
@@ -240,7 +244,7 @@ def _frame_of(pairs: Sequence[Pair]) -> "pd.DataFrame":
         } | ({} if pair.margin is None else verdicts)
 
     numbers = ("std_error", "low", "high", "p_value", "p_adjusted")
-    return pd.DataFrame(map(row, pairs)).astype(dict.fromkeys(numbers, float))
+    return pd.DataFrame(map(row, pairs)).astype(dict.fromkeys(numbers if pairs else (), float))
 
 
 class RankRange(NamedTuple):
@@ -295,15 +299,21 @@ class Best(Record):
         yield "naive", self.naive_point, self.naive_interval
 
     def _document(self) -> Document:
+        return self._naming(len(self.contenders))
+
+    def _printed(self) -> Document:
+        return self._naming(_NAMES_SHOWN)
+
+    def _naming(self, most: int) -> Document:
         write = rounder_for(self.naive_point, self.naive_interval, digits=3)
         corrected, naive = (
             f"{'' if point is None else write(point)} {bracketed(interval, write)}".strip()
             for _, point, interval in self._readings()
         )
         rivals = [name for name in self.contenders if name != self.name]
-        shown = ", ".join(rivals[:_NAMES_SHOWN]) or "none"
-        if len(rivals) > _NAMES_SHOWN:
-            shown += f" and {len(rivals) - _NAMES_SHOWN:,} more"
+        shown = ", ".join(rivals[:most]) or "none"
+        if len(rivals) > most:
+            shown += f" and {len(rivals) - most:,} more"
         facts = [
             (f"{self.metric} as measured", naive),
             (f"allowing for the choice from {self.candidates:,}", corrected),
@@ -353,7 +363,7 @@ class Comparison(Record):
     metric: str
     higher_is_better: bool | None
     estimates: Mapping[str, GEEstimate]
-    """Each model on its own, in the order given."""
+    """Each model on its own, in the order given; with `tasks`, its macro average."""
     pairs: tuple[Pair, ...]
     """Every pair once; in both orders where the tests are one-sided."""
     ranking: Standings | None
@@ -363,6 +373,12 @@ class Comparison(Record):
     independence: Audit
     """The search for leakage from the training data into the test rows."""
     notes: tuple[str, ...] = ()
+    by: str | None = None
+    """The column that names the tasks, if there are any."""
+    tasks: Mapping[str, Mapping[str, GEEstimate]] = field(default_factory=dict)
+    """For each task, each model's estimate on it."""
+    averaged: tuple[str, ...] = ()
+    """The tasks in the macro average. The others have another scale or direction."""
 
     def __bool__(self) -> bool:
         """False where the test rows leak, as the command's exit code is. It tests no margin."""
@@ -386,7 +402,10 @@ class Comparison(Record):
         return self._ranked().best
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each model, best first, with its ranks and its difference from the first."""
+        """A row for each model, best first, with its ranks and its difference from the first.
+
+        Each task adds a column of its name, and two for its interval.
+        """
         import pandas as pd
 
         order, rows = _best_first(self), []
@@ -401,7 +420,11 @@ class Comparison(Record):
             ends = pair.interval if pair else None
             row["difference"] = getattr(pair, "point", None)
             row |= {f"difference_{end}": getattr(ends, end, None) for end in ("low", "high")}
-            row |= {field: getattr(pair, field, None) for field in ("p_value", "p_adjusted")}
+            row |= {key: getattr(pair, key, None) for key in ("p_value", "p_adjusted")}
+            for task, estimates in self.tasks.items():
+                column, own = f"{self.by} {task}" if task in row else task, estimates[name]
+                row[column] = own.point
+                row |= {f"{column}_{e}": getattr(own.interval, e, None) for e in ("low", "high")}
             rows.append({key: math.nan if cell is None else cell for key, cell in row.items()})
         return pd.DataFrame(rows)
 
@@ -409,11 +432,52 @@ class Comparison(Record):
         """A row for each of `pairs`."""
         return _frame_of(self.pairs)
 
+    def to_table(
+        self,
+        form: Literal["latex", "markdown"] = "latex",
+        *,
+        caption: str | None = None,
+        label: str | None = None,
+        percent: bool = False,
+    ) -> str:
+        """Only the table of models, for a paper. Those that can't be told from the best are bold.
+
+        `caption` is plain text, `label` is for LaTeX's ``\\ref``, and `percent` multiplies shares
+        by 100. The LaTeX needs the booktabs package.
+
+        >>> import geinfer as gi
+        >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+        >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="accuracy")
+        >>> result.to_table("markdown", percent=True).splitlines()[2]
+        '| **new** | **100.0** | [96.4, 100.0] | 1 |'
+        """
+        check_choice("form", form, ("latex", "markdown"))
+        board = self._leaderboard(_best_first(self), in_percent=percent, marked=True)
+        if form == "markdown":
+            return markdown_table(board.table(), caption, board.note(self.independence))
+        return latex_table(board.tables(), caption, label, board.note(self.independence))
+
+    def _leaderboard(
+        self, names: list[str], *, in_percent: bool = False, marked: bool = False
+    ) -> Leaderboard:
+        contenders = self.best.contenders if marked and self.ranking and self and self.pairs else ()
+        return Leaderboard(
+            estimates={name: self.estimates[name] for name in names},
+            ranks=self.ranks if self.ranking and self.pairs else {},
+            tasks=self.tasks,
+            averaged=self.averaged,
+            bold=contenders,
+            in_percent=in_percent,
+            digits=2 if marked or self.tasks else 3,
+        )
+
     def plot(self, ax: "Axes | None" = None, *, against: Hashable | None = None) -> "Axes":
         """Draw a forest plot of the estimates, best first, and return its Axes.
 
         With `against`, draw each model's paired difference from that one instead.
         """
+        if against is not None and not self.pairs:
+            raise InputError("There is one model, so there are no differences to draw.")
         return _draw(self, ax, None if against is None else self._known(against))
 
     @cached_property
@@ -430,13 +494,25 @@ class Comparison(Record):
         return self.ranking
 
     def _document(self) -> Document:
-        return _document_of(self)
+        return _document_of(self, whole=True)
+
+    def _printed(self) -> Document:
+        return _document_of(self, whole=False)
 
     def _inconsistencies(self) -> Iterator[str]:
         names = self.estimates.keys()
-        if not self.pairs or {frozenset(ends) for ends in self._by_names} != set(
-            map(frozenset, combinations(names, 2))
-        ):
+        if any(estimates.keys() != names for estimates in self.tasks.values()):
+            yield "the tasks' estimates are not those of the models"
+        elif not set(self.averaged) <= self.tasks.keys() or bool(self.averaged) != bool(self.tasks):
+            yield "the averaged tasks are not among the tasks"
+        else:
+            for name in names if self.tasks else ():
+                points = [self.tasks[task][name].point for task in self.averaged]
+                if abs(fmean(points) - self.estimates[name].point) > 1e-9 * max(map(abs, points)):
+                    yield f"the estimate of {name} is not the average of its tasks"
+        if not (self.pairs or (self.tasks and names)) or {
+            frozenset(ends) for ends in self._by_names
+        } != set(map(frozenset, combinations(names, 2))):
             yield "the pairs are not those of the models"
             return
         for pair in self.pairs:
@@ -461,73 +537,66 @@ def _best_first(comparison: Comparison) -> list[str]:
     return sorted(estimates, key=lambda name: estimates[name].point, reverse=higher)
 
 
-def _document_of(comparison: Comparison) -> Document:
-    """The leading models, the pairs that matter most, the best model and the notes."""
+def _document_of(comparison: Comparison, *, whole: bool) -> Document:
+    """The models, the pairs that matter most, the best model and the notes."""
     order = _best_first(comparison)
-    shown, like = order[:_MODELS_SHOWN], comparison.estimates[order[0]]
-    blocks: list[Block] = [verdict_line(comparison.independence), _models_table(comparison, shown)]
-    if len(order) > len(shown):
-        blocks.append(Paragraph(f"And {len(order) - len(shown):,} more: see to_frame() or a .csv."))
+    shown, like = order if whole else order[:_MODELS_PRINTED], comparison.estimates[order[0]]
+    board = comparison._leaderboard(shown)
+    blocks: list[Block] = [verdict_line(comparison.independence), *board.tables()]
+    blocks += _rest(len(order) - len(shown))
+    if comparison.tasks:
+        blocks.append(Paragraph(board.on_tasks()))
     plot = partial(_draw, comparison, shown=shown)
-    caption = f"Each one's {comparison.metric}. Overlap here doesn't mean that two can't differ."
+    caption = (
+        f"Each one's {_measured(comparison)}. Overlap here doesn't mean that two can't differ."
+    )
     blocks.append(Figure(partial(plot, against=None), caption, forest_height(len(shown))))
 
     every = len(order) <= _MODELS_WITH_EVERY_PAIR_SHOWN
-    names = combinations(comparison.estimates, 2) if every else ((n, order[0]) for n in shown[1:])
+    rivals = order[1:] if whole else order[1 : 1 + _PAIRS_PRINTED]
+    names = combinations(comparison.estimates, 2) if every else ((n, order[0]) for n in rivals)
     pairs = [comparison.pair(a, b) for a, b in names]
-    blocks += [
-        Heading("Paired differences" if every else f"Paired differences from {order[0]}"),
-        _pairs_table(pairs, adjusted=len(order) > 2 and comparison.adjust != "none"),
-        Paragraph(pairs[0]._in_words() if len(order) == 2 else _family_in_words(comparison)),
-        Figure(
-            partial(plot, against=order[0]),
-            f"Paired differences from {order[0]}.",
-            forest_height(len(shown) - 1),
-        ),
-    ]
-    if comparison.ranking is not None:
-        best = comparison.best._document()
+    if pairs:
+        adjusted = len(order) > 2 and comparison.adjust != "none"
+        blocks += [
+            Heading("Paired differences" if every else f"Paired differences from {order[0]}"),
+            _pairs_table(pairs, adjusted=adjusted, both_named=every),
+            *_rest(len(order) - 1 - len(rivals)),
+            Paragraph(pairs[0]._in_words() if len(order) == 2 else _family_in_words(comparison)),
+            Figure(
+                partial(plot, against=order[0]),
+                f"Paired differences from {order[0]}.",
+                forest_height(len(shown) - 1),
+            ),
+        ]
+    if pairs and comparison.ranking is not None:
+        best = comparison.best._document() if whole else comparison.best._printed()
         blocks += [Heading(best.title), *best.blocks]
-    if notes := _notes(comparison, pairs):
+    if notes := _notes(comparison, pairs, whole=whole):
         blocks += [Heading("Notes"), Bullets(notes)]
-    noun = "model" if like.n_train is None else "learner"
-    title = f"{comparison.metric} of {counted(len(order), noun)} on {like._data_in_words()}"
-    return Document(title, blocks)
+    models = counted(len(order), "model" if like.n_train is None else "learner")
+    data = like._data_in_words()
+    if comparison.tasks:
+        data = f"{counted(len(comparison.tasks), 'task')} and {counted(like.n, 'row')}"
+    return Document(f"{comparison.metric} of {models} on {data}", blocks)
 
 
-def _heading(pair: Pair) -> str:
-    side = {"two-sided": "interval", "less": "upper bound", "greater": "lower bound"}
-    return f"{percent(pair.confidence_level)} {side[pair.alternative]}"
+def _rest(count: int) -> list[Paragraph]:
+    return [Paragraph(f"And {count:,} more, which every saved form holds.")] if count else []
 
 
-def _finest(writers: Sequence[Callable[[float], str]]) -> Callable[[float], str]:
-    """Of the rows' own formatters the middle one, so that a column has one number of decimals."""
-    return sorted(writers, key=lambda write: len(write(1 / 3)))[len(writers) // 2]
+def _measured(comparison: Comparison) -> str:
+    return f"macro-averaged {comparison.metric}" if comparison.tasks else comparison.metric
 
 
-def _models_table(comparison: Comparison, names: list[str]) -> Table:
-    estimates = [comparison.estimates[name] for name in names]
-    write = _finest([rounder_for(each.point, each.interval, digits=3) for each in estimates])
-    headers = ["", comparison.metric, _heading(comparison.pairs[0])]
-    rows = [
-        [name, write(each.point), bracketed(each.interval, write)]
-        for name, each in zip(names, estimates, strict=True)
-    ]
-    if comparison.ranking is not None:
-        headers.append("plausible ranks")
-        for row in rows:
-            low, high = comparison.ranks[row[0]]
-            row.append(str(low) if low == high else f"{low} to {high}")
-    return Table(headers, rows, numeric=(1,))
-
-
-def _pairs_table(pairs: list[Pair], *, adjusted: bool) -> Table:
-    write = _finest([rounder_for(pair.point, pair.interval, digits=3) for pair in pairs])
+def _pairs_table(pairs: list[Pair], *, adjusted: bool, both_named: bool) -> Table:
+    write = column_writer([(pair.point, pair.interval) for pair in pairs], digits=3)
     margin = pairs[0].margin
-    headers = ["", "difference", _heading(pairs[0]), "p", *["adjusted p"] * adjusted]
+    headers = ["", "difference", interval_heading(pairs[0]), "p", *["adjusted p"] * adjusted]
     rows = []
     for pair in pairs:
-        row = [f"{pair.a} - {pair.b}", write(pair.point), bracketed(pair.interval, write)]
+        name = f"{pair.a} - {pair.b}" if both_named else pair.a
+        row = [name, write(pair.point), bracketed(pair.interval, write)]
         row += [_p_text(pair.p_value), *[_p_text(pair.p_adjusted)] * adjusted]
         rows.append(row if margin is None else [*row, pair._margin_in_words()])
     numeric = (1, *range(3, len(headers)))
@@ -544,13 +613,18 @@ def _family_in_words(comparison: Comparison) -> str:
     return f"{found}, by {_ADJUSTMENTS[comparison.adjust]}. Each interval is for its pair alone."
 
 
-def _notes(comparison: Comparison, pairs: list[Pair]) -> list[str]:
+def _notes(comparison: Comparison, pairs: list[Pair], *, whole: bool) -> list[str]:
     """The comparison's own notes, then its parts', each once with the parts that it is about."""
-    own = [*comparison.notes, *[_ASK_DIRECTION] * (comparison.ranking is None)]
+    own = [*comparison.notes, *[_ASK_DIRECTION] * (comparison.ranking is None and bool(pairs))]
     of_models = {name: each.notes for name, each in comparison.estimates.items()}
     of_pairs = {f"{pair.a} - {pair.b}": pair.notes for pair in pairs}
     others = [*_gathered(of_pairs, own), *_gathered(of_models, own)]
-    if len(others) > _NOTES_SHOWN:
+    of_tasks = {
+        task: tuple(dict.fromkeys(note for each in estimates.values() for note in each.notes))
+        for task, estimates in comparison.tasks.items()
+    }
+    others += _gathered(of_tasks, [*own, *(note for each in of_models.values() for note in each)])
+    if not whole and len(others) > _NOTES_SHOWN:
         others[_NOTES_SHOWN:] = [f"{len(others) - _NOTES_SHOWN:,} more are in the parts' notes."]
     return [*own, *others]
 
@@ -573,11 +647,11 @@ def _draw(
 ) -> "Axes":
     """The forest plot of the estimates, or of the differences from one model."""
     names = [name for name in shown or _best_first(comparison) if name != against]
-    level = _heading(comparison.pairs[0])
+    level, measured = interval_heading(comparison.estimates[names[0]]), _measured(comparison)
     if against is None:
         estimates = [comparison.estimates[name] for name in names]
         points, intervals = [e.point for e in estimates], [e.interval for e in estimates]
-        label, stressed = f"{comparison.metric}, with {level}", names
+        label, stressed = f"{measured}, with {level}", names
         if comparison.ranking is not None:
             stressed = list(comparison.best.contenders)
             label += "\n(grey: shown not to be the best)" * (not set(names) <= set(stressed))
@@ -585,7 +659,7 @@ def _draw(
         pairs = [comparison.pair(name, against) for name in names]
         points, intervals = [p.point for p in pairs], [p.interval for p in pairs]
         stressed = [pair.a for pair in pairs if pair.significant]
-        label = f"{comparison.metric} minus that of {shortened(against)},\nwith {level}"
+        label = f"{measured} minus that of {shortened(against)},\nwith {level}"
         label += "\n(grey: no difference shown)" * (len(stressed) < len(names))
     color = INK
     if comparison.independence.status == "leak":

@@ -9,7 +9,7 @@ from sklearn import metrics
 from statsmodels.stats.multitest import multipletests
 
 import geinfer as gi
-from geinfer.comparison.fixed import paired_difference
+from geinfer.comparison.fixed import tested_difference as difference_alone
 from geinfer.data.observations import Observations
 from geinfer.options import Options
 from geinfer.stats.metrics.registry import METRICS, resolve_metric
@@ -329,5 +329,5 @@ def test_one_paired_difference_is_the_pair_of_a_whole_comparison(metric, grouped
     shared = {"n": 300, "y_true": y_true, "group": group, "classes": (0, 1), "positive": 1}
     data = {name: Observations(y_pred=y_pred, **shared) for name, y_pred in models.items()}
     whole = gi.compare(models, y_true=y_true, group=group, metric=metric)
-    alone = paired_difference(resolve_metric(metric), data, Options(), whole.independence)
+    alone = difference_alone(resolve_metric(metric), data, Options())
     assert alone == whole.pair("a", "b")

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -57,8 +58,14 @@ def test_the_frame_has_the_best_first(ranked):
     assert {"non_inferior", "equivalent"} <= set(ranked.pairs_frame())
 
 
-def test_many_models_print_on_a_few_screens():
-    text = str(comparison(40, higher_is_better=True))
+def test_many_models_print_on_a_few_screens_and_are_saved_whole(tmp_path):
+    result = comparison(40, higher_is_better=True)
+    for form in ("txt", "md", "tex"):
+        result.save(path := tmp_path / f"all.{form}")
+        words = re.findall(r"\w+", path.read_text())
+        assert all(words.count(name) >= 2 for name in result.estimates)
+        assert "more" not in words
+    text = str(result)
     assert len(text.splitlines()) < 100
     assert "And 20 more" in text
 

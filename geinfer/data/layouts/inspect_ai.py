@@ -1,6 +1,7 @@
 """Inspect's logs, which are scored as Inspect scores them: epochs are reduced within a sample."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ import pandas as pd
 
 from geinfer.data.frames import InputFrame, column_list, header_key, require_one
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns
+from geinfer.data.outcomes import Outcome
 from geinfer.data.roles import GROUP_ROLES, column_names, is_name
 from geinfer.data.vectors import as_numbers, listed
 from geinfer.errors import InputError
+from geinfer.io.inspect_logs import Score
 from geinfer.wording import counted
 
 _SAMPLE = ["model", "task", "sample_id"]
@@ -58,26 +61,39 @@ def by_sample(table: InputFrame) -> InputFrame:
     return InputFrame(name=table.name, length=len(reduced), frame=reduced)
 
 
+def main_score(scores: Mapping[str, Score], outcome: Outcome) -> Score | None:
+    """The log's headline score; for a metric of samples, as it was before epochs were reduced."""
+    first = next(iter(scores.values()), None)
+    unreduced = first and outcome.sampled and scores.get(first.column.rpartition("/")[0])
+    return replace(first, column=unreduced.column) if first and unreduced else first
+
+
+def _is_added(label: Hashable) -> bool:
+    return str(label).startswith("main_")
+
+
 def recognise(inputs: LayoutInput) -> Layout | None:
     """A row for each sample, or for each of its epochs, with a column for each score."""
     table = inputs.predictions
     if not _is_log(table):
         return None
-    for label in ("model", "task"):
+    suite = table.details.get("suite")
+    for label in ("model",) if suite else ("model", "task"):
         require_one(table, label, f"{label}s")
     scores = {each.column: each for each in table.details["log"] if each.column in table.columns}
     named = inputs.given.get("value")
-    value = next(iter(scores), None) if named is None else is_name(named) and table.find(named)
-    score = scores.get(value)
+    score = main_score(scores, inputs.outcome)
+    if named is not None:
+        score = scores.get(is_name(named) and table.find(named))
     repeated = "epoch" in table.columns and len(set(table.cells("sample_id"))) < table.n
     roles: dict[str, Any] = {"id": ["sample_id", "epoch"] if repeated else "sample_id"}
     notes = list(table.details.get("reduced", ()))
     implied: dict[str, Any] = {}
     if score is not None:
         roles["value"] = score.column
-        if named is None and len(scores) > 1:
+        if named is None and len(scores) > 1 and not suite:
             notes.append(
-                f"Used the log's main score, {value!r}. value= (--value) chooses among "
+                f"Used the log's main score, {score.column!r}. value= (--value) chooses among "
                 f"{column_list(scores)}."
             )
         numbers = as_numbers(table.cells(score.column))
@@ -86,19 +102,19 @@ def recognise(inputs: LayoutInput) -> Layout | None:
             in_range = ((numbers >= 0) & (numbers <= 1)).all()
             implied = {"higher_is_better": True} | ({"bounds": (0.0, 1.0)} if in_range else {})
         whole = table.selected is None and len(numbers) and score.reported is not None
-        if whole and not np.isclose(numbers.mean(), score.reported):
+        if whole and not inputs.outcome.sampled and not np.isclose(numbers.mean(), score.reported):
             notes.append(
                 f"Inspect reported {score.reported:.6g}, and the mean of these rows is "
                 f"{numbers.mean():.6g}: it had other rows, or converted or weighted them otherwise."
             )
     if score is not None and score.cluster in table.columns:
         roles["group"] = score.cluster
-    elif repeated:
+    elif repeated or inputs.outcome.sampled:
         roles["group"] = "sample_id"
     scored = 'This log holds scores, not predictions. Use metric="mean" (--metric mean).'
     return Layout(
         roles=roles,
-        bookkeeping=["model", "task", "epoch", "error", *scores],
+        bookkeeping=["model", "task", "epoch", "error", *scores, *filter(_is_added, table.columns)],
         questions=dict.fromkeys(("y_true", "y_pred", "y_prob"), scored),
         notes=tuple(notes),
         implied=implied,

@@ -133,6 +133,7 @@ def recognise(inputs: LayoutInput) -> Layout | None:
             "The documents of all tasks were pooled. For the average over tasks, pass "
             'strata="task" and average_over="strata".'
         )
+    main = MAIN_METRIC in table.columns and as_series(table.cells(MAIN_METRIC)).eq(value).all()
     scored = 'These logs hold scores, not predictions. Use metric="mean" (--metric mean).'
     return Layout(
         roles={
@@ -144,7 +145,7 @@ def recognise(inputs: LayoutInput) -> Layout | None:
         questions={"value": question} | dict.fromkeys(("y_true", "y_pred", "y_prob"), scored),
         notes=tuple(notes),
         label_rows=rows,
-        implied={"higher_is_better": True} if value == MAIN_SCORE else {},
+        implied={"higher_is_better": True} if value == MAIN_SCORE or main else {},
     )
 
 

@@ -17,6 +17,7 @@ from geinfer.data.keys import encode, find_key
 from geinfer.data.layouts import inspect_ai, lm_eval
 from geinfer.data.layouts.base import Layout, LayoutInput, numeric_columns, sole
 from geinfer.data.layouts.folds import find_folds
+from geinfer.data.layouts.samples import with_questions
 from geinfer.data.outcomes import NUMBERS, PROBABILITIES, SCORES
 from geinfer.data.roles import PREDICTION_ROLES, is_name
 from geinfer.data.rules import CLASS, PROBABILITY, UNIQUE, off_sum
@@ -37,6 +38,7 @@ def recognise(inputs: LayoutInput) -> Layout:
     tools = (inspect_ai.recognise, lm_eval.recognise, _tidymodels, _mlr3, _h2o, _kaggle)
     found = (tool(inputs) for tool in tools)
     layout: Layout = next((each for each in found if each is not None), Layout())
+    layout = with_questions(inputs, layout)
     folds = find_folds(inputs, layout)
     if folds is None:
         return layout

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from geinfer.errors import InputError
 from geinfer.records.render.document import (
     Banner,
     Block,
@@ -46,6 +47,14 @@ _LIGATURE = re.compile(r"-(?=-)")
 _LETTERS_PER_LINE = 78
 _SHORTEST_WRAPPED = 24
 _ROWS_PER_PAGE = 35
+_ROWS_PER_FLOAT = 40
+_LABEL = re.compile(r"[\w:./-]+", re.ASCII)
+
+
+class Bold(str):
+    """A table's cell that stands out."""
+
+    __slots__ = ()
 
 
 def markdown(document: Document) -> str:
@@ -68,10 +77,20 @@ def _markdown_block(block: Block) -> str:
             return "\n".join(f"- **{_inline(k)}**: {_inline(v)}" for k, v in block.items)
         case Table():
             rule = ["--:" if i in block.numeric else ":--" for i in range(len(block.headers))]
-            rows = [_row(map(_inline, row)) for row in block.rows]
+            rows = [_row(map(_markdown_cell, row)) for row in block.rows]
             return "\n".join([_row(map(_inline, block.headers)), _row(rule), *rows])
         case Figure() | SignOff():
             return ""
+
+
+def markdown_table(table: Table, caption: str | None, note: str) -> str:
+    """One table, between its caption and its note."""
+    parts = [caption and _line(caption), _markdown_block(table), _line(note)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _markdown_cell(cell: str) -> str:
+    return f"**{_inline(cell)}**" if isinstance(cell, Bold) else _inline(cell)
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -95,6 +114,31 @@ def latex(document: Document) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def latex_table(parts: Sequence[Table], caption: str | None, label: str | None, note: str) -> str:
+    """A table as a float, or as several if it fills a page. Each part has some of its columns."""
+    if label is not None and not (caption and _LABEL.fullmatch(label)):
+        raise InputError("A label needs a caption, and is letters, digits and any of :./-_.")
+    floats: list[list[str]] = []
+    room = 0
+    for part in parts:
+        for start in range(0, len(part.rows), _ROWS_PER_FLOAT):
+            rows = part.rows[start : start + _ROWS_PER_FLOAT]
+            if len(rows) > room:
+                floats.append([r"\par Continued.\par\smallskip"] if floats else [])
+                room = _ROWS_PER_FLOAT
+            floats[-1] += [_tabular(part, rows), r"\par\medskip"]
+            room -= len(rows) + 2
+    if caption:
+        floats[0][:0] = [
+            rf"\caption{{{_escape(caption)}}}" + (rf"\label{{{label}}}" if label else ""),
+            r"\smallskip",
+        ]
+    floats[-1].append(rf"\parbox{{\linewidth}}{{{_escape(note)}}}")
+    opening, closing = r"\begin{table}[htbp]\centering\footnotesize", r"\end{table}"
+    lines = [line for body in floats for line in (opening, *body, closing)]
+    return "\n".join([r"% Needs \usepackage{booktabs}.", *lines]) + "\n"
+
+
 def _latex_block(block: Block) -> str:
     match block:
         case Heading():
@@ -111,7 +155,10 @@ def _latex_block(block: Block) -> str:
             return _list("description", items)
         case Table():
             starts = range(0, max(len(block.rows), 1), _ROWS_PER_PAGE)
-            return "\n\n".join(_tabular(block, block.rows[i : i + _ROWS_PER_PAGE]) for i in starts)
+            pages = (_tabular(block, block.rows[i : i + _ROWS_PER_PAGE]) for i in starts)
+            return "\n\n".join(
+                "\n".join([r"\begin{center}\footnotesize", page, r"\end{center}"]) for page in pages
+            )
         case Figure() | SignOff():
             return ""
 
@@ -122,10 +169,14 @@ def _list(environment: str, items: Sequence[str]) -> str:
 
 
 def _tabular(table: Table, rows: Sequence[Sequence[str]]) -> str:
-    header, *body = [" & ".join(map(_escape, row)) + r" \\" for row in (table.headers, *rows)]
-    opening = [r"\begin{center}\footnotesize", rf"\begin{{tabular}}{{@{{}}{_columns(table)}@{{}}}}"]
-    closing = [r"\end{tabular}", r"\end{center}"]
-    return "\n".join([*opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", *closing])
+    header, *body = [" & ".join(map(_latex_cell, row)) + r" \\" for row in (table.headers, *rows)]
+    opening = rf"\begin{{tabular}}{{@{{}}{_columns(table)}@{{}}}}"
+    ruled = [r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([opening, *ruled, r"\end{tabular}"])
+
+
+def _latex_cell(cell: str) -> str:
+    return rf"\textbf{{{_escape(cell)}}}" if isinstance(cell, Bold) else _escape(cell)
 
 
 def _columns(table: Table) -> str:

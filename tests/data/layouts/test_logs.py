@@ -113,6 +113,41 @@ def test_logs_are_compared_by_sample_and_summarized(tmp_path):
         gi.compare(paths, metric="mean")
 
 
+def graded(model, task, grades, *, scorer="match", metric="accuracy"):
+    samples = [
+        {"id": name, "epoch": epoch, "input": f"{task} {name}", "scores": {scorer: {"value": g}}}
+        for name, own in enumerate(grades.split())
+        for epoch, g in enumerate(own, 1)
+    ]
+    score = {"name": scorer, "scorer": scorer, "metrics": {metric: {"name": metric, "value": None}}}
+    return inspect_log(
+        eval={"task": task, "model": model}, samples=samples, results={"scores": [score]}
+    )
+
+
+def test_epochs_are_the_samples_of_pass_at_k(tmp_path):
+    one = saved(tmp_path / "1.eval", graded("org/one", "quiz", "CII III CCI"))
+    two = saved(tmp_path / "2.eval", graded("org/two", "quiz", "II II CI"))
+    assert gi.estimate(one, metric="pass@2").point == pytest.approx(5 / 9)
+    found = gi.compare([one, two], metric="pass@2", n_resamples=0)
+    assert found.pair("org/one", "org/two").point == pytest.approx(5 / 9 - 1 / 3)
+
+
+def test_a_folder_of_logs_gives_models_by_tasks(tmp_path):
+    for model, quiz, sums in (("one", "CI CC II", "C C I C"), ("two", "II CI II", "I C I C")):
+        saved(tmp_path / f"{model}1.eval", graded(model, "quiz", quiz))
+        saved(tmp_path / f"{model}2.json", graded(model, "sums", sums, scorer="exact"))
+        saved(tmp_path / f"{model}3.eval", graded(model, "harm", "C I C", metric="mean"))
+    found = gi.compare(tmp_path, metric="mean", by="task", n_resamples=0)
+    assert found.averaged == ("quiz", "sums")
+    assert found.estimates["one"].point == pytest.approx((1 / 2 + 3 / 4) / 2)
+    assert (found.best.name, found.tasks["sums"]["two"].metric) == ("one", "exact")
+    named = gi.compare(
+        {"first": sorted(tmp_path.glob("one[12].*"))}, metric="pass@1", by="task", n_resamples=0
+    )
+    assert named.estimates["first"].point == pytest.approx(found.estimates["one"].point)
+
+
 @pytest.mark.parametrize(("name", "accuracy"), [("arc_qwen", 1 / 3), ("pubmedqa_gpt4o_mini", 1)])
 def test_real_logs_give_their_accuracy(real_data, name, accuracy):
     assert estimate(real_data / f"inspect/{name}.json").point == pytest.approx(accuracy)
@@ -169,3 +204,13 @@ def test_a_task_without_a_mean_score_is_not_pooled(suite):
     write_task(suite / "small", "wikitext", {"none": {"word_perplexity": [[-9.0, 4]] * 4}})
     with pytest.raises(gi.InputError, match="'wikitext' can't be averaged"):
         estimate(suite / "small")
+
+
+def test_a_suite_gives_models_by_tasks(suite):
+    write_task(suite / "large", "wiki", {"none": {"perplexity": [-2] * 4}})
+    for models in ({"models": suite}, {"models": gi.read(suite), "model": "model"}):
+        found = gi.compare(**models, metric="mean", by="task", n_resamples=0)
+        assert found.estimates["large"].point == pytest.approx((3 / 4 + 1 / 4 + 1) / 3)
+        assert found.tasks["gsm8k"]["large"].metric == "exact_match"
+        assert "Left out 'wiki'" in str(found)
+    assert gi.compare(suite / "small", metric="mean", by="task").best.name == "small"
