@@ -31,6 +31,8 @@ from geinfer.wording import counted
 _FEW_FOLLOWED = 20
 _LOOKS_REVERSED = 0.4
 _NEWTON_STEPS = 50
+# In standard errors.
+_CLEARLY = 3.0
 
 
 def under_censoring(metric: Metric, roles: Mapping[str, Any]) -> Metric:
@@ -121,11 +123,27 @@ def weighting_notes(data: Observations) -> Iterator[str]:
         f"{counted(censored, 'row')}, which the others stand in for, by censoring weights. That "
         "assumes that censoring is unrelated to the outcome and to the prediction."
     )
+    if _censoring_goes_with_prediction(data, follow_up):
+        yield (
+            "Censoring is related to the prediction here: rows at one end of it were followed for "
+            "less time. Figures at the horizon may be biased, by more than their intervals allow. "
+            "Choose an earlier horizon, or judge cohorts with like follow-up apart."
+        )
     if (followed := int(follow_up.followed.sum())) < _FEW_FOLLOWED:
         yield (
             f"Only {counted(followed, 'row')} reached the horizon without the event, so the "
             "interval may be too narrow. Choose an earlier horizon."
         )
+
+
+def _censoring_goes_with_prediction(data: Observations, follow_up: FollowUp) -> bool:
+    """Whether the prediction's C index for being censored is clearly not a half."""
+    if follow_up.censored.sum() < _FEW_FOLLOWED:
+        return False
+    score = score_of(data, present(data.positive), "") if data.y_pred is None else data.y_pred
+    swapped = replace(follow_up, event=follow_up.censored, censored=follow_up.event)
+    index = Concordance(swapped, score, weights_of(data), uno=False)
+    return abs(index.value() - 0.5) > _CLEARLY * float(np.linalg.norm(index.influence())) > 0
 
 
 @dataclass(frozen=True, eq=False)
