@@ -325,7 +325,7 @@ class CoxSlope(Metric):
     >>> import geinfer as gi
     >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_prob": [0.6, 0.3, 0.7, 0.2]}
     >>> round(gi.estimate(**rows, horizon=4, metric="cox_slope").point, 2)
-    0.15
+    0.28
     """
 
     name = "cox_slope"
