@@ -1,9 +1,12 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 import geinfer as gi
+from geinfer.cli.app import main
 from tests.summary import cases
 
 GATE = "auc - baseline > -0.01"
@@ -113,3 +116,16 @@ def test_a_baseline_of_classes_has_only_their_differences():
 def test_a_baseline_that_cannot_be_read_one_way_is_refused(columns, baseline, message):
     with pytest.raises(gi.InputError, match=message):
         gi.summarize(rivals().assign(**columns), baseline=baseline, require=GATE)
+
+
+def test_the_command_exits_with_4_on_a_regression_and_spares_the_baseline(tmp_path, monkeypatch):
+    data = rivals()
+    monkeypatch.chdir(tmp_path)
+    data[["id", "y_prob"]].to_csv("old.csv", index=False)
+    data.assign(y_prob=data["old"]).to_csv("new.csv", index=False)
+    command = ["geinfer", "summary", "new.csv", "--baseline", "old.csv", "--metrics", "auc"]
+    for more, code in ((["--require", GATE], 4), (["-o", "old.csv"], 2)):
+        monkeypatch.setattr(sys, "argv", [*command, *more])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        assert stopped.value.code == code
