@@ -219,9 +219,13 @@ def _baseline_data(baseline: Any, tables: Sequence[Any], recorder: Recorder) -> 
     if any(has_column(table, baseline) for table in tables):
         recorder.options = {**recorder.options, "baseline": baseline}
         return baseline
-    if isinstance(baseline, str) and not Path(baseline).expanduser().exists():
+    if _names_no_file(baseline):
         raise InputError(f"baseline={baseline!r} is neither a column of the data nor a file.")
     return recorder.data("baseline", baseline)
+
+
+def _names_no_file(baseline: object) -> bool:
+    return isinstance(baseline, str) and not Path(baseline).expanduser().exists()
 
 
 def _read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -229,11 +233,12 @@ def _read_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     limits = filter(None, map(parse_requirement, arguments["require"]))
     named = [*arguments.get("metric", ()), *arguments.get("metrics", ())]
     options: dict[str, Any] = arguments["read_options"]
+    columns = [arguments["baseline"]] if _names_no_file(arguments.get("baseline")) else []
     for metric in (*named, *(limit.metric for limit in limits)):
         # A requirement may name the caller's own metric. The panel reports any other fault.
         with suppress(InputError):
-            needed = resolve_metric(metric).need.read_options(arguments)
-            options = with_verbatim(options, needed.get("verbatim"))
+            needed = resolve_metric(metric).need.read_options(arguments).get("verbatim")
+            options = with_verbatim(options, needed and [*needed, *columns])
     return options
 
 

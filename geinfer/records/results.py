@@ -139,12 +139,12 @@ class Calibration(Frozen):
         if _clearly_not_one(ratio) and ratio.point is not None:
             faults.append(
                 f"The predicted risks are too {'low' if ratio.point > 1 else 'high'}: there were "
-                f"{ratio.point:.2g} times as many events as predicted."
+                f"{ratio.point:.3g} times as many events as predicted."
             )
         if _clearly_not_one(slope) and slope.point is not None:
             faults.append(
                 f"The predicted risks are too {'cautious' if slope.point > 1 else 'extreme'}: the "
-                f"calibration slope is {slope.point:.2g}, and should be 1."
+                f"calibration slope is {slope.point:.3g}, and should be 1."
             )
         return tuple(faults)
 

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from geinfer.arrays import IntArray
-from geinfer.comparison.differences import score, settled, with_found_dependence
-from geinfer.comparison.fixed import _tester
+from geinfer.comparison.differences import settled, with_found_dependence
+from geinfer.comparison.fixed import tested_difference
 from geinfer.comparison.models import ModelSources
 from geinfer.comparison.pairs import PairedDifference
 from geinfer.comparison.rows import SameRows, same_rows
@@ -109,16 +108,14 @@ class Baseline:
 
     def _labels(self, need: Outcome, bound: Mapping[Outcome, Bound]) -> Any:
         """A baseline's own table need not repeat the labels that the model's table holds."""
-        apart = self._is_apart and isinstance(self.predictions, pd.DataFrame)
-        if self.labels is not None or not apart or not need.labelled:
+        label = bound[need].columns.get("y_true") if need.labelled else None
+        lacking = self._is_apart and label is not None and not has_column(self.given, label)
+        if self.labels is not None or not lacking:
             return self.labels
-        if "y_true" not in bound[need].columns or has_column(
-            self.given, bound[need].columns["y_true"]
-        ):
-            return None
-        own = {label for rows in bound.values() for label in rows.non_features}
-        kept = {*self.roles.get("where", ()), bound[need].joined_roles.get("weight")}
-        return self.predictions.drop(columns=list(own - kept), errors="ignore")
+        predicted = {column for rows in bound.values() for column in rows.non_features}
+        predicted -= {*self.roles.get("where", ()), bound[need].joined_roles.get("weight")}
+        frame = as_frame(self.predictions, "predictions")
+        return frame.drop(columns=list(predicted), errors="ignore")
 
 
 def _names_columns(source: object) -> bool:
@@ -197,9 +194,7 @@ class _PairedEvidence:
         """A test serves every level and side."""
         if (method := options.interval_method) not in self._tests:
             asked = replace(self.options, interval_method=method)
-            scored = score(self.metric, self.paired, asked)
-            test = _tester(self.metric, self.paired, scored, asked, exact=False)
-            self._tests[method] = test(MODEL, BASELINE)
+            self._tests[method] = tested_difference(self.metric, self.paired, asked)
         return self._tests[method]
 
     def infer(self, options: Options) -> Inference:

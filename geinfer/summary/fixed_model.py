@@ -258,7 +258,14 @@ class Panel:
             if metric.need in _LACKING and metric.need not in self._outcomes:
                 self.unavailable[metric.name] = _LACKING[metric.need]
                 continue
-            data = self.intake.bind(metric.need).observations
+            try:
+                data = self.intake.bind(metric.need).observations
+            except InputError as error:
+                # Labels such as lists of spans are for the user's own function alone.
+                if not any(each.need.for_function for each in self.asked.values()):
+                    raise
+                self.unavailable[metric.name] = str(error)
+                continue
             many = len(data.classes or ()) > 2 and data.positive is None
             if not (many and metric.takes_average):
                 yield metric

@@ -94,6 +94,13 @@ def test_a_spec_names_it_and_the_summary_verifies(tmp_path, named):
     assert bool(gi.verify(tmp_path / "summary.json")) == (named == "old")
 
 
+def test_a_column_of_text_is_read_as_it_was_written(tmp_path):
+    rows = "y_true,y_pred,old\n" + "NA,NA,NA\n007,007,7\n" * 10
+    (tmp_path / "answers.csv").write_text(rows)
+    summary = gi.summarize(tmp_path / "answers.csv", metrics="exact_match", baseline="old")
+    assert summary.differences["exact_match"].baseline == 0.5
+
+
 def test_a_baseline_of_classes_has_only_their_differences():
     data = rivals()
     classes = pd.DataFrame({"id": data["id"], "y_pred": 1 * (data["old"] > 0.5)})

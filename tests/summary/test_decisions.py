@@ -158,6 +158,16 @@ def test_text_gets_its_own_panel():
     assert (summary.task, list(summary.estimates)) == ("text", ["wer", "exact_match"])
 
 
+def test_labels_that_only_a_function_can_read_leave_out_the_usual_panel():
+    def found(y_true, y_pred):
+        return [len(set(a) & set(b)) / 2 for a, b in zip(y_true, y_pred, strict=True)]
+
+    spans = pd.DataFrame({"y_true": [["a", "b"], ["c", "d"]] * 20, "y_pred": [["a"], []] * 20})
+    summary = gi.summarize(spans, metric=gi.RowMetric(found, bounds=(0, 1)), require="found > 0.1")
+    assert (summary.verdict, list(summary.estimates)) == ("met", ["found"])
+    assert "found" in str(summary)
+
+
 def test_gusto_is_judged_at_its_clinical_threshold(real_data):
     keywords = {"y_true": "day30", "y_prob": "risk", "threshold": 0.05, "metrics": "sensitivity"}
     path = real_data / "gusto_us_predictions.csv"
