@@ -122,7 +122,8 @@ class Metric(ABC):
             # A label for which the loss is undefined says nothing of its size.
             with suppress(InputError, NotEstimableError):
                 source = TrainingExtreme(label=label, row=row, count=train.n)
-                sides.append((*bind(rows).columns, source))
+                extreme, furthest = bind(rows).columns
+                sides.append((extreme, furthest, source))
         if not sides:
             return unknown
         extreme, furthest, _ = zip(*sides, strict=True)

@@ -27,7 +27,7 @@ _CLASSES = {
     for each in vars(importlib.import_module(module.name)).values()
     if isinstance(each, type) and issubclass(each, Metric) and vars(each).get("name")
 }
-METRICS: dict[str, type[Metric]] = {name: _CLASSES[name] for name in NAMES if name in _CLASSES}
+METRICS: dict[str, type[Metric]] = {name: _CLASSES[name] for name in NAMES}
 _ALIASES = {
     f"{prefix}{alias}{suffix}": metric
     for name, metric in METRICS.items()

@@ -189,7 +189,7 @@ class SummedMetric(Undescribed, CountedMetric):
                 f"{data.n:,} rows. {usage}"
             )
         counts = counts.reshape(data.n, -1)
-        if (broken := ~np.isfinite(counts).all(axis=1)).any():
+        if (broken := np.asarray(~np.isfinite(counts).all(axis=1))).any():
             fault = f"The counts of the metric {self.name} are infinite or undefined"
             raise NotEstimableError(RowFault.of(fault, broken, "."))
         return counts

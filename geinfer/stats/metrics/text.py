@@ -33,7 +33,7 @@ def _each_of(references: Any) -> tuple[Any, ...]:
 def _not_references(values: Vector) -> BoolArray:
     cells = map(_each_of, np.asarray(values, dtype=object))
     texts = np.array([bool(cell) and all(isinstance(x, str) for x in cell) for cell in cells], bool)
-    return STRING.broken(values) & ~texts
+    return np.asarray(STRING.broken(values) & ~texts)
 
 
 class _References(Text):
