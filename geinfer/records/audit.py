@@ -156,7 +156,7 @@ class Audit(Record):
         def named(code: str) -> str:
             return code.replace("_", " ") if for_signer else code
 
-        blocks: list[Block] = [verdict_line(self), *sensitivity_lines(self)]
+        blocks: list[Block] = [verdict_line(self, for_signer=for_signer), *sensitivity_lines(self)]
         if self.n_test is not None:
             sizes = [(name, counted(n, "row")) for name, n in self.n_train.items()]
             blocks.append(Facts([("test", counted(self.n_test, "row")), *sizes]))
@@ -268,7 +268,7 @@ def design_effect_of_copies(audit: Audit, n: int) -> float:
     return min(1 + (effect - 1) * max(n_test / max(n, 1), 1), most)
 
 
-def verdict_line(audit: Audit) -> Paragraph:
+def verdict_line(audit: Audit, *, for_signer: bool = False) -> Paragraph:
     """What the audit means for an estimate, in a sentence or two."""
     deciding = [
         finding
@@ -276,6 +276,7 @@ def verdict_line(audit: Audit) -> Paragraph:
         if finding.status == audit.status and not _is_accepted(finding, audit.accepted)
     ]
     checks = ", ".join(dict.fromkeys(finding.check for finding in deciding))
+    checks = checks.replace("_", " ") if for_signer else checks
     if audit.status == "leak":
         n = len({row for finding in deciding for row in finding.test_rows})
         rows = counted(n or max(finding.count for finding in deciding), "test row")

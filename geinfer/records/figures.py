@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MOST_SLICES_DRAWN = 25
 _BAND = 0.18
+_FEWEST_THRESHOLDS = 6
 _UNIT = (-0.02, 1.02)
 
 
@@ -172,7 +173,7 @@ def draw_risks(risks: Mapping[str, Risks], cut_off: CutOff | None, ax: "Axes | N
 
 def draw_advantage(curve: Sequence[NetBenefit], ax: "Axes | None") -> "Axes":
     """The model's net benefit less that of the better of acting on every row and on none."""
-    ax = _gridded(ax)
+    ax, curve = _gridded(ax), _near_the_table(curve)
     _line_with_band(ax, [(e.threshold, e.advantage) for e in curve if e.advantage], "model")
     ax.axhline(0, color="black", linewidth=1)
     ax.set(xlabel="threshold probability", ylabel="net benefit added")
@@ -181,7 +182,7 @@ def draw_advantage(curve: Sequence[NetBenefit], ax: "Axes | None") -> "Axes":
 
 def draw_net_benefit(curve: Sequence[NetBenefit], ax: "Axes | None") -> "Axes":
     """The decision curve: the model against acting on every row and on none."""
-    ax = _gridded(ax)
+    ax, curve = _gridded(ax), _near_the_table(curve)
     _line_with_band(ax, [(each.threshold, each.model) for each in curve], "model")
     thresholds, on_all = [each.threshold for each in curve], [each.act_on_all for each in curve]
     ax.plot(thresholds, on_all, color=MUTED, linestyle="--", linewidth=1, label="act on all")
@@ -191,6 +192,12 @@ def draw_net_benefit(curve: Sequence[NetBenefit], ax: "Axes | None") -> "Axes":
     ax.set(ylim=(-0.25 * top, 1.1 * top), xlabel="threshold probability", ylabel="net benefit")
     ax.legend(frameon=False, loc="best")
     return ax
+
+
+def _near_the_table(curve: Sequence[NetBenefit]) -> Sequence[NetBenefit]:
+    """Thresholds far above those asked for would squeeze them against the axis."""
+    reach = 2 * max((each.threshold for each in curve if each.tabulated), default=1)
+    return curve[: max(sum(each.threshold <= reach for each in curve), _FEWEST_THRESHOLDS)]
 
 
 def draw_histogram(histogram: Histogram, ax: "Axes | None") -> "Axes":

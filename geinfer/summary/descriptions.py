@@ -24,7 +24,7 @@ from geinfer.stats.metrics.registry import resolve_metric
 
 _CUT_OFFS = 24
 _MOST_CLASSES = 20
-_RISK_BINS = 25
+_RISK_BINS = 40
 _BAND = "the intervals of both rates at a cut-off, combined"
 
 

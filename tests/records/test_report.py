@@ -1,5 +1,7 @@
 import hashlib
+import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,8 @@ import pytest
 from pandera.errors import SchemaError
 
 import geinfer as gi
+from geinfer.records.render.document import Banner
+from geinfer.records.report.words import in_plain_words
 from tests.summary import cases
 
 
@@ -88,3 +92,79 @@ def test_the_leak_in_the_heart_data_heads_the_report(real_data):
     summary = cases.summarize_quietly(test, y_true="target", y_pred=test["target"], train=train)
     assert summary.verdict == "invalid"
     assert "198 of 205 test rows" in "\n".join(str(summary).splitlines()[:5])
+
+
+@pytest.mark.parametrize("case", [cases.clean, cases.leaky])
+def test_a_signer_reads_no_python(case):
+    assert not re.search(
+        r"\w=|--[a-z]|\by_[a-z]+|geinfer\.[a-z]", case().to_markdown().replace("\\", "")
+    )
+
+
+@pytest.mark.parametrize(
+    ("note", "plain"),
+    [
+        ("Give it as train= (--train).", "Give it as the \u201ctrain\u201d setting."),
+        ("Pass accept=['target'].", "Pass the \u201caccept\u201d setting ('target')."),
+        (
+            "There is no y_pred, so y_prob was cut.",
+            "There is no prediction, so the probability was cut.",
+        ),
+        ("It doesn't use 'a b=c y_true'.", "It doesn't use 'a b=c y_true'."),
+        ("cost(false_positive=1, false_negative=5)", "cost(false_positive=1, false_negative=5)"),
+    ],
+)
+def test_notes_are_put_in_words_for_the_signer_alone(note, plain):
+    summary = replace(cases.clean(), notes=(note,))
+    assert in_plain_words(summary).notes == (plain,)
+    assert note in str(summary)
+
+
+def test_the_authors_words_stay_as_written():
+    words = "Not for y_prob near threshold=0.2 <b>"
+    summary = gi.summarize(cases.errors(1, 10), limitations=words, model_version="2.1")
+    page = summary.to_html()
+    assert html.escape(words) in page
+    assert f"Computed on {summary.provenance.date}." in page
+
+
+def test_verify_is_offered_only_where_it_works(tmp_path):
+    cases.errors(1, 10).to_csv(path := tmp_path / "rows.csv", index=False)
+    own = gi.RowMetric(lambda y, p: 1.0 * (y != p), name="own")
+    summaries = (
+        gi.summarize(path),
+        gi.summarize(cases.errors(1, 10)),
+        gi.summarize(path, metric=own),
+    )
+    offered = ["geinfer verify" in each.to_html() for each in summaries]
+    assert offered == [bool(gi.verify(each)) for each in summaries] == [True, False, False]
+
+
+def test_a_met_verdict_over_miscalibrated_risks_is_not_green():
+    data = cases.patients()
+    summary = gi.summarize(data.assign(y_prob=data["y_prob"] / 4), require="auc > 0.7")
+    banner = next(block for block in summary._document().blocks if isinstance(block, Banner))
+    assert (summary.verdict, banner.tone) == ("met", "caution")
+    assert "risks are too low" in banner.text
+
+
+def test_the_frame_and_the_page_hold_gaps_differences_and_both_ends_of_a_range():
+    data = cases.patients()
+    summary = gi.summarize(
+        data.assign(old=1 / (1 + np.exp(1 - data["a"]))),
+        baseline="old",
+        by="site",
+        threshold=0.3,
+        require=["0.7 < auc < 0.9", "recall gap < 0.4"],
+    )
+    frame = gi.schemas.summary.validate(summary.to_frame())
+    ends = frame.query("requirement == '0.7 < auc < 0.9'")
+    assert sorted(ends["threshold"]) == [0.7, 0.9]
+    recalls = (data["y_prob"] >= 0.3)[data["y_true"] == 1].groupby(data["site"]).mean()
+    gap = frame.query("section == 'gap' and metric == 'recall'")["point"].iloc[0]
+    assert gap == pytest.approx(np.ptp(recalls))
+    page = summary.to_markdown()
+    assert re.search(r"\| auc \|.*\| better \|", page)
+    north = data.query("site == 'north'")["y_true"]
+    assert f"| north | {len(north)} | {north.sum()} |" in page
+    assert "at or above a cut-off of 0.3" in summary.methods

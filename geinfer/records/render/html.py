@@ -74,7 +74,9 @@ def _text(content: str) -> "Markup":
 def _is_wide(table: Table) -> bool:
     """Whether the table needs more letters across than a phone has room for."""
     headers = [max(header.split(), key=len, default="") for header in table.headers]
-    columns = zip(headers, *table.rows, strict=True)
+    first, *others = zip(headers, *table.rows, strict=True)
+    # The first column wraps between words.
+    columns = [" ".join(first).split() or [""], *others]
     return sum(max(map(len, column)) + 1 for column in columns) > _LETTERS_ON_A_PHONE
 
 

@@ -23,6 +23,7 @@ from geinfer.records.report.words import (
     grouped,
     is_learner,
     role_in_words,
+    rows_in_words,
     share,
     status_in_words,
     with_interval,
@@ -63,15 +64,15 @@ def rows(summary: Results) -> Iterator[Block]:
         facts.append(("left out", f"{unmatched} with no label"))
     if summary.n_flagged:
         facts.append(("flagged as leaked", f"{summary.n_flagged:,}"))
-    if (evaluated := headline._data_in_words()) != counted(headline.n, "row"):
+    if (evaluated := rows_in_words(summary)) != counted(headline.n, "row"):
         facts.append(("evaluated as", evaluated))
     if len(summary.class_counts) > _MOST_CLASSES_LISTED:
         sizes = summary.class_counts.values()
         facts.append(("labels", f"{len(sizes):,} classes of {min(sizes):,} to {max(sizes):,} rows"))
     elif summary.class_counts:
         classes = summary.class_counts.items()
-        kind = "with outcome" if summary.task == "survival" else "of class"
-        shown = [f"{n:,} {kind} {name} ({share(n, headline.n)})" for name, n in classes]
+        kind = "" if summary.task == "survival" else "class "
+        shown = [f"{kind}{name}: {n:,} ({share(n, headline.n)})" for name, n in classes]
         facts.append(("labels", "; ".join(shown)))
     estimates = summary.estimates.values()
     if positive := next((each.positive for each in estimates if each.positive), None):

@@ -17,8 +17,10 @@ from geinfer.records.report.words import (
     cut_off_in_words,
     in_prose,
     is_learner,
+    is_weighted,
     reported,
     role_in_words,
+    rows_in_words,
     status_in_words,
 )
 from geinfer.records.results import Results
@@ -47,8 +49,9 @@ _RESAMPLING = {
 
 
 def methods(summary: Results) -> Iterator[Block]:
-    """The paragraph for a paper."""
-    yield from (Heading("Methods"), Paragraph(methods_paragraph(summary)))
+    """The paragraph for a paper, broken up for reading."""
+    yield Heading("Methods")
+    yield from (Paragraph(" ".join(sentences)) for sentences in _passages(summary))
 
 
 def provenance(summary: Results) -> Iterator[Block]:
@@ -103,20 +106,18 @@ def _statement(summary: Results) -> str:
 
 def methods_paragraph(summary: Results) -> str:
     """Sentences on the data, the intervals, the requirements, the audit and each analysis."""
-    return " ".join(
-        [
-            *_estimation(summary),
-            *_decisions(summary),
-            _auditing(summary.independence),
-            *_analyses(summary),
-        ]
-    )
+    return " ".join(sentence for passage in _passages(summary) for sentence in passage)
+
+
+def _passages(summary: Results) -> list[list[str]]:
+    estimation = [*_estimation(summary), *_decisions(summary)]
+    return [estimation, [_auditing(summary.independence)], list(_analyses(summary))]
 
 
 def _estimation(summary: Results) -> Iterator[str]:
     headline, rows, level = summary._headline, summary.rows, percent(summary.confidence_level)
     version = summary.provenance.versions.get("geinfer", "")
-    evaluated = headline._data_in_words()
+    evaluated = rows_in_words(summary)
     if is_learner(summary):
         method = _RESAMPLING.get(headline.method, f"the {headline.method} method of resampling")
         fits = f" ({counted(headline.n_fits, 'fit')})" if headline.n_fits else ""
@@ -142,7 +143,7 @@ def _estimation(summary: Results) -> Iterator[str]:
         )
     else:
         yield _DESIGNS[headline.design]
-    if "weight" in (*headline.columns, *(each.name for each in summary.provenance.inputs)):
+    if is_weighted(summary):
         yield "Sampling weights were applied."
     by_method: dict[str, list[str]] = {}
     for name, estimate in reported(summary).items():
@@ -186,9 +187,10 @@ def _decisions(summary: Results) -> Iterator[str]:
         judged = "" if horizon is None else f", and risks were judged at time {horizon:.10g}"
         yield (
             f"Follow-up was right-censored{judged}. Censoring was taken to be independent of the "
-            "outcome and the predictions, with no competing risk. Harrell's C uses the pairs whose "
-            "order is known; the other measures weight rows by the inverse of the Kaplan-Meier "
-            "probability of being uncensored, and their intervals allow for estimating it."
+            "outcome and the predictions, with no competing risk. Harrell's C and the Cox slope, "
+            "where given, use the order of the events. The other measures weight rows by the "
+            "inverse of the Kaplan-Meier probability of being uncensored, and their intervals "
+            "allow for estimating it."
         )
     if headline.proxy is not None:
         yield (
@@ -238,7 +240,7 @@ def _analyses(summary: Results) -> Iterator[str]:
             "The ROC and precision-recall curves have pointwise bands, built from the intervals of "
             "the rates at each cut-off."
         )
-    if summary.calibration is not None and summary.task != "survival":
+    if summary.calibration is not None:
         curve = (
             ", and its curve from a restricted cubic spline" if summary.calibration.curve else ""
         )
@@ -258,5 +260,5 @@ def _analyses(summary: Results) -> Iterator[str]:
     if summary.shift:
         yield (
             "The population stability index used up to ten bins, cut at the training deciles or "
-            "holding the commonest categories, with further bins for the rest and for gaps."
+            "holding the commonest categories, with bins for the rest and for missing values."
         )

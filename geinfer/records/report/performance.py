@@ -36,6 +36,7 @@ _CLASSES_SIDE_BY_SIDE = 5
 _BASELINES = {
     "classification": "always predicts the commonest class, or for a cost the cheapest, with the "
     "observed class shares as its probabilities",
+    "survival": "gives every row the same risk",
     "regression": "always predicts the labels' mean, or their median or quantile where that "
     "suits the loss",
 }
@@ -307,7 +308,8 @@ def gaps(summary: Results) -> Iterator[Block]:
     yield Heading("Gaps between slices", minor=True)
     yield Paragraph(
         "A gap is the highest slice's figure less the lowest's. For each metric and column, the "
-        "intervals hold for all pairs of slices at once."
+        "intervals hold for all pairs of slices at once. The true gap may lie between other slices "
+        "than it does here, and its interval allows for that."
     )
     interval = f"{percent(summary.confidence_level)} interval"
     largest, pairs, notes = [], [], []
@@ -334,9 +336,11 @@ def gaps(summary: Results) -> Iterator[Block]:
 def losses(summary: Results) -> Iterator[Block]:
     """How the loss is spread over the rows, and how the estimate settles as they are added."""
     histogram = summary.losses
-    if histogram is not None or summary.convergence:
-        yield Heading("Loss distribution")
+    if histogram is None and summary.convergence:
+        yield Heading("Convergence")
+        yield Paragraph(f"The estimate is followed from {summary.convergence[0].n:,} rows upward.")
     if histogram is not None:
+        yield Heading("Loss distribution")
         spread = summary.estimates[histogram.metric].losses
         if spread is None or spread.binary:
             ones, total = histogram.counts[-1], sum(histogram.counts)

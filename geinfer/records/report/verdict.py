@@ -65,7 +65,8 @@ def _conditions(summary: Results) -> Iterator[str]:
     if summary.verdict is None:
         judged = {f"the {summary._headline.metric}": next(iter(summary.estimates))}
     if (found := summary.cut_off) and (cut := [k for k, m in judged.items() if m in found.metrics]):
-        yield f"For {in_prose(cut)}, rows are classed at {cut_off_in_words(found)}."
+        subject = "Rows" if found.chosen else f"For {in_prose(cut)}, rows"
+        yield f"{subject} are classed at {cut_off_in_words(found)}."
     if (prevalence := summary._headline.prevalence) is not None:
         yield f"The figures are for a prevalence of {percent(prevalence)}."
     if (horizon := summary._headline.horizon) is not None:
@@ -91,7 +92,7 @@ def independence(summary: Results, for_signer: bool) -> Iterator[Block]:
             "Independence was not checked, since the training data was not given.", "caution"
         )
     else:
-        yield verdict_line(audit)
+        yield verdict_line(audit, for_signer=for_signer)
     yield from sensitivity_lines(audit)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar, cast
 
 from geinfer.records.estimate import GEEstimate
@@ -25,9 +25,10 @@ _PROSE = frozenset(
 )
 _ROLE = "|".join(_ROLES)
 _CODE = re.compile(
-    rf"""(?P<quoted>(?<!\w)'[^']*'|"[^"]*")
+    rf"""(?P<quoted>(?<!\w)'[^']*'|"[^"]*"|\w\([^()]*\))
     | \s\((?:--[a-z]|geinfer\ [a-z]|(?:{_ROLE})\b)[^()]*\)
-    | (?:(?<=\s)|^)(?P<argument>[a-z_]+)=(?P<value>'[^']*'|"[^"]*"|\[[^]]*]|\{{[^}}]*}}|[\w.]*\w)?
+    | (?:(?<=\s)|^)(?P<argument>[a-z_]+)=
+      (?P<value>'[^']*'|"[^"]*"|\[[^]]*]|\{{[^}}]*}}|[\w.]*\w)?
     | (?P<after_no>\bno\ )?\b(?P<role>{_ROLE})\b
     | \bgeinfer\.(?P<function>[a-z_]+)""",
     re.VERBOSE,
@@ -37,7 +38,7 @@ _CODE = re.compile(
 def in_plain_words(part: _Part, *, is_prose: bool = False) -> _Part:
     """A copy of a record, for display alone, whose notes name no argument in Python's notation.
 
-    No sentence is left out. The author's own text, and whatever a note quotes, stay as they are.
+    No sentence is left out. The author's own text, metrics' names and what a note quotes stay as is.
     """
     item: Any = part
     if isinstance(item, str):
@@ -79,6 +80,23 @@ def reported(summary: Results) -> dict[str, GEEstimate]:
 def is_learner(summary: Results) -> bool:
     """Whether a way of fitting models was judged by resampling, and not one model on a test set."""
     return summary._headline.method != "test_set"
+
+
+def rows_in_words(summary: Results) -> str:
+    """The rows and their design. An effective size belongs to one metric, which is named."""
+    headline = summary._headline
+    words, size = replace(headline, effective_n=None)._data_in_words(), headline.effective_n
+    # Of independent, equal rows it is only a rate's denominator.
+    plain = headline.design == "iid" and not headline.undeclared and not is_weighted(summary)
+    if size is None or plain or round(size) == headline.n:
+        return words
+    return f"{words} (for {headline.metric}, an effective sample size of {size:,.0f})"
+
+
+def is_weighted(summary: Results) -> bool:
+    """Whether sampling weights were given."""
+    inputs = (each.name for each in summary.provenance.inputs)
+    return "weight" in (*summary._headline.columns, *inputs)
 
 
 def cut_off_in_words(cut_off: CutOff) -> str:
