@@ -60,6 +60,7 @@ class MeansSample(MergedSample):
     def unit_influences(self) -> Parts[Influences]:
         whole, total = self.statistic, self.statistic.weight_totals.total
         means, emphasis = whole.means - self.offset, whole.formula.emphasis
+        emphasis = None if emphasis is None else emphasis / (emphasis @ whole.means or 1)
         return self.units.map(partial(_influences, means, whole.slopes, total, emphasis))
 
     def replicates(self, options: Options) -> Replicates:

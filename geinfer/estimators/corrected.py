@@ -194,7 +194,7 @@ class Corrected(Statistic):
         return self.truth.n_ones()
 
     def known(self) -> Known:
-        return _with_extremes(self.truth.known(), self.truth.influence(), self.truth.leverage())
+        return _with_extremes(self.truth.known(), self.truth)
 
     def knowing(self, lowest: float, highest: float) -> Self:
         return replace(self, truth=self.truth.knowing(lowest, highest))
@@ -244,9 +244,12 @@ class Corrected(Statistic):
         return own - self.slope * self.judged.influence(counts) if self.slope else own
 
 
-def _with_extremes(known: Known, influence: FloatArray, leverage: FloatArray) -> Known:
+def _with_extremes(known: Known, alone: Statistic) -> Known:
     """A proxy that was right on every labelled row may miss the next as a constant would."""
-    down, up = Extremes.of(influence, leverage / leverage.sum()).steps(dot(influence, influence))
+    influence, leverage = alone.influence(), alone.leverage()
+    extremes = Extremes.of(influence, leverage / leverage.sum())
+    steps = extremes.either_way if alone.own_interval == "signed" else extremes.steps
+    down, up = steps(dot(influence, influence))
     if max(known.down, known.up) < max(down, up):
         known = known._replace(source=None)
     return known._replace(down=max(known.down, down), up=max(known.up, up))
@@ -279,5 +282,4 @@ class CorrectedGap(Combination):
         return low, high
 
     def known(self) -> Known:
-        alone = self.labels_alone
-        return _with_extremes(super().known(), alone.influence(), alone.leverage())
+        return _with_extremes(super().known(), self.labels_alone)

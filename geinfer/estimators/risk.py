@@ -203,6 +203,8 @@ def estimand(metric: Metric, options: Options, *, timed: bool = False) -> str:
         "strata": ", macro-averaged over the strata",
     }[options.average_over]
     name = "mean value" if metric.need == VALUES else metric.name
+    if metric.need.sampled:
+        name, counting = metric.label, ", each question counting equally"
     period = " like that of the test period" if timed else ""
     return f"the risk of this fixed model: its {name} on new data{period}{counting}"
 

@@ -239,8 +239,10 @@ def _few_events(sample: BaseSample) -> Iterator[Note]:
 def _few_groups(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     groups = min(sample.design.levels)
     if groups <= _FEW_GROUPS or spread.robust_df < _FEW_GROUPS / 2:
+        # Crossed factors pool their degrees of freedom, which then say nothing of the fewest.
+        worth = f", worth {spread.robust_df:.1f} degrees of freedom"
         yield (
-            f"Few groups: {groups:,}, worth {spread.robust_df:.1f} degrees of freedom. The "
+            f"Few groups: {groups:,}{worth if spread.robust_df <= groups else ''}. The "
             "interval allows for that, but can still be too narrow if the groups' losses are "
             "skewed. More groups will help; more rows from the same groups won't."
         )

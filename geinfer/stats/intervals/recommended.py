@@ -49,8 +49,10 @@ def _unseen_unit_ends(sample: BaseSample, level: Level, *, cautious: bool = Fals
     if spread.robust_variance == 0:
         raise NoIntervalError("the data shows no variation, so it would have zero width")
     assumed = _outlier_step(sample) if cautious else 0.0
+    extremes = sample.extremes
+    steps = extremes.either_way if statistic.own_interval == "signed" else extremes.steps
     sides = zip(
-        sample.extremes.steps(spread.robust_variance),
+        steps(spread.robust_variance),
         statistic.known()[:2],
         statistic.bounds,
         strict=True,

@@ -91,6 +91,13 @@ class Extremes(NamedTuple):
             down = up = tail_of.heaviness(upper=True)
         return step_of(self.down, down, variance), step_of(self.up, up, variance)
 
+    def either_way(self, variance: float) -> tuple[float, float]:
+        """The steps for errors that cancel, of which an unseen one may have either sign."""
+        sizes = np.sort(np.abs(np.append(self.lowest, self.highest)))[::-1][: len(self.highest)]
+        heaviness = self._replace(lowest=0 * sizes, highest=sizes).heaviness(upper=True)
+        step = step_of(max(self.down, self.up), heaviness, variance)
+        return step, step
+
 
 def step_of(largest: float, heaviness: float, variance: float) -> float:
     """The step grows with the tail's index, and with the largest unit's share of the variance."""
