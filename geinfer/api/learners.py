@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import (
+    TYPE_CHECKING,
     Any,
     Literal,
     TypeAlias,
@@ -21,7 +22,7 @@ from geinfer.learners.fitting import Folder
 from geinfer.learners.learner import Learner, LearnerLike
 from geinfer.learners.methods.base import UNSUPPORTED_ROLES
 from geinfer.learners.methods.bootstrap import Variant
-from geinfer.learners.methods.choice import METHODS, choose, named_estimator
+from geinfer.learners.methods.choice import final_estimator, first_estimator, named_estimator
 from geinfer.learners.methods.corrected_t import CorrectedTEstimator
 from geinfer.learners.methods.cv import Folds
 from geinfer.learners.plans import Splits
@@ -35,7 +36,6 @@ from geinfer.options import (
     Missing,
     OnLeak,
     check_choice,
-    check_count,
     checks_keywords,
     deal,
     given,
@@ -45,9 +45,11 @@ from geinfer.records.curve import LearningCurve
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.metrics.registry import MetricLike
 
-LearnerTest: TypeAlias = Literal["auto", "corrected_t", "5x2cv"]
+if TYPE_CHECKING:
+    from geinfer.api.summaries import By, Metrics
+    from geinfer.records.summary import RiskSummary
 
-_METHOD_KEYWORDS = ("folds", "repeats", "test_size", "pairs", "gap", "variant", "cv")
+LearnerTest: TypeAlias = Literal["auto", "corrected_t", "5x2cv"]
 
 
 def _supported(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -79,6 +81,7 @@ def estimate_learner(
     weight: None = None,
     strata: None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
     stratify: bool | None = None,
     cache: Folder | None = None,
     check_copies: bool = True,
@@ -113,10 +116,12 @@ def estimate_learner(
         weight, strata: Only None, since resampling supports neither.
         metric: A name, a `Metric` or a function, as in `geinfer.estimate`.
         method: ``"auto"``, ``"holdout"``, ``"cv"``, ``"corrected_t"``, ``"conservative_z"``,
-            ``"nested_cv"``, or the bootstrap's ``"oob"``, ``".632"`` or ``".632+"``.
+            ``"nested_cv"``, or the bootstrap's ``"optimism"``, ``"oob"``, ``".632"`` or
+            ``".632+"``.
         max_fits: The most fits that ``"auto"`` may use. It gives its reasons in `notes`.
         folds, repeats, test_size, pairs, gap, variant: For a named method, as in its class.
         cv: A scikit-learn splitter, or ``(train, test)`` pairs of row positions.
+        threshold: The probability at or above which the positive class is predicted.
         stratify: Whether splits keep the classes' shares; by default, where that does no harm.
         cache: A folder in which to keep each fit's predictions, so that a run can resume.
         check_copies: False skips the search for copies and undeclared groups across the splits.
@@ -142,22 +147,11 @@ def estimate_learner(
         (4, 30)
     """
     arguments = _supported(locals())
-    check_choice("method", method, ["auto", *METHODS])
-    own, roles = given(_METHOD_KEYWORDS, arguments), given(LEARNER_ROLES, arguments)
-    if method != "auto":
-        if max_fits is not None:
-            raise InputError("max_fits= is for method='auto'. Set folds= or repeats= instead.")
-        return named_estimator(method, own, arguments).estimate(learner, X, y, **roles)
-    if max_fits is not None:
-        check_count("max_fits", max_fits, 1)
-    if idle := [name for name in own if name != "cv"]:
-        raise InputError(f"{idle[0]}= belongs to one method. Name it, as in method='cv'.")
-    # Every method reads the data alike, so any can read it for the choice.
-    reader, model = named_estimator("holdout", {}, arguments), Learner(learner)
-    data = reader.read(X, y, roles)
-    choice = choose(reader.resolved_metric, model, data, max_fits, cv)
-    record = named_estimator(choice.method, choice.settings, arguments).resample(model, data)
-    return replace(record, notes=(f"Chose {choice.method}: {choice.reason}.", *record.notes))
+    first, model = first_estimator(arguments), Learner(learner)
+    data = first.read(X, y, given(LEARNER_ROLES, arguments))
+    estimator, reason = final_estimator(first, model, data, arguments)
+    record = estimator.resample(model, data)
+    return replace(record, notes=(*reason, *record.notes))
 
 
 @checks_keywords
@@ -231,11 +225,9 @@ def estimate_resampled(
         3.0
     """
     arguments = locals()
-    from geinfer.learners.table import read_table
+    from geinfer.learners.table import check_table_method, read_table
 
-    if method in METHODS and METHODS[method].table_columns is None:
-        raise InputError("The bootstrap needs its training samples too. Use estimate_learner.")
-    check_choice("method", method, [k for k, v in METHODS.items() if v.table_columns is not None])
+    check_table_method(method)
     estimator = named_estimator(method, {}, arguments)
     record = estimator.score(read_table(estimator, table, given(ROLE_NAMES, arguments), split, n))
     report_leak(record.independence, on_leak)
@@ -259,6 +251,7 @@ def learning_curve(
     weight: None = None,
     strata: None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
     stratify: bool | None = None,
     cache: Folder | None = None,
     check_copies: bool = True,
@@ -332,6 +325,7 @@ def compare_learners(
     weight: None = None,
     strata: None = None,
     positive: Hashable | None = None,
+    threshold: float | None = None,
     stratify: bool | None = None,
     cache: Folder | None = None,
     check_copies: bool = True,
@@ -392,3 +386,84 @@ def compare_learners(
     return compare_on_splits(
         estimator, named, estimator.read(X, y, given(LEARNER_ROLES, arguments)), settings
     )
+
+
+@checks_keywords
+def summarize_learner(
+    learner: LearnerLike,
+    X: Any,
+    y: Column | None = None,
+    *,
+    require: str | Iterable[str] | None = None,
+    by: By | None = None,
+    metric: Metrics | None = None,
+    metrics: Metrics | None = None,
+    allow_leak: float | None = None,
+    thresholds: float | Iterable[float] | None = None,
+    name: str | None = None,
+    intended_use: str | None = None,
+    population: str | None = None,
+    outcome: str | None = None,
+    model_version: str | None = None,
+    limitations: str | Sequence[str] | None = None,
+    method: str = "auto",
+    max_fits: int | None = None,
+    folds: Folds | None = None,
+    repeats: int | None = None,
+    test_size: float | None = None,
+    pairs: int | None = None,
+    gap: int | None = None,
+    cv: Folds | None = None,
+    y_true: Column | None = None,
+    id: Columns | None = None,
+    group: Columns | None = None,
+    time: Column | None = None,
+    weight: None = None,
+    strata: None = None,
+    positive: Hashable | None = None,
+    threshold: float | None = None,
+    stratify: bool | None = None,
+    cache: Folder | None = None,
+    check_copies: bool = True,
+    accept: Checks | None = None,
+    average: Average | None = None,
+    bounds: Bounds | None = None,
+    higher_is_better: bool | None = None,
+    confidence_level: float = 0.95,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    missing: Missing = "raise",
+    on_leak: OnLeak = "warn",
+) -> RiskSummary:
+    """Judge a learner against requirements without a test set, from one set of fits.
+
+    The report is that of `geinfer.summarize`, with the intervals of `geinfer.estimate_learner`.
+
+    Args:
+        learner, X, y: As in `geinfer.estimate_learner`, like every argument not listed here.
+        method: Likewise, except for the biased ``"oob"``, ``".632"`` and ``".632+"``.
+        by: As in `geinfer.summarize`. A column of X that it names remains a feature.
+        require, metric, metrics, allow_leak, thresholds, name, intended_use, population, outcome,
+            model_version, limitations: As in `geinfer.summarize`.
+
+    Raises:
+        InputError, FitError, NotEstimableError, LeakageError: As `geinfer.estimate_learner` does.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+        >>> gi.summarize_learner(Ridge(), X, y, require="mae < 0.1", method="cv").verdict
+        'not_met'
+    """
+    arguments = _supported(locals())
+    from geinfer.api.summaries import _LISTS, _several
+    from geinfer.records.results import ABOUT
+    from geinfer.summary.analysis import Request
+    from geinfer.summary.fitted import recorded, summarize_by_fitting
+
+    arguments |= {key: _several(arguments[key]) for key in _LISTS if arguments[key] is not None}
+    recorder, X = recorded(arguments)
+    stated = given(arguments, arguments) | {"recorder": recorder, "about": given(ABOUT, arguments)}
+    return summarize_by_fitting(deal(Request, stated), learner, X, y, arguments)

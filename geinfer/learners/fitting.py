@@ -20,7 +20,7 @@ from geinfer.data.resampling import LabelledData, take_rows
 from geinfer.errors import FitError, InputError
 from geinfer.io.writing import atomic_path
 from geinfer.learners.inspection import fingerprint
-from geinfer.learners.learner import Learner, predict, require_one_kind, with_predictions
+from geinfer.learners.learner import Learner, offers, predict, require_one_kind, with_predictions
 from geinfer.learners.plans import Plan, Split
 from geinfer.learners.results import OutOfFold
 from geinfer.options import Options
@@ -79,7 +79,9 @@ def out_of_fold(
     answers, results = _answers(learner, readings, plan, options, cache), []
     for data, own in zip(readings, zip(*answers, strict=True), strict=True):
         blank = before_fitting(data, plan)
-        results.append(replace(blank, data=with_predictions(data, blank.data, np.concatenate(own))))
+        if all(map(len, own)):
+            blank = replace(blank, data=with_predictions(data, blank.data, np.concatenate(own)))
+        results.append(blank)
     return results
 
 
@@ -98,7 +100,12 @@ def _answers(
     if cache is not None and learner.beyond_cache is None:
         caches = [_FitCache(cache, learner, data) for data in readings]
         for fit, key in enumerate(zip(splits, seeds, strict=True)):
-            saved = [found for each in caches if (found := each.get(*key)) is not None]
+            saved = [
+                found
+                for each, data in zip(caches, readings, strict=True)
+                if (found := each.get(*key)) is not None
+                and (len(found) or data.outcome in learner.optional)
+            ]
             if len(saved) == len(caches):
                 answers[fit] = saved
     todo = [fit for fit in range(total) if fit not in answers]
@@ -169,7 +176,12 @@ def _fit_and_predict(
     for each in readings:
         require_one_kind(model, each.outcome)
     with stage("predicting"):
-        return [predict(model, unseen, train, each) for each in readings]
+        return [
+            np.empty(0)
+            if each.outcome in learner.optional and not offers(model, unseen, each)
+            else predict(model, unseen, train, each)
+            for each in readings
+        ]
 
 
 class _FitCache:

@@ -5,7 +5,7 @@ A learner is a scikit-learn estimator, or a function from training data to a pre
 
 import copy
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +21,7 @@ import numpy as np
 from geinfer.arrays import AnyArray, FloatArray, IntArray
 from geinfer.data.classes import binary_matrix, classes_as_given
 from geinfer.data.observations import Observations, present
-from geinfer.data.outcomes import ANYTHING, Outcome
+from geinfer.data.outcomes import ANYTHING, CLASSES, PROBABILITIES, Outcome
 from geinfer.data.resampling import LabelledData, take_rows
 from geinfer.data.rules import off_sum
 from geinfer.data.vectors import as_given, listed, shown
@@ -44,7 +44,7 @@ LearnerLike: TypeAlias = Fittable | Callable[..., Any]
 class Learner:
     """Makes a fresh model for each fit. The caller's object is never fitted or changed."""
 
-    def __init__(self, learner: LearnerLike) -> None:
+    def __init__(self, learner: LearnerLike, *, optional: Collection[Outcome] = ()) -> None:
         if isinstance(learner, type) and hasattr(learner, "fit"):
             raise InputError(f"The learner is a class. Pass an instance: {learner.__name__}().")
         if not (hasattr(learner, "fit") or callable(learner)):
@@ -53,6 +53,8 @@ class Learner:
                 f"predictor; got {type(learner).__name__}. To score predictions, use estimate()."
             )
         self.template: Any = learner
+        self.optional = optional
+        """The kinds of prediction to ask for only if the model `offers` them."""
         self.settings: dict[str, Any] = {}
         """scikit-learn's configuration, which other processes would not otherwise see."""
         self.pairwise = False
@@ -193,6 +195,24 @@ def require_one_kind(model: Any, outcome: Outcome) -> None:
         )
 
 
+def offers(model: Any, X: Any, data: LabelledData) -> bool:
+    """Whether a classifier gives what this reading takes: classes, probabilities or scores."""
+    classes = data.outcome == CLASSES and data.labels.threshold is None
+    chances = data.outcome in (CLASSES, PROBABILITIES)
+    if hasattr(model, "predict") or not callable(model):
+        ranks = not chances and hasattr(model, "decision_function")
+        return classes or ranks or hasattr(model, "predict_proba")
+    # A plain function gives one kind, which only its answer shows.
+    answer = np.asarray(model(X))
+    if classes:
+        return answer.ndim == 1 and all(each in data.code_of for each in answer.tolist())
+    if answer.dtype.kind != "f" or (
+        getattr(model, "__name__", None) == "predict" and hasattr(_owner(model), "classes_")
+    ):
+        return False
+    return not (chances and ((answer < 0) | (answer > 1)).any())
+
+
 def predict(model: Any, X: Any, train: IntArray, data: LabelledData) -> AnyArray:
     """Numbers, text, class codes, scores for one class, or a probability for each class."""
     n, classes = X.shape[0] if hasattr(X, "shape") else len(X), data.labels.classes
@@ -202,6 +222,10 @@ def predict(model: Any, X: Any, train: IntArray, data: LabelledData) -> AnyArray
     if wanted in ("y_score", "y_prob") and classes is not None:
         answer = _ask(model, X, n, "predict_proba")
         return _probabilities(_owner(model), answer, train, data)
+    if (threshold := data.labels.threshold) is not None:
+        chances = _probabilities(_owner(model), _ask(model, X, n, "predict_proba"), train, data)
+        code = present(data.labels.positive)
+        return np.where(chances[:, code] >= threshold, code, 1 - code)
     answer = _ask(model, X, n, "predict")
     if answer.ndim != 1:
         raise ValueError(f"it must predict one value a row, but gave shape {answer.shape}")

@@ -1,6 +1,6 @@
 """Out-of-fold results: what every resampling method reads, whoever did the fitting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,6 +9,7 @@ import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.data.observations import Observations
+from geinfer.errors import NotEstimableError
 from geinfer.learners.plans import Split
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import RowCounts
@@ -33,6 +34,10 @@ class OutOfFold:
     n_units: int
     """Its groups, or else its distinct times, or else its rows."""
     n_fits: int | None
+    drawn: IntArray | None = None
+    """Where fits predict their own training rows too, how often each was trained on."""
+    within: BoolArray | None = None
+    """The predictions in the slice that is asked about; None for all of them."""
 
     @cached_property
     def part(self) -> IntArray:
@@ -44,6 +49,11 @@ class OutOfFold:
         """The mean training size."""
         return round(float(self.n_train.mean()))
 
+    @property
+    def predicted(self) -> bool:
+        """False where the learner doesn't offer this kind of prediction."""
+        return any(getattr(self.data, role) is not None for role in ("y_pred", "y_prob", "y_score"))
+
     def totals(self, values: FloatArray) -> FloatArray:
         """The sum over each part of a value for each prediction."""
         return np.add.reduceat(values, np.cumsum(self.sizes) - self.sizes)
@@ -54,12 +64,25 @@ class OutOfFold:
 
     def only(self, parts: BoolArray) -> Self:
         """The results of some of the parts."""
-        kept = np.flatnonzero(parts[self.part])
+        return self.entries(parts[self.part])
+
+    def inside(self) -> Self:
+        """The slice's predictions alone."""
+        return self if self.within is None else replace(self, within=None).entries(self.within)
+
+    def entries(self, kept: BoolArray) -> Self:
+        """Some of the predictions, in the parts that hold any."""
+        if not kept.any():
+            raise NotEstimableError("No split tested such rows.")
+        sizes = np.bincount(self.part[kept], minlength=len(self.sizes))
+        parts = sizes > 0
         return replace(
             self,
             data=self.data.take(kept),
             row=self.row[kept],
-            sizes=self.sizes[parts],
+            drawn=None if self.drawn is None else self.drawn[kept],
+            within=None if self.within is None else self.within[kept],
+            sizes=sizes[parts],
             n_train=self.n_train[parts],
             tags={name: tag[parts] for name, tag in self.tags.items()},
         )
@@ -72,6 +95,8 @@ class Fits:
     results: OutOfFold
     audit: Audit
     rows: RowCounts
+    positions: IntArray
+    """Where each row of the data set stands in X, or first stands in the table."""
     columns: Mapping[str, str]
     notes: tuple[str, ...]
     """What was decided in reading and splitting the data."""
@@ -81,3 +106,16 @@ class Fits:
     """Of each row of the data set."""
     apparent: OutOfFold | None = None
     """The predictions of one fit to all the rows, for those same rows, if the method asks."""
+
+    def of_slice(self, positions: IntArray) -> Self:
+        """The same fits, asked only about the rows that stand at these `positions`."""
+        inside = np.isin(self.positions, positions)
+        return self._each(lambda results: replace(results, within=inside[results.row]))
+
+    def read_as(self, reading: Callable[[Observations], Observations]) -> Self:
+        """The same fits, with other predictions derived from theirs."""
+        return self._each(lambda results: replace(results, data=reading(results.data)))
+
+    def _each(self, change: Callable[[OutOfFold], OutOfFold]) -> Self:
+        apparent = self.apparent and change(self.apparent)
+        return replace(self, results=change(self.results), apparent=apparent)

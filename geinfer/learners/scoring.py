@@ -4,11 +4,14 @@ A function of means, such as R2 or F1, is biased on a small test part, so its pa
 so are average precision's. The AUC has no such bias, and is taken within each part, since different
 fits' scores need not share a scale. Either way a prediction's score is the statistic plus its
 influence, and the scores average to the statistic.
+A slice's scores are spread over all the predictions in the same way, so every method can take them.
 A method concludes a mean score and its standard error, and the intervals follow from those.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -28,7 +31,14 @@ from geinfer.stats.metrics.means import Link, gradient
 
 _ENOUGH_ROWS = 30
 _ROUNDING = 1e-13
+_POOLED_RANKS = (
+    "Test parts hold too few of these rows to be ranked alone, so different fits' scores were "
+    "ranked together. That understates the metric if their scales differ."
+)
 FEW_GROUPS = 30
+
+Finding: TypeAlias = Callable[[Options], Inference]
+"""What a method concluded, which gives the intervals at any level and on either side."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -77,6 +87,8 @@ def _with_mock_predictions(labels: Observations, role: str) -> Observations:
 def score(metric: Metric, results: OutOfFold) -> RowScores:
     """Score every prediction with a metric that has been `settled`."""
     data = results.data
+    if results.within is not None:
+        return _of_slice(metric, results, results.within)
     if rows := metric.per_row:
         return RowScores(values=rows.losses(data), bounds=rows.row_bounds(data), link=rows.link)
     if not scored_by_part(metric):
@@ -90,11 +102,39 @@ def score(metric: Metric, results: OutOfFold) -> RowScores:
     return _borne_by_groups(scores, results) if grouped else scores
 
 
+def _of_slice(metric: Metric, results: OutOfFold, within: BoolArray) -> RowScores:
+    """A prediction outside the slice has no influence, so it scores the slice's mean."""
+    inside = results.inside()
+    data = inside.data
+    if metric.ranks_rows and _fewest_of_a_class(inside) < metric.fewest_per_class:
+        scores = replace(_linearised(metric, data), notes=(_POOLED_RANKS,))
+    else:
+        scores = score(metric, inside)
+    share, mean = data.n / len(within), scores.values.mean()
+    values = np.full(len(within), mean)
+    values[within] += (scores.values - mean) / share
+    groups = math.inf if data.group is None else int(data.group.max()) + 1
+    return replace(
+        scores,
+        values=values,
+        informative=scores.informative * share,
+        groups=min(scores.groups, groups),
+    )
+
+
+def _fewest_of_a_class(results: OutOfFold) -> int:
+    """In any part."""
+    classes = np.unique(present(results.data.y_true), return_inverse=True)[1]
+    stride = int(classes.max()) + 1
+    cells = results.part * stride + classes
+    return int(np.bincount(cells, minlength=len(results.sizes) * stride).min())
+
+
 def as_one_model(metric: Metric, results: OutOfFold) -> Sample | None:
     """One prediction of each row, as though a fixed model had made them all; None if not pooled."""
-    if metric.opaque or metric.compares_pairs:
+    if metric.opaque or (metric.compares_pairs and results.within is None):
         return None
-    data = results.each_row_once()
+    data = results.inside().each_row_once()
     try:
         sample = sample_of(metric.bind(data), data, 0)
     except NotEstimableError:  # As precision is, where only a later repeat predicts the class.
@@ -243,7 +283,10 @@ def _placements(metric: Metric, results: OutOfFold) -> RowScores | None:
     rivals = np.where(positive, (sizes - positives)[part], positives[part])
     values = area + (wins - area * rivals) * (sizes / pairs)[part]
     informative = float(np.mean(4 * pairs / sizes**2))
-    return RowScores(values=values, bounds=metric.bounds, informative=informative)
+    low, high = metric.bounds
+    return RowScores(
+        values=low + (high - low) * values, bounds=metric.bounds, informative=informative
+    )
 
 
 def _small_part_notes(metric: Metric, results: OutOfFold) -> tuple[str, ...]:
@@ -295,7 +338,7 @@ def inference_from(
             widened, df = robust * math.sqrt(1 + 1 / spare), min(df or math.inf, spare)
         ends = _within_range(mean, widened, df, rows, scores.bounds, level)
         if fixed is not None:
-            ends = _with_unseen_rows(ends, mean, fixed, level)
+            ends = _with_unseen_rows(ends, mean, fixed, level, options.interval_method)
         low, high = min(ends.low, mean), max(ends.high, mean) + scores.understated
         low, high = np.clip([low, high], *scores.bounds)
         return Ends(float(link(low)), float(link(high)), ends.method)
@@ -326,6 +369,17 @@ def inference_from(
         )
         result.notes.append(NoInterval(names=("bootstrap",), reason=reason))
     return result
+
+
+def holding_out_of_bag(own: Finding, out_of_bag: Finding, options: Options) -> Inference:
+    """An estimate that draws on training rows can be too hopeful; out of the bag it is the reverse."""
+    inference = own(options)
+    if (ends := inference.interval) is not None:
+        bag = out_of_bag(options).interval or ends
+        low, high = min(ends.low, bag.low), max(ends.high, bag.high)
+        method = f"{ends.method}, widened to hold the out-of-bag interval"
+        inference.interval = replace(ends, low=low, high=high, method=method)
+    return inference
 
 
 def _link_slope(scores: RowScores, mean: float) -> float:
@@ -359,13 +413,13 @@ def _within_range(
     return symmetric_ends(mean, error, df, level)
 
 
-def _with_unseen_rows(own: Ends, mean: float, fixed: Sample, level: Level) -> Ends:
+def _with_unseen_rows(own: Ends, mean: float, fixed: Sample, level: Level, method: str) -> Ends:
     """Refitting only adds to the uncertainty that a fixed model would have on the same rows.
 
     So each end reaches as far as that model's. Where the range has no end, what its interval adds
     to Student's for losses that were not seen is added here too.
     """
-    theirs, spread = recommended_ends(fixed, level), fixed.spread
+    theirs, spread = recommended_ends(fixed, level, method), fixed.spread
     students = level.quantile(spread.robust_df) * math.sqrt(spread.robust_variance)
 
     def reach(side: int) -> float:

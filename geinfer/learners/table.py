@@ -19,8 +19,18 @@ from geinfer.learners.methods.base import LearnerEstimator
 from geinfer.learners.methods.choice import METHODS
 from geinfer.learners.plans import NO_TAG
 from geinfer.learners.results import Fits, OutOfFold
-from geinfer.options import check_count
+from geinfer.options import check_choice, check_count
 from geinfer.wording import counted
+
+
+def check_table_method(method: str) -> None:
+    """Refuse a method whose results no table can hold."""
+    if method in METHODS and METHODS[method].table_columns is None:
+        raise InputError(
+            "The bootstrap needs its training samples too. Use estimate_learner or "
+            "summarize_learner."
+        )
+    check_choice("method", method, [k for k, v in METHODS.items() if v.table_columns is not None])
 
 
 def read_table(
@@ -46,7 +56,8 @@ def read_table(
     bound = bind_results(
         table, roles, metric.need, estimator.missing, split=split, required=required
     )
-    results, notes = _by_part(bound, n, all_tested=estimator.tests_every_row and not timed)
+    all_tested = estimator.tests_every_row and not timed
+    results, positions, notes = _by_part(bound, n, all_tested=all_tested)
     _require_method(estimator, results)
     audit = audit_results(
         row=results.row,
@@ -60,6 +71,7 @@ def read_table(
         results=results,
         audit=audit,
         rows=bound.rows.rows,
+        positions=positions,
         columns=bound.rows.columns,
         notes=notes,
     )
@@ -85,8 +97,8 @@ def _require_method(estimator: LearnerEstimator, results: OutOfFold) -> None:
 
 def _by_part(
     bound: BoundResults, n: int | None, *, all_tested: bool
-) -> tuple[OutOfFold, tuple[str, ...]]:
-    """The entries in order of part, with notes. `all_tested` is whether every row is tested."""
+) -> tuple[OutOfFold, IntArray, tuple[str, ...]]:
+    """The entries in order of part, `Fits.positions`, and notes."""
     rows, cells, name, notes = bound.rows, bound.cells, bound.name, bound.rows.notes
     entries = rows.observations.n
     codes = {role: _codes(cells[role]) for role in cells if role != "n_train"}
@@ -137,7 +149,7 @@ def _by_part(
         n_units=n if units is None else int(units.max()) + 1,
         n_fits=int(fit.max()) + 1 if "split" in codes else len(sizes),
     )
-    return results, notes
+    return results, rows.positions[np.unique(row, return_index=True)[1]], notes
 
 
 def _require_one_round(

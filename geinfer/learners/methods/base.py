@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from numbers import Integral
 from typing import (
@@ -19,6 +19,7 @@ import numpy as np
 
 from geinfer.data.frames import Column, Columns
 from geinfer.data.observations import present
+from geinfer.data.outcomes import positive_of_two
 from geinfer.data.resampling import LabelledData, bind_features
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
@@ -30,17 +31,26 @@ from geinfer.learners.plans import Plan, Shuffler, Splits, plan_from, reusable
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     FEW_GROUPS,
+    Finding,
     least_test_share,
     of_known_kind,
     rarest_class_count,
     scored_by_part,
 )
 from geinfer.notes import in_words
-from geinfer.options import Average, Bounds, Options, check_share, checks_keywords, refuses
+from geinfer.options import (
+    Average,
+    Bounds,
+    Options,
+    check_number,
+    check_share,
+    checks_keywords,
+    refuses,
+)
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.designs.crossed import design_of
-from geinfer.stats.intervals.inference import Inference, bears_on_recommended
+from geinfer.stats.intervals.inference import bears_on_recommended
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.registry import MetricLike, resolve_metric
 from geinfer.wording import counted
@@ -85,7 +95,7 @@ class LearnerEstimator(Options, ABC):
     `estimate` takes four steps: `read`, `audited_plan`, `fit_plan` and `score`. Taken one by one,
     they let learners share a plan, and metrics share the fits.
 
-    A method declares what it accepts in the class variables, and defines `_plan` and `_infer`.
+    A method declares what it accepts in the class variables, and defines `_plan` and `conclude`.
     If it takes splits that it didn't make, `require_splits` says which.
     """
 
@@ -97,6 +107,10 @@ class LearnerEstimator(Options, ABC):
     tests_every_row: ClassVar[bool] = False
     is_test_set: ClassVar[bool] = False
     """Whether there is one fixed model, to which every option for a test set applies."""
+    scores_test_parts: ClassVar[bool] = True
+    """Whether a metric that ranks rows must be defined on every test part."""
+    can_be_signed: ClassVar[bool] = True
+    """Whether a summary may rest on it."""
     table_columns: ClassVar[tuple[str, ...] | None] = ("split",)
     """What a table of results made elsewhere must have; None if no table will do."""
     table_tags: ClassVar[tuple[str, ...]] = ()
@@ -106,6 +120,7 @@ class LearnerEstimator(Options, ABC):
     average: Average | None = None
     bounds: Bounds | None = None
     higher_is_better: bool | None = None
+    threshold: float | None = None
     stratify: bool | None = None
     cache: Folder | None = None
     check_copies: bool = True
@@ -148,7 +163,17 @@ class LearnerEstimator(Options, ABC):
 
     def read(self, X: Any, y: Column | None, roles: Mapping[str, Any]) -> LabelledData:
         """The data, checked for this metric."""
-        return bind_features(X, y, roles, self.resolved_metric.need, self.missing)
+        data = bind_features(X, y, roles, self.resolved_metric.need, self.missing)
+        if (threshold := self.threshold) is None:
+            return data
+        check_number("threshold", threshold)
+        if not 0 <= threshold <= 1:
+            raise InputError(
+                f"threshold must be a probability, from 0 to 1, since different fits' scores need "
+                f"not share a scale; got {threshold:g}. For 5%, give 0.05."
+            )
+        positive_of_two(data.labels, "threshold=")
+        return replace(data, labels=replace(data.labels, threshold=float(threshold)))
 
     def audited_plan(self, learners: Sequence[Learner], data: LabelledData) -> AuditedPlan:
         """Split the data. Whatever can be refused is refused here, before the first fit."""
@@ -160,7 +185,7 @@ class LearnerEstimator(Options, ABC):
         else:
             plan = plan_from(splits, data, self.seed)
             self.require_splits(before_fitting(data, plan))
-        if self.resolved_metric.ranks_rows:
+        if self.resolved_metric.ranks_rows and self.scores_test_parts:
             _require_two_classes(self.resolved_metric, before_fitting(data, plan))
         audit = self._audit(learners, data, plan)
         report_leak(audit, self.on_leak)
@@ -181,6 +206,7 @@ class LearnerEstimator(Options, ABC):
                 results=own,
                 audit=planned.audit,
                 rows=data.rows,
+                positions=data.positions,
                 columns=data.columns,
                 notes=planned.notes,
                 splits=planned.plan.splits,
@@ -189,13 +215,15 @@ class LearnerEstimator(Options, ABC):
             for data, own in zip(readings, results, strict=True)
         ]
 
-    def score(self, fits: Fits, metric: Metric | None = None) -> GEEstimate:
-        """The estimate of this method's own metric, or of another that reads the same kind."""
-        results, main = fits.results, self._main_parts(fits.results)
+    def score(
+        self, fits: Fits, metric: Metric | None = None, finding: Finding | None = None
+    ) -> GEEstimate:
+        """The estimate of this method's own metric, or of another with any `finding` of it."""
+        results, main = fits.results, self.main_parts(fits.results)
         data = main.data
         metric = (metric or self.resolved_metric).settled(data)
         self.require_suits(metric, timed=data.time is not None)
-        inference = self._infer(metric, fits)
+        inference = (finding or self.conclude(metric, fits))(self)
         name, estimand = self._names
         n_train = results.n if estimand == FINAL_MODEL else main.typical_n_train
         notes = [*fits.notes, *metric.notes(data, inference.point), *inference.notes]
@@ -227,6 +255,7 @@ class LearnerEstimator(Options, ABC):
             average=metric.averaging(data),
             average_over=self.average_over,
             positive=positive_class(data),
+            threshold=data.threshold if metric.need.uses_cut_off else None,
             n_train=n_train,
             n_fits=results.n_fits,
             losses=losses,
@@ -268,9 +297,10 @@ class LearnerEstimator(Options, ABC):
     def _plan(self, data: LabelledData) -> Plan: ...
 
     @abstractmethod
-    def _infer(self, metric: Metric, fits: Fits) -> Inference: ...
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
+        """What the fits show of a metric that has been `settled`."""
 
-    def _main_parts(self, results: OutOfFold) -> OutOfFold:
+    def main_parts(self, results: OutOfFold) -> OutOfFold:
         """The results that the record's training size and losses describe."""
         return results
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import (
     Literal,
     TypeAlias,
@@ -26,9 +27,15 @@ from geinfer.learners.methods.base import (
 )
 from geinfer.learners.plans import Plan, Shuffler, Split, bootstrap_samples
 from geinfer.learners.results import Fits
-from geinfer.learners.scoring import Conclusion, as_one_model, inference_from, score
+from geinfer.learners.scoring import (
+    Conclusion,
+    Finding,
+    as_one_model,
+    holding_out_of_bag,
+    inference_from,
+    score,
+)
 from geinfer.options import check_choice, check_count
-from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric, PointwiseMetric
 
 Variant: TypeAlias = Literal["oob", ".632", ".632+"]
@@ -40,7 +47,7 @@ _OUT_OF_BAG = (
     "the learner's generalization error: the expected {metric} of a model fitted to a bootstrap "
     "sample of {n_train:,} rows, about 63% of them distinct"
 )
-_SEARCH_OVERFITS = (
+SEARCH_OVERFITS = (
     "A bootstrap sample repeats rows, so the search's own folds share rows and overfit."
 )
 _BIASED = (
@@ -70,6 +77,7 @@ class BootstrapEstimator(LearnerEstimator):
     method = "bootstrap"
     estimand = FINAL_MODEL
     table_columns = None
+    can_be_signed = False
 
     variant: Variant = ".632+"
     repeats: int = 200
@@ -87,7 +95,7 @@ class BootstrapEstimator(LearnerEstimator):
     ) -> list[Fits]:
         """Fit each sample, and for the blends all the rows too."""
         if learner.cost > 1:
-            planned = planned._replace(notes=(*planned.notes, _SEARCH_OVERFITS))
+            planned = planned._replace(notes=(*planned.notes, SEARCH_OVERFITS))
         fits = super().fit_plan(learner, planned, *readings)
         if self.variant == "oob":
             return fits
@@ -113,7 +121,7 @@ class BootstrapEstimator(LearnerEstimator):
     def _plan(self, data: LabelledData) -> Plan:
         return bootstrap_samples(Shuffler(data.labels, self.seed), self.repeats)
 
-    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
         self._require_metric(metric)
         metric, results, apparent = _pointwise(metric), fits.results, fits.apparent
         scores, n = score(metric, results), results.n
@@ -142,14 +150,11 @@ class BootstrapEstimator(LearnerEstimator):
             units=min(tested, results.n_units),
             notes=(_BIASED, untested) if tested < n else (_BIASED,),
         )
-        inference = inference_from(found, scores, as_one_model(metric, results), self)
-        if apparent is not None and (own_ends := inference.interval) is not None:
-            # The blend can be far too hopeful, and the out-of-bag error errs the other way.
-            bag = self._infer(metric, replace(fits, apparent=None)).interval or own_ends
-            low, high = min(own_ends.low, bag.low), max(own_ends.high, bag.high)
-            method = f"{own_ends.method}, widened to hold the out-of-bag interval"
-            inference.interval = replace(own_ends, low=low, high=high, method=method)
-        return inference
+        finding = partial(inference_from, found, scores, as_one_model(metric, results))
+        if apparent is None:
+            return finding
+        out_of_bag = self.conclude(metric, replace(fits, apparent=None))
+        return partial(holding_out_of_bag, finding, out_of_bag)
 
 
 def _std_error(influence: FloatArray, pulls: FloatArray, fits: Fits) -> float:
@@ -206,6 +211,6 @@ def _pointwise(metric: Metric) -> PointwiseMetric:
     if metric.per_row is None:
         raise InputError(
             f"The bootstrap averages each row's out-of-bag loss, and {metric.name} is a set "
-            "metric, which has none. Use method='corrected_t', or 'auto'."
+            "metric, which has none. Use method='optimism', 'corrected_t' or 'auto'."
         )
     return metric.per_row

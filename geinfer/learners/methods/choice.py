@@ -22,8 +22,10 @@ from geinfer.learners.methods.corrected_t import CorrectedTEstimator
 from geinfer.learners.methods.cv import CVEstimator, Folds
 from geinfer.learners.methods.holdout import HoldoutEstimator
 from geinfer.learners.methods.nested_cv import NestedCVEstimator
+from geinfer.learners.methods.optimism import OptimismEstimator
 from geinfer.learners.plans import plan_from, reusable, times_tested
 from geinfer.learners.scoring import least_test_share, of_known_kind
+from geinfer.options import check_choice, check_count, given
 from geinfer.stats.metrics.base import Metric
 
 METHODS: dict[str, type[LearnerEstimator]] = {
@@ -35,10 +37,12 @@ METHODS: dict[str, type[LearnerEstimator]] = {
         ConservativeZEstimator,
         NestedCVEstimator,
         BootstrapEstimator,
+        OptimismEstimator,
     )
 }
 METHODS |= dict.fromkeys(get_args(Variant), BootstrapEstimator)
 
+_METHOD_KEYWORDS = ("folds", "repeats", "test_size", "pairs", "gap", "variant", "cv")
 _MOST_FOR_NESTING = 2_000
 _MOST_FOR_SUBSAMPLING = 20_000
 _MOST_FOR_FOLDS = 500_000
@@ -68,6 +72,33 @@ def named_estimator(
         what = "splitter, since it makes its own splits" if idle[0] == "cv" else f"{idle[0]}="
         raise InputError(f"{method} takes no {what}. Its keywords are: {', '.join(takes)}.")
     return METHODS[method](**own, **{name: arguments[name] for name in common & arguments.keys()})
+
+
+def first_estimator(arguments: Mapping[str, Any]) -> LearnerEstimator:
+    """The method that a call names. For "auto", one to read the data, as they all do alike."""
+    method, max_fits = arguments["method"], arguments["max_fits"]
+    check_choice("method", method, ["auto", *METHODS])
+    own = given(_METHOD_KEYWORDS, arguments)
+    if method != "auto":
+        if max_fits is not None:
+            raise InputError("max_fits= is for method='auto'. Set folds= or repeats= instead.")
+        return named_estimator(method, own, arguments)
+    if max_fits is not None:
+        check_count("max_fits", max_fits, 1)
+    if idle := [name for name in own if name != "cv"]:
+        raise InputError(f"{idle[0]}= belongs to one method. Name it, as in method='cv'.")
+    return named_estimator("holdout", {}, arguments)
+
+
+def final_estimator(
+    first: LearnerEstimator, learner: Learner, data: LabelledData, arguments: Mapping[str, Any]
+) -> tuple[LearnerEstimator, tuple[str, ...]]:
+    """The method to use on the data that `first` read, and the reason if it was chosen here."""
+    if arguments["method"] != "auto":
+        return first, ()
+    choice = choose(first.resolved_metric, learner, data, arguments["max_fits"], arguments["cv"])
+    estimator = named_estimator(choice.method, choice.settings, arguments)
+    return estimator, (f"Chose {choice.method}: {choice.reason}.",)
 
 
 def choose(

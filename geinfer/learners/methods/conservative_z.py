@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from geinfer.learners.plans import NO_TAG, Plan, paired_halves
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     Conclusion,
+    Finding,
     as_one_model,
     inference_from,
     naive_std_error,
@@ -27,7 +29,6 @@ from geinfer.learners.scoring import (
     split_scores,
 )
 from geinfer.options import check_count
-from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric
 
 _PAIRS = 10
@@ -93,12 +94,12 @@ class ConservativeZEstimator(LearnerEstimator):
         test_size = self.test_size or min(self._test_share(data, TEST_SHARE), 2 * TEST_SHARE)
         return paired_halves(self._shuffler(data), test_size, self.repeats, self.pairs)
 
-    def _main_parts(self, results: OutOfFold) -> OutOfFold:
+    def main_parts(self, results: OutOfFold) -> OutOfFold:
         return results.only(results.tags["pair"] == NO_TAG)
 
-    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
         results = fits.results
-        whole = self._main_parts(results)
+        whole = self.main_parts(results)
         means = [
             [split_scores(score(metric, half), half).mean() for half in halves]
             for halves in _pairs_of_halves(results)
@@ -114,7 +115,7 @@ class ConservativeZEstimator(LearnerEstimator):
             units=min(results.n_units, tested),
             notes=(few,) if pairs < _PAIRS else (),
         )
-        return inference_from(found, scores, as_one_model(metric, whole), self)
+        return partial(inference_from, found, scores, as_one_model(metric, whole))
 
 
 def _pairs_of_halves(results: OutOfFold) -> Iterator[list[OutOfFold]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -21,6 +22,7 @@ from geinfer.learners.plans import Plan, Splits, k_fold, subsamples
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     Conclusion,
+    Finding,
     as_one_model,
     inference_from,
     naive_std_error,
@@ -28,7 +30,6 @@ from geinfer.learners.scoring import (
     split_scores,
 )
 from geinfer.options import check_count
-from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric
 
 REPEATS = 25
@@ -90,7 +91,7 @@ class CorrectedTEstimator(LearnerEstimator):
         test_size = self.test_size or self._test_share(data, TEST_SHARE)
         return subsamples(self._shuffler(data), test_size, self.repeats or REPEATS)
 
-    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
         results, ratio = fits.results, self._test_to_train(fits.results)
         scores, tested = score(metric, results), len(np.unique(results.row))
         each = split_scores(scores, results)
@@ -103,10 +104,9 @@ class CorrectedTEstimator(LearnerEstimator):
             robust_df=min(len(each), results.n_units) - 1,
             rows=min(results.n, tested),
             units=min(results.n_units, tested),
+            notes=tuple(self._advice(len(each), 1 / (1 + ratio))),
         )
-        inference = inference_from(found, scores, as_one_model(metric, results), self)
-        inference.notes += self._advice(len(each), 1 / (1 + ratio))
-        return inference
+        return partial(inference_from, found, scores, as_one_model(metric, results))
 
     def _test_to_train(self, results: OutOfFold) -> float:
         return float(results.sizes.mean() / results.n_train.mean())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import (
     Any,
@@ -19,7 +20,14 @@ from geinfer.estimators.risk import sample_of
 from geinfer.learners.methods.base import LearnerEstimator, estimator_class, refuse_gap_without_time
 from geinfer.learners.plans import Plan, Splits, forward_folds, k_fold
 from geinfer.learners.results import Fits, OutOfFold
-from geinfer.learners.scoring import Conclusion, RowScores, as_one_model, inference_from, score
+from geinfer.learners.scoring import (
+    Conclusion,
+    Finding,
+    RowScores,
+    as_one_model,
+    inference_from,
+    score,
+)
 from geinfer.options import check_count
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.inference import Inference
@@ -117,7 +125,7 @@ class CVEstimator(LearnerEstimator):
         folds = self._folds or max(min(usual, data.n_units // 2), 2)
         return forward_folds(data.labels, None if folds == "loo" else int(folds), self.gap or 0)
 
-    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
         results = fits.results
         scores, rows = score(metric, results), int(np.count_nonzero(np.bincount(results.row)))
         found = Conclusion(
@@ -133,8 +141,9 @@ class CVEstimator(LearnerEstimator):
                 found = _allowing_for_dependence(found, scores, results)
             except NoIntervalError as reason:
                 point = float((scores.link or float)(found.point))
-                return Inference(point=point, notes=[f"No interval: {reason}."])
-        return inference_from(found, scores, as_one_model(metric, results), self)
+                note = f"No interval: {reason}."
+                return lambda _: Inference(point=point, notes=[note])
+        return partial(inference_from, found, scores, as_one_model(metric, results))
 
 
 def _allowing_for_dependence(

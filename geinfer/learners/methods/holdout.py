@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from geinfer.data.resampling import LabelledData
@@ -15,8 +17,9 @@ from geinfer.learners.methods.base import (
 )
 from geinfer.learners.plans import Plan, Splits, last_part, subsamples
 from geinfer.learners.results import Fits, OutOfFold
+from geinfer.learners.scoring import Finding
 from geinfer.options import check_count
-from geinfer.stats.intervals.inference import Inference, infer
+from geinfer.stats.intervals.inference import infer
 from geinfer.stats.metrics.base import Metric
 
 _TEST_SHARE = 0.2
@@ -78,7 +81,7 @@ class HoldoutEstimator(LearnerEstimator):
             return last_part(data.labels, test_size, self.gap or 0)
         return subsamples(self._shuffler(data, stratify=True), test_size, 1)
 
-    def _infer(self, metric: Metric, fits: Fits) -> Inference:
-        results = fits.results
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
+        results = fits.results.inside()
         data = results.data.take(np.arange(results.data.n))  # Closes the gaps in the groups' codes.
-        return infer(sample_of(bind(metric, data, self.average_over), data, self.seed), self)
+        return partial(infer, sample_of(bind(metric, data, self.average_over), data, self.seed))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from geinfer.learners.plans import NO_TAG, Plan, nested_folds
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     Conclusion,
+    Finding,
     as_one_model,
     inference_from,
     naive_std_error,
@@ -22,7 +24,6 @@ from geinfer.learners.scoring import (
     score,
 )
 from geinfer.options import check_count
-from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric
 
 FOLDS = 5
@@ -98,12 +99,12 @@ class NestedCVEstimator(LearnerEstimator):
     def _plan(self, data: LabelledData) -> Plan:
         return nested_folds(self._shuffler(data), self.folds, self.repeats)
 
-    def _main_parts(self, results: OutOfFold) -> OutOfFold:
+    def main_parts(self, results: OutOfFold) -> OutOfFold:
         return results.only(results.tags["inner_fold"] == NO_TAG)
 
-    def _infer(self, metric: Metric, fits: Fits) -> Inference:
+    def conclude(self, metric: Metric, fits: Fits) -> Finding:
         results = fits.results
-        outer, inner = self._main_parts(results), results.only(results.tags["inner_fold"] != NO_TAG)
+        outer, inner = self.main_parts(results), results.only(results.tags["inner_fold"] != NO_TAG)
         outer_scores, inner_scores = score(metric, outer), score(metric, inner)
         repeats = len(np.unique(outer.tags["repeat"]))
         folds = len(outer.sizes) // repeats
@@ -123,7 +124,7 @@ class NestedCVEstimator(LearnerEstimator):
             units=results.n_units,
             notes=tuple(_cautions(repeats, capped=std_error > math.sqrt(folds) * naive)),
         )
-        return inference_from(found, outer_scores, as_one_model(metric, outer), self)
+        return partial(inference_from, found, outer_scores, as_one_model(metric, outer))
 
 
 def fits_per_repeat(folds: int) -> int:
