@@ -372,7 +372,7 @@ def inference_from(
 
 
 def holding_out_of_bag(own: Finding, out_of_bag: Finding, options: Options) -> Inference:
-    """An estimate that draws on training rows can be too hopeful; out of the bag it is the reverse."""
+    """An estimate that draws on training rows can be too hopeful. Out-of-bag errs the other way."""
     inference = own(options)
     if (ends := inference.interval) is not None:
         bag = out_of_bag(options).interval or ends

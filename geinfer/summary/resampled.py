@@ -55,7 +55,9 @@ class LearnerMeasure:
     def estimate(self, audit: Audit) -> GEEstimate:
         estimator = self.options if self.metric.opaque else replace(self.options, n_resamples=0)
         # The summary states what was decided in reading and splitting once, for all its metrics.
-        return estimator.score(replace(self.fits, audit=audit, notes=()), self.metric, self.finding)
+        fits = replace(self.fits, audit=audit, notes=(), rows=self.rows.rows)
+        record, tested = estimator.score(fits, self.metric, self.finding), self.rows.observations
+        return replace(record, n=tested.n, n_units=self.on(np.arange(tested.n)).units[0])
 
     def on(self, subset: IntArray) -> "_FitsEvidence":
         data = self.rows.observations
@@ -137,7 +139,11 @@ def tested_rows(
 
 
 def summarize_table(
-    request: Request, table: Any, roles: Mapping[str, Any], arguments: Mapping[str, Any]
+    request: Request,
+    table: Any,
+    roles: Mapping[str, Any],
+    arguments: Mapping[str, Any],
+    ignored: Sequence[object],
 ) -> RiskSummary:
     """The summary of a table of out-of-fold predictions. `arguments` are those of `summarize`."""
     method, options = arguments["method"], deal(Options, arguments)
@@ -171,7 +177,6 @@ def summarize_table(
     estimator, fits = estimator_for(need), fits_for(need)
     if len(fits.positions) > fits.results.n:
         raise InputError("The table tests rows several times, so a summary needs their column id.")
-    ignored = deal(AuditOptions, arguments).ignore or ()
     panel.notes += unnamed_follow_up(entries.bind(need), ignored)
     report_leak(fits.audit, options.on_leak)
     intake = tested_rows(frame, numbered, estimator, fits)

@@ -38,7 +38,7 @@ from geinfer.stats.metrics.registry import resolve_metric
 
 # Of the gap between a fit's own sample and the rows left out of it, the correction sees a half
 # where each further copy of a row helps as much as the first, and 1/e where the first is enough.
-_LEAST_SEEN = 0.41
+_LEAST_SEEN = (1 / 2 + 1 / math.e) / 2
 _BEYOND_CHANCE = 3
 _MOST_UNDEFINED = 0.1
 
