@@ -72,6 +72,9 @@ def find_dependence(
     if not traces:
         return {}
     scores = [centred_within(data.strata, _squashed(trace)) for trace in traces]
+    if data.labelled is not None:  # These rows count for more, and are often kept together.
+        kinds = np.unique(data.labelled, return_inverse=True)[1]
+        scores = [centred_within(kinds, score) for score in scores]
     columns = _grouping_columns(scores, data)
     fields: dict[str, Any] = {}
     facts: dict[str, Undeclared] = {}

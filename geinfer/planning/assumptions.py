@@ -181,7 +181,8 @@ def as_seen(pilot: GEEstimate | Pair) -> Assumed:
             "The pilot's test rows leak, so its result is flattering and would plan too few rows. "
             "Run it on clean rows, or give rate=, mean=, sd= or disagreement= instead."
         )
-    if pilot.effective_n is None and pilot.design == "iid":
+    use = pilot.proxy if isinstance(pilot, GEEstimate) else None
+    if use is None and pilot.effective_n is None and pilot.design == "iid":
         raise InputError("The pilot must compare fixed models on a test set.")
     if pilot.undeclared:
         raise InputError(
@@ -193,8 +194,8 @@ def as_seen(pilot: GEEstimate | Pair) -> Assumed:
             "The pilot's units are crossed, so its precision depends on which kind grows. Run it "
             "with only that one as group= or time=, which holds the other fixed."
         )
-    if isinstance(pilot, GEEstimate) and pilot.proxy is not None:
-        return _with_a_proxy(pilot, pilot.proxy)
+    if isinstance(pilot, GEEstimate) and use is not None:
+        return _with_a_proxy(pilot, use)
     effective_n = pilot.effective_n or pilot.n_units
     assumed = Assumed(
         design_effect=max(pilot.n / effective_n, 1.0),
