@@ -11,6 +11,7 @@ from .api.learners import compare_learners as compare_learners
 from .api.learners import estimate_learner as estimate_learner
 from .api.learners import estimate_resampled as estimate_resampled
 from .api.learners import learning_curve as learning_curve
+from .api.learners import summarize_learner as summarize_learner
 from .api.summaries import load as load
 from .api.summaries import summarize as summarize
 from .api.summaries import verify as verify
