@@ -16,7 +16,7 @@ from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
 from geinfer.comparison.questions import paired_rows
-from geinfer.comparison.recipes import Recipes, compare_recipes
+from geinfer.comparison.recipes import Recipes, compare_recipes, notes_on_runs, with_runs
 from geinfer.comparison.tasks import Tasks, roles_by
 from geinfer.data.frames import Column, Columns, Data, as_frame, read_paths
 from geinfer.data.layouts.inspect_ai import require_same_samples
@@ -159,6 +159,8 @@ def compare(
         raise InputError("exact=True and interval_method= each choose the test; give only one.")
     roles = roles_among(arguments)
     measure = under_censoring(measure, roles)
+    if not (independent or measure.need.sampled):
+        roles = with_runs(roles)
     if by is not None:
         roles = roles_by(roles, by)
     reading = measure.need.read_options(roles)
@@ -187,9 +189,10 @@ def compare(
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
     auditor = auditor_for(train, test, deal(AuditOptions, arguments))
     audit = auditor.audit(bound[audited], found.roles_of(audited), options)
+    notes = [*found.notes, *notes_on_runs(bound[audited])]
 
     def compared(metric: Metric, options: Options) -> Comparison:
-        common: dict[str, Any] = {"audited": audited, "exact": exact, "notes": found.notes}
+        common: dict[str, Any] = {"audited": audited, "exact": exact, "notes": notes}
         if isinstance(rows, Recipes):
             return compare_recipes(metric, rows, options, pair_options, audit, **common)
         return compare_models(metric, rows, options, pair_options, audit, **common)

@@ -518,10 +518,12 @@ def _on_another_scale(frame: pd.DataFrame, labels: list[Hashable]) -> list[Hasha
     largest = {label: float(np.abs(each).max()) for label, each in numbers.items()}
     binary = {label for label, each in numbers.items() if np.isin(each, (0, 1)).all()}
     marks = sum(np.ptp(numbers[label]) > 0 for label in binary)
+    # Among many models' mean scores, a few were sampled once and have only 0 or 1.
+    mostly_marks = marks > 1 and 2 * len(binary) > len(numbers)
     second_smallest = sorted([*largest.values(), np.inf, np.inf])[1]
 
     def is_unlike(label: Hashable, each: np.ndarray) -> bool:
-        if marks and label not in binary and (marks > 1 or largest[label] > 1):
+        if marks and label not in binary and (mostly_marks or largest[label] > 1):
             return True
         counts = (each == each.round()).all()
         beyond_two_others = float(np.median(each)) > max(second_smallest, 1)

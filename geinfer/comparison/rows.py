@@ -1,6 +1,6 @@
 """Bringing every model to the same rows, in the same order."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.data.binding import Bound
 from geinfer.data.joining import differing_rows
 from geinfer.data.keys import encode, encode_times
-from geinfer.data.observations import Observations
+from geinfer.data.observations import Observations, present
 from geinfer.data.roles import DESIGN_ROLES
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
@@ -180,12 +180,23 @@ def agreed_design(models: Mapping[str, Bound], matched: Matched, kept: BoolArray
 def _comparable(role: str, models: list[Bound]) -> list[AnyArray]:
     """Each model's values of a role, on one scale."""
     observed = [bound.observations for bound in models]
+    if role == "y_true":
+        given = [present(it.y_true if it.given_true is None else it.given_true) for it in observed]
+        if any(c.dtype == object and not all(isinstance(x, Hashable) for x in c) for c in given):
+            return [np.array(list(map(_as_written, cells)), dtype=object) for cells in given]
     if role in _AS_HELD or (role == "y_true" and observed[0].classes is None):
         return [getattr(data, role) for data in observed]
     written = [bound.role_values(role) for bound in models]
     if role == "time":
         return list(encode_times(*written).codes)
     return list(encode(*written, kind="classes" if role == "y_true" else "groups").codes)
+
+
+def _as_written(label: object) -> str:
+    """A label that lists references, spans or tags, as text that is equal where they are."""
+    if isinstance(label, set):
+        return repr(sorted(label, key=repr))
+    return repr(label.tolist() if isinstance(label, np.ndarray) else label)
 
 
 def _merged(role: str, columns: list[AnyArray], matched: Matched) -> AnyArray:

@@ -16,7 +16,7 @@ from geinfer.records.render.markup import Bold
 from geinfer.wording import counted, percent
 
 # What a page of LaTeX holds, which is less than a terminal does.
-_LETTERS_PER_LINE = 80
+_LETTERS_PER_LINE = 84
 _GAP = 3
 
 
@@ -126,10 +126,10 @@ class Leaderboard:
 
     @cached_property
     def _by_task(self) -> list[_Column]:
-        columns = []
+        metrics = {task: next(iter(own.values())).metric for task, own in self.tasks.items()}
+        columns, alike = [], len(set(metrics.values())) == 1
         for task, estimates in self.tasks.items():
-            metric = next(iter(estimates.values())).metric
-            header = task if metric == self._like.metric else f"{task} ({metric})"
+            header = task if alike else f"{task} ({metrics[task]})"
             cells = [
                 f"{point} {interval}"
                 for point, interval in zip(*self._written(estimates), strict=True)

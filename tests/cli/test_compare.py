@@ -1,6 +1,7 @@
 """`geinfer compare` and `geinfer sample-size`."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,6 +44,14 @@ def test_models_scored_on_different_rows_are_bad_input(command):
     assert code == 2
     assert "57" in errors
     assert json.loads(command(*arguments, "--missing", "drop", "--json")[1])["pairs"][0]["n"] == 99
+
+
+def test_a_table_by_task_is_saved_for_a_paper(command):
+    pd.read_csv("scores.csv").eval("task = item % 2").to_csv("scores.csv", index=False)
+    arguments = ("compare", "scores.csv", "-m", "mean", "--higher-is-better", "--by", "task")
+    assert command(*arguments, "--table", "t.tex", "--caption", "Ours", "--percent")[0] == 0
+    assert r"\textbf{new} & \textbf{90.0}" in Path("t.tex").read_text()
+    assert command(*arguments, "--caption", "Ours")[0] == 2
 
 
 def test_an_error_below_one_percent_takes_299_rows(command):

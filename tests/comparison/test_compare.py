@@ -11,6 +11,7 @@ from statsmodels.stats.multitest import multipletests
 import geinfer as gi
 from geinfer.comparison.fixed import tested_difference as difference_alone
 from geinfer.data.observations import Observations
+from geinfer.data.outcomes import OUTCOMES
 from geinfer.options import Options
 from geinfer.stats.metrics.registry import METRICS, resolve_metric
 
@@ -78,8 +79,16 @@ DESIGNS = {
 }
 
 
+# Those that need a parameter, text, follow-up or samples are compared in their own tests.
+OF_PREDICTIONS = [
+    name
+    for name, metric in METRICS.items()
+    if metric.need in OUTCOMES and name not in ("cost", "recall_at_specificity", "top_k_accuracy")
+]
+
+
 @pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("metric", [name for name in METRICS if name != "cost"])
+@pytest.mark.parametrize("metric", OF_PREDICTIONS)
 def test_every_metric_under_every_design(metric, design, rng):
     y, (a, b) = predictions_for(metric, rng)
     labels = None if metric == "mean" else y
@@ -95,8 +104,9 @@ def test_every_metric_under_every_design(metric, design, rng):
     assert (same.point, same.p_value) == (0, 1)
     if np.isfinite(result.estimates["a"].bounds).all():
         assert same.interval.low < 0 < same.interval.high
-    assert result.best.point in result.best.interval
-    assert result.best.candidates == 2
+    if result.higher_is_better is not None:
+        assert result.best.point in result.best.interval
+        assert result.best.candidates == 2
 
 
 def test_a_symmetric_difference_gets_the_paired_t_test(rng):
@@ -330,4 +340,5 @@ def test_one_paired_difference_is_the_pair_of_a_whole_comparison(metric, grouped
     data = {name: Observations(y_pred=y_pred, **shared) for name, y_pred in models.items()}
     whole = gi.compare(models, y_true=y_true, group=group, metric=metric)
     alone = difference_alone(resolve_metric(metric), data, Options())
-    assert alone == whole.pair("a", "b")
+    pair = whole.pair("a", "b")
+    assert (alone.point, alone.p_value("two-sided")) == (pair.point, pair.p_value)

@@ -239,3 +239,11 @@ def test_scores_in_different_orders_are_not_paired_by_position():
     shuffled = {"old": old, "new": new.sample(frac=1, random_state=0, ignore_index=True)}
     assert "id='prompt'" in refusal(shuffled, metric="mean")
     assert compare(shuffled, metric="mean", id="prompt").pair("old", "new") == expected
+
+
+def test_models_sampled_once_stand_among_mean_scores():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {f"m{i}": rng.binomial(n, 0.5, 40) / n for i, n in enumerate((1, 1, 5, 10))}
+    )
+    assert list(gi.compare(frame, metric="mean", n_resamples=0).estimates) == list(frame)

@@ -38,3 +38,11 @@ def test_the_labels_of_seeds_mean_nothing_across_recipes():
 def test_a_recipe_that_lacks_items_is_refused():
     with pytest.raises(gi.InputError, match="different rows"):
         compared(runs([0.1, 0.5, 0.2]), runs([0.3, 0.1]).query("item > 3"))
+
+
+def test_seeds_in_the_id_are_not_taken_for_more_items():
+    models = {"a": runs([0.1, 0.5, 0.2], noise=1), "b": runs([0.3, -0.2, 0.0], noise=0.5)}
+    found = gi.compare(models, metric="mean", id=["item", "seed"], n_resamples=0)
+    assert found.pairs[0].p_value == compared(*models.values()).pairs[0].p_value
+    by_item = gi.compare(models, metric="mean", group="item", n_resamples=0)
+    assert "training runs" in by_item.notes[0]

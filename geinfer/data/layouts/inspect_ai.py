@@ -131,10 +131,14 @@ def require_same_samples(logs: Mapping[str, pd.DataFrame]) -> None:
     ]
     if len(asked) < 2:
         return
+    if len({frozenset(log["task"]) for log in logs.values() if "task" in log}) > 1:
+        remedy = 'For a table of models by tasks, give by="task" (--by task).'
+    else:
+        remedy = "Run the models on one data set with fixed ids."
     ids = pd.concat(asked).drop_duplicates()["sample_id"]
     if differing := list(ids[ids.duplicated()].unique()):
         raise InputError(
             f"The logs have different inputs for {counted(len(differing), 'sample id')}, such as "
-            f"{listed(differing, 3)}. Run the models on one data set with fixed ids. If the "
-            "prompts differ on purpose, read each log with geinfer.read and drop its 'input'."
+            f"{listed(differing, 3)}. {remedy} If the prompts differ on purpose, read each log "
+            "with geinfer.read and drop its 'input'."
         )

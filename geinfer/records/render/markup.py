@@ -44,7 +44,7 @@ _ESCAPES = str.maketrans(
     }
 )
 _LIGATURE = re.compile(r"-(?=-)")
-_LETTERS_PER_LINE = 78
+_LETTERS_PER_LINE = 84
 _SHORTEST_WRAPPED = 24
 _ROWS_PER_PAGE = 35
 _ROWS_PER_FLOAT = 40
