@@ -133,8 +133,8 @@ def _require_one_test_each(table: InputFrame, folds: Folds, ids: object, y_true:
             raise InputError(
                 f"The rows of {table.name} are tested up to {tested.max():,} times, by "
                 f"{folds.count:,} fitted models ({column_list(folds.columns)}), so they are no "
-                f"test set for one model. Use estimate_resampled with method={method!r} "
-                f"(geinfer estimate --method {method}), or compare_learners for several learners."
+                f"test set for one model. Give method={method!r} (--method {method}) to "
+                "estimate_resampled or summarize, or use compare_learners for several learners."
             )
 
 
@@ -142,8 +142,8 @@ def needs_ids(name: str) -> str:
     """The error for repeats that can't be matched up."""
     return (
         f"{name} seems to hold repeats of cross-validation, which test each row several times, so "
-        "it needs a column id for the test rows. Add one, and use estimate_resampled with "
-        "method='cv' (geinfer estimate --method cv). If every row is a different one, number them."
+        "it needs a column id for the test rows. Add one, and give method='cv' (--method cv) to "
+        "estimate_resampled or summarize. If every row is a different one, number them."
     )
 
 
