@@ -115,8 +115,8 @@ def proxy_use(sample: Sample, data: Observations) -> ProxyUse:
 
 def corrected_test(first: Sample, second: Sample, method: str = "auto") -> PairedTest:
     """The test of one corrected statistic less another. Raises `NoIntervalError` without one."""
-    models = [cast(Corrected, each.statistic) for each in (first, second)]
-    plain, alone = difference(*models), difference(models[0].alone(), models[1].alone())
+    a, b = (cast(Corrected, each.statistic) for each in (first, second))
+    plain, alone = difference(a, b), difference(a.alone(), b.alone())
     gap = replace(first, statistic=CorrectedGap(plain.terms, plain.weights, plain.bounds, alone))
     return Inverted(
         point=gap.point,
@@ -176,7 +176,8 @@ def _for_the_proxy(metric: Metric, data: Observations, truth: Statistic) -> Metr
 def _labelled_units(data: Observations) -> IntArray | None:
     """The declared groups, if they were labelled whole."""
     declared = () if data.undeclared else data.groups
-    return next((each for each in declared if lies_within(each, present(data.labelled))), None)
+    labelled: AnyArray = present(data.labelled)
+    return next((each for each in declared if lies_within(each, labelled)), None)
 
 
 def _totals(rows: AnyArray, units: IntArray | None) -> FloatArray:

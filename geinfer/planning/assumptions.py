@@ -49,7 +49,7 @@ class Shape:
         n = int(min(max(rows, 2), self.rows))
         values = np.interp(ndtri((np.arange(n) + 0.5) / n), self.scores, self.values)
         influence = (values - values.mean()) / n
-        return n * np.array(Extremes.of(influence).steps(dot(influence, influence)))
+        return np.asarray(n * np.array(Extremes.of(influence).steps(dot(influence, influence))))
 
 
 @dataclass(frozen=True, kw_only=True)

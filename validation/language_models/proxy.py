@@ -82,7 +82,8 @@ def _drawn(
     population: pd.DataFrame, design: str, labels: int, rng: Rng
 ) -> tuple[pd.DataFrame, AnyArray, dict[str, Any]]:
     """A test set, which of its rows are labelled, and the roles of its design."""
-    rows, roles = rng.integers(len(population), size=ROWS), {}
+    rows: AnyArray = rng.integers(len(population), size=ROWS)
+    roles: dict[str, Any] = {}
     if design == "group":
         queries = list(population.groupby("query").indices.values())
         parts = [queries[each] for each in rng.integers(len(queries), size=len(queries))]
@@ -91,7 +92,8 @@ def _drawn(
     if design == "whole":  # Neighbouring rows share a query, and so are alike.
         rows = (rows[: ROWS // 5, None] + np.arange(5)).ravel() % len(population)
         return population.iloc[rows], np.arange(ROWS) < labels, {"group": np.arange(ROWS) // 5}
-    test, order = population.iloc[rows], rng.permutation(len(rows))
+    test = population.iloc[rows]
+    order: AnyArray = rng.permutation(len(rows))
     if design == "strata":  # The strata are the judge's answers, and each gets half the labels.
         order = test.groupby("judge").cumcount().to_numpy() * 2
         roles = {"strata": "judge"}
