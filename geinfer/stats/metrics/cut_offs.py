@@ -70,7 +70,8 @@ class RecallWithin(RocPoint):
     """The highest recall of any cut-off whose false positive rate is at most `allowed`.
 
     The negative rows place the cut-off, so they move it by the ROC curve's slope. That is taken as
-    the steeper of two chords, one on each side, so that a jump at tied scores counts in full.
+    the steeper of two chords, one on each side. Tied scores within their reach are gained or lost
+    whole, so such a jump counts as a full standard error, which holds it at any usual level.
     """
 
     allowed: float
@@ -87,7 +88,8 @@ class RecallWithin(RocPoint):
         less, recall, more = (_best_recall(tpr, fpr, allowed + by) for by in (-window, 0, window))
         chosen = int(np.count_nonzero(fpr <= allowed + _ROUNDING)) - 1
         nearest = int(np.where(fpr * (1 - fpr) > 0, np.abs(fpr - allowed), np.inf).argmin())
-        slope = max(recall - less, more - recall) / window
+        jump = np.diff(tpr).max(where=np.abs(fpr[1:] - allowed) <= window, initial=0)
+        slope = max(recall - less, more - recall, _WINDOW * jump) / window
         return (
             float(recall),
             self._rate_slopes(0, positives, chosen),

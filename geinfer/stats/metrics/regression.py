@@ -21,7 +21,7 @@ from geinfer.stats.metrics.base import (
     weights_of,
 )
 from geinfer.stats.metrics.known import LINEAR_OUTLIER
-from geinfer.stats.metrics.means import Formula, FunctionOfMeans
+from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
 
 # Below this share of the mean square, a variance found by subtraction is rounding error.
 _VANISHING_VARIANCE = 1e-12
@@ -51,9 +51,11 @@ def _ratio(means: AnyArray) -> AnyArray:
     return np.asarray(means[..., 0] / means[..., 1])
 
 
-def ratio_of_means(above: FloatArray, below: FloatArray, weights: FloatArray) -> FunctionOfMeans:
+def ratio_of_means(
+    above: FloatArray, below: FloatArray, weights: FloatArray, emphasis: FloatArray | None = None
+) -> FunctionOfMeans:
     """The mean of one column over that of another, where neither is negative."""
-    formula = Formula(_ratio, NON_NEGATIVE, own_interval="unseen_unit")
+    formula = Formula(_ratio, NON_NEGATIVE, emphasis=emphasis, own_interval="unseen_unit")
     return FunctionOfMeans(formula, np.column_stack([above, below]), weights, (above, below))
 
 
@@ -189,7 +191,9 @@ class WeightedPercentageError(Metric):
         return self._means(self._ratio, data)
 
     def _ratio(self, data: Observations) -> FunctionOfMeans:
-        return ratio_of_means(self.row_losses(data), np.abs(present(data.y_true)), weights_of(data))
+        errors, sizes = self.row_losses(data), np.abs(present(data.y_true))
+        # A few large series can hold most of both sums, so a row counts by its size.
+        return ratio_of_means(errors, sizes, weights_of(data), emphasis=np.ones(2))
 
     def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
         return _quantile(labels, weights, 0.5)
@@ -218,6 +222,10 @@ class MeanError(PointwiseMetric):
     def _losses(self, data: Observations) -> FloatArray:
         errors: FloatArray = present(data.y_pred) - present(data.y_true)
         return errors
+
+    def _mean_loss(self, data: Observations) -> Mean:
+        mean = super()._mean_loss(data)
+        return replace(mean, formula=replace(mean.formula, own_interval="signed"))
 
     def constant_predictions(self, data: Observations) -> list[Observations]:
         return []  # The labels' own mean has no bias by construction.

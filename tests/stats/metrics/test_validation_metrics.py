@@ -287,3 +287,22 @@ def test_published_figures_are_reproduced(real_data):
 def test_an_unseen_case_does_not_weigh_as_much_as_a_control(name):
     found = gi.estimate(metric=name, prevalence=0.01, **risks(), **QUICK)
     assert found.interval.high - found.point < 1.5 * (found.clt.high - found.point)
+
+
+@pytest.mark.parametrize("level", [0.9, 0.95])
+def test_tied_scores_that_barely_keep_the_specificity_may_be_lost_whole(level):
+    scores = np.repeat([3, 2, 1, 3, 2, 1], [400, 200, 1400, 100, 98, 1802])
+    rows = {"y_true": np.arange(4000) < 2000, "y_score": scores, "independent": True}
+    found = gi.estimate(metric="recall_at_specificity", confidence_level=level, **rows, **QUICK)
+    assert found.point == pytest.approx(0.3)
+    assert found.interval.low < 0.18  # Below the interval of the next cut-off's recall, 0.2.
+
+
+def test_one_large_series_leaves_bias_and_wape_uncertain():
+    rng = np.random.default_rng(0)
+    sizes = np.append(np.ones(39), 1000.0)
+    rows = {"y_true": sizes, "y_pred": sizes * np.append(rng.uniform(0.5, 1.5, 39), 0.98)} | QUICK
+    bias, wape = (gi.estimate(metric=name, **rows) for name in ("bias", "wape"))
+    assert bias.interval.high - bias.point == pytest.approx(bias.point - bias.interval.low)
+    assert wape.point < 0.03
+    assert wape.interval.high > 0.25  # That of the small ones.
