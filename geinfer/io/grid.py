@@ -166,15 +166,16 @@ def _drop_units(context: Context, grid: Grid) -> None:
     """A row of units below the header, or the rule of a Markdown table."""
     if len(grid) < 2:
         return
-    units = [cell for cell in grid.row(0) if cell and cell != "-"]
-    if not units or not all(_UNIT.fullmatch(cell) and is_word(cell) for cell in units):
+    cells = list(zip(grid.row(0), map(is_value, grid.row(1)), strict=True))
+    units = [(cell, over_number) for cell, over_number in cells if cell and cell != "-"]
+    if not all(_UNIT.fullmatch(cell) and is_word(cell) for cell, _ in units):
         return
-    over_numbers = [
-        is_value(below)
-        for cell, below in zip(grid.row(0), grid.row(1), strict=True)
-        if cell in units
-    ]
-    if all(over_numbers) or all("---" in cell for cell in units):
+    if units:
+        found = all(over for _, over in units) or all("---" in cell for cell, _ in units)
+    else:
+        # Above a word a dash may be a class, and in a single column it is a missing value.
+        found = len(cells) > 1 and ("-", True) in cells
+    if found:
         context.note(f"skipped {grid.locate(0)}, which holds units or a rule rather than data.")
         grid.keep(slice(1, None))
 

@@ -55,6 +55,7 @@ THE_SAME_WITH_A_NOTE = {
     "group names": ("Row,Model,Model\n" + CLEAN, "starts at line 2"),
     "code fence": (f"```csv\n{CLEAN}```\n", "comment line"),
     "units": (HEADER + "\n,,[kg]\n" + ROWS, "units"),
+    "no units": (HEADER + "\n,-,-\n" + ROWS, "units"),
     "markdown": (
         "| id | label | score |\n|---|---|---|\n"
         + "".join(f"| {row.replace(',', ' | ')} |\n" for row in ROWS.splitlines()),
@@ -334,3 +335,8 @@ def test_months_written_year_first_are_not_taken_for_days(read_text):
     with pytest.raises(gi.InputError, match="--date-order ymd"):
         read_text(months)
     assert read_text(months, date_order="ymd")["month"][0] == pd.Timestamp("2023-12-01")
+
+
+def test_a_first_row_of_minus_signs_that_are_classes_is_kept(tmp_path):
+    (path := tmp_path / "signs.csv").write_text("y_true,y_pred\n-,-\n+,-\n+,+\n")
+    assert gi.read(path)["y_true"].tolist() == ["-", "+", "+"]

@@ -222,7 +222,7 @@ class RankedPrecision(Ranking):
 
         def slopes(counted: FloatArray, squares: FloatArray, weight: FloatArray) -> FloatArray:
             typical = np.divide(squares, weight, out=np.zeros(len(weight)), where=weight > 0)
-            return positives * counted / called / (called - np.clip(typical, 0, weight))
+            return np.asarray(positives * counted / called / (called - np.clip(typical, 0, weight)))
 
         falls = slopes(misses, hit_squares - positives**2, hits - positives)
         rises = slopes(hits, miss_squares, misses)

@@ -248,7 +248,8 @@ class RootMeanSquaredLogError(PointwiseMetric):
 
     def _losses(self, data: Observations) -> FloatArray:
         _refuse(data, "rmsle needs numbers above -1, but {role} is not", lambda x: x <= -1)
-        return np.square(np.log1p(present(data.y_true)) - np.log1p(present(data.y_pred)))
+        errors: FloatArray = np.log1p(present(data.y_true)) - np.log1p(present(data.y_pred))
+        return np.square(errors)
 
     def _best_constant(self, labels: FloatArray, weights: FloatArray) -> float:
         return float(np.expm1(np.average(np.log1p(labels), weights=weights)))
