@@ -212,7 +212,6 @@ class Gini(AreaUnderCurve):
 
     name = "gini"
     bounds = (-1.0, 1.0)
-    compares_pairs = False
 
     def _ranking(
         self, positive: BoolArray, score: FloatArray, weights: FloatArray

@@ -306,3 +306,15 @@ def test_one_large_series_leaves_bias_and_wape_uncertain():
     assert bias.interval.high - bias.point == pytest.approx(bias.point - bias.interval.low)
     assert wape.point < 0.03
     assert wape.interval.high > 0.25  # That of the small ones.
+
+
+def test_a_learners_gini_is_that_of_its_auc():
+    labels, chances = risks().values()
+    gini, auc = (
+        gi.estimate_learner(
+            LogisticRegression(), chances[:, None], labels, metric=name, method="cv", folds=3
+        )
+        for name in ("gini", "auc")
+    )
+    assert gini.point == pytest.approx(2 * auc.point - 1)
+    assert gini.interval.low == pytest.approx(2 * auc.interval.low - 1)
