@@ -62,4 +62,6 @@ def test_an_error_below_one_percent_takes_299_rows(command):
 def test_a_saved_comparison_is_a_pilot(command):
     command("compare", "scores.csv", "-m", "mean", "-o", "pilot.json")
     out = command("sample-size", "--difference", 0.05, "--pilot", "pilot.json", "--json")[1]
-    assert json.loads(out)["n"] == gi.sample_size(difference=0.05, disagreement=0.2).n
+    planned = gi.sample_size(difference=0.05, pilot=gi.load("pilot.json")).n
+    # A pilot's disagreement may be low by luck, and the plan allows for that.
+    assert json.loads(out)["n"] == planned > gi.sample_size(difference=0.05, disagreement=0.2).n

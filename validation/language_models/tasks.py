@@ -34,7 +34,10 @@ def _long(passes: AnyArray, counts: AnyArray | int) -> pd.DataFrame:
 
 def _pass_at_k(k: int, n: int) -> dict[str, float]:
     passes, rng = _passes(), generator_for(f"pass@{k} {n}")
-    estimate = partial(gi.estimate, metric=f"pass@{k}", group="question", **OPTIONS)
+
+    def estimate(samples: pd.DataFrame) -> gi.GEEstimate:
+        return gi.estimate(samples, metric=f"pass@{k}", group="question", **OPTIONS)
+
     truth = estimate(_long(passes, 10)).point
     drawn = (rng.permuted(passes[rng.integers(len(passes), size=n)], axis=1) for _ in range(RUNS))
     results = [estimate(_long(each, rng.integers(5, 11, n))) for each in drawn]
