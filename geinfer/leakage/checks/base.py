@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from geinfer.arrays import IntArray
-from geinfer.leakage.chance.verdict import Matches, merged
+from geinfer.leakage.search.matches import Matches, merged
 from geinfer.leakage.set_pair import Needs, SetPair
 from geinfer.leakage.table import Pairs
 from geinfer.notes import Note

@@ -9,10 +9,9 @@ from geinfer.arrays import AnyArray, FloatArray, IntArray
 from geinfer.data.frames import find_column
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError
-from geinfer.leakage.chance.crowding import Crowding, crowding
-from geinfer.leakage.chance.verdict import Matches, judge, matches_of
 from geinfer.leakage.checks.base import Check, inexact_finding, skipped
 from geinfer.leakage.datasets import Dataset, is_per_set, names_in
+from geinfer.leakage.search.matches import Crowding, Matches, crowding, judge, matches_of
 from geinfer.leakage.set_pair import SetPair
 from geinfer.leakage.table import Pairs
 from geinfer.records.audit import COPIES_CHECK, Finding

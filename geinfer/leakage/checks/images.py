@@ -5,10 +5,10 @@ from dataclasses import replace
 from geinfer.arrays import IntArray
 from geinfer.io.shards import IMAGE_SUFFIXES
 from geinfer.leakage import pictures
-from geinfer.leakage.chance.verdict import Matches
 from geinfer.leakage.checks.base import Check, Found, Result, inexact_finding, skipped
 from geinfer.leakage.features import Feature
 from geinfer.leakage.search.images import image_columns, image_matches, image_power
+from geinfer.leakage.search.matches import Matches
 from geinfer.leakage.set_pair import SetPair
 from geinfer.records.audit import COPIES_CHECK, Finding
 from geinfer.wording import counted

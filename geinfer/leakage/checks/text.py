@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from geinfer.arrays import IntArray
-from geinfer.leakage.chance.verdict import Matches
 from geinfer.leakage.checks.base import Check, Found, Result, inexact_finding, skipped
+from geinfer.leakage.search.matches import Matches
 from geinfer.leakage.search.text import EXACT, text_columns, text_matches, text_power
 from geinfer.leakage.set_pair import SetPair
 from geinfer.records.audit import COPIES_CHECK

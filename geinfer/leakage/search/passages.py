@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geinfer.arrays import AnyArray, BoolArray, IntArray
-from geinfer.leakage.chance.prose import LanguageModel, sampled
+from geinfer.leakage.search.prose import LanguageModel, sampled
 from geinfer.leakage.words import Words, spans, words_of
 
 _GRAM = 5

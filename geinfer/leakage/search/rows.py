@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
-from geinfer.leakage.chance import matches
+from geinfer.leakage.search import chance
 from geinfer.leakage.search.cells import Cells, cells_of, row_keys, spaced
 from geinfer.leakage.search.copies import content_pairs
 from geinfer.leakage.search.neighbours import DEPTH, WIDTH, Neighbours, search
@@ -99,7 +99,7 @@ class Survey:
     def scales(self) -> FloatArray:
         """The usual scale of the tail of strangers' scores, beyond families of each size."""
         some = self.of_controls.take(spaced(np.arange(len(self.controls)), _CONTROLS))
-        return np.array([np.median(matches.tail_scales(some, k)) for k in range(_FAMILY + 1)])
+        return np.array([np.median(chance.tail_scales(some, k)) for k in range(_FAMILY + 1)])
 
     @cached_property
     def distinct(self) -> FloatArray:
@@ -116,7 +116,7 @@ class Survey:
         """About how many of those chance explains."""
         if not self.n_repeats:
             return 0
-        return matches.coincidences(self.distinct, self.cells.numeric, self.n_repeats)
+        return chance.coincidences(self.distinct, self.cells.numeric, self.n_repeats)
 
     @property
     def crowded(self) -> bool:
@@ -180,7 +180,7 @@ def _excesses(seen: Survey, found: Neighbours, times: IntArray) -> tuple[BoolArr
     equal, occurs = found.equal, seen.train_counts[seen.controls]
     single = occurs == 1
     test, control = _prominences(found, equal), _prominences(seen.of_controls, ~single)
-    exact = matches.excess(
+    exact = chance.excess(
         np.repeat(np.where(equal, test[0], -np.inf), times),
         np.repeat(np.where(single, -np.inf, control[0]), occurs),
         np.repeat(1 / times, times),
@@ -190,14 +190,14 @@ def _excesses(seen: Survey, found: Neighbours, times: IntArray) -> tuple[BoolArr
     shares = np.ones(np.count_nonzero(~equal)), _shares(seen.controls, seen.of_controls)[single]
     near = max(
         (
-            matches.excess(a[~equal], b[single], *shares, alarm=_NEAR_ALARM)
+            chance.excess(a[~equal], b[single], *shares, alarm=_NEAR_ALARM)
             for a, b in zip(test, control, strict=True)
         ),
         key=lambda each: (each.gain, each.count),
     )
     # Closeness in a single column is too common to rest a mere doubt on.
     if seen.overlapping or (np.count_nonzero(seen.cells.scored) < 2 and not near.sure):
-        near = matches.Excess(0, np.zeros_like(near.flagged))
+        near = chance.Excess(0, np.zeros_like(near.flagged))
     flagged = exact.flagged[times.cumsum() - 1]
     flagged[~equal] = near.flagged
     sure = np.where(equal, exact.sure, near.sure)
@@ -220,7 +220,7 @@ def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
         dose = len(originals)
         others = spaced(np.flatnonzero(honest), round(2 * dose / SHARE))
         found = planted.followed_by(rest.take(others))
-        copies = matches.isolated(_surprise(seen, found, np.r_[planted.equal, equal[others]]))
+        copies = chance.isolated(_surprise(seen, found, np.r_[planted.equal, equal[others]]))
         copies[:dose] &= ~(planted.equal & seen.crowded)
         copies[:dose] |= np.isin(originals, marked)
         if not within and seen.unseen == 1 and not copies[:dose].all():
@@ -239,12 +239,12 @@ def _shares(rows: IntArray, found: Neighbours) -> FloatArray:
 
 def _prominences(found: Neighbours, equal: BoolArray) -> FloatArray:
     with_own = np.column_stack([found.own, found.scores[:, :-1]])
-    return matches.prominences(np.where(equal[:, None], with_own, found.scores), found.own)
+    return chance.prominences(np.where(equal[:, None], with_own, found.scores), found.own)
 
 
 def _surprise(seen: Survey, found: Neighbours, equal: BoolArray, size: int = 1) -> FloatArray:
     """Each match's isolation. It is 0 where there are too few rows to show near misses."""
-    surprise = matches.isolation(found, equal, seen.scales, size) - np.log(seen.unseen)
+    surprise = chance.isolation(found, equal, seen.scales, size) - np.log(seen.unseen)
     return np.where(found.rows[:, -1] >= 0, surprise, 0)
 
 
@@ -252,7 +252,7 @@ def _fingerprinted(seen: Survey, rows: IntArray) -> BoolArray:
     if not len(rows):
         return np.zeros(0, dtype=np.bool_)
     unrepeated = len(seen.sought) > 0 and seen.train_counts.max() == 1 == seen.unseen
-    return matches.fingerprinted(
+    return chance.fingerprinted(
         seen.cells.values[rows], seen.distinct, seen.cells.numeric, unrepeated=unrepeated
     )
 
@@ -262,7 +262,7 @@ def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolA
     surprise = _surprise(seen, found, equal)
     candidates = equal & ~seen.ordinary[rows]
     surprise[equal & ~candidates] = 0
-    copies = matches.isolated(surprise)
+    copies = chance.isolated(surprise)
     if not candidates.any():
         return copies
     copies &= ~(candidates & seen.crowded)
@@ -282,12 +282,12 @@ def _families(seen: Survey, found: Neighbours) -> IntArray:
     surprises = np.array([_surprise(seen, found, near, k + 1) for k in range(_FAMILY)]) * close.T
     surprises -= np.log(_FAMILY)
     many = np.mean(surprises.max(axis=0) > _APART) >= _IN_FAMILIES
-    if not (many or matches.isolated(surprises[1:].max(axis=0)).any()):
+    if not (many or chance.isolated(surprises[1:].max(axis=0)).any()):
         return np.zeros(len(near), dtype=np.intp)
     # Other families make a row's own tail look long, so the table's scale decides who belongs.
     close[:, 0] = True  # A lone match is no family of strangers.
     leads *= close / seen.scales[-1]
-    apart = matches.discoveries(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
+    apart = chance.discoveries(leads.max(axis=1) - np.log(seen.unseen * _FAMILY), _JOINED)
     return np.asarray((apart & (found.rows[:, -1] >= 0)) * (leads.argmax(axis=1) + 1))
 
 
@@ -371,8 +371,8 @@ def _within(seen: Survey) -> RowCopies:
     repeated = seen.counts[rows] > 1
     copied = _beyond_chance(seen, rows, found, repeated)
     surprise = _surprise(seen, found, rows < 0)
-    near = matches.isolated(surprise)
-    sizes = np.maximum(_families(seen, found), matches.isolated(surprise, _JOINED))
+    near = chance.isolated(surprise)
+    sizes = np.maximum(_families(seen, found), chance.isolated(surprise, _JOINED))
 
     def linked(equal: BoolArray, n_partners: AnyArray) -> Pairs:
         repeats = Pairs(np.arange(len(seen.first)), seen.first)
