@@ -100,6 +100,8 @@ def _named(request: Request, arguments: Mapping[str, Any]) -> list[Metric]:
 
     limits = request.resolved(name_of).limits
     for text, limit in limits.items():
+        if limit and request.by is None and (limit.every_slice or limit.subject == "gap"):
+            raise InputError(f"The requirement {text!r} needs by=, to say what the slices are.")
         if limit and limit.subject == "difference":
             raise InputError(f"{text!r} needs a test set. For two learners, use compare_learners.")
     return list(found.values())
@@ -153,9 +155,7 @@ def _planned(
 
 def _slicing_columns(by: Any, X: Any, n: int) -> pd.DataFrame:
     """The columns of X that `by` names. Any other might be taken for a role."""
-    if not is_table(X):
-        return pd.DataFrame(index=range(n))
-    frame = as_frame(X, "X")
+    frame = as_frame(X, "X") if is_table(X) else pd.DataFrame(index=range(n))
     table = InputFrame(name="X", length=n, frame=frame)
     labels = [find_field("by", name, (table,)).label for name in _names_in(by, n)]
     return frame[list(dict.fromkeys(labels))].rename_axis([None] * frame.index.nlevels)

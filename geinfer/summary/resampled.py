@@ -1,6 +1,6 @@
 """The summary of a learner: every metric from one set of fits, with the method's own intervals."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from typing import Any, Self
@@ -61,11 +61,12 @@ class LearnerMeasure:
 
     def on(self, subset: IntArray) -> "_FitsEvidence":
         data = self.rows.observations
+        narrow = self.options.ignores_overlap(self.fits.results)
         if len(subset) == data.n:
-            return _FitsEvidence(self.metric, data, self.finding)
+            return _FitsEvidence(self.metric, data, self.finding, narrow)
         fits = self.fits.of_slice(self.rows.positions[subset])
         finding = self.options.conclude(self.metric, fits)
-        return _FitsEvidence(self.metric, data.take(subset), finding)
+        return _FitsEvidence(self.metric, data.take(subset), finding, narrow)
 
     def sliced_into(self, parts: Sequence[IntArray]) -> Self:
         return self
@@ -81,6 +82,8 @@ class _FitsEvidence:
     metric: Metric
     data: Observations
     finding: Finding
+    narrow: bool
+    """Whether the method's bounds pass too often, so that each is given half of its tail."""
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -94,6 +97,8 @@ class _FitsEvidence:
         return self.data.n, "row"
 
     def infer(self, options: Options) -> Inference:
+        if self.narrow and options.alternative != "two-sided":
+            options = replace(options, confidence_level=(1 + options.confidence_level) / 2)
         found = self.finding(options if self.metric.opaque else replace(options, n_resamples=0))
         if self.units[0] > 1:
             return found
@@ -220,7 +225,7 @@ def summarize_fits(request: Request, panel: Panel, task: Task, source: Resamplin
         unavailable=panel.unavailable,
         audit=first.fits.audit,
         repeats=not_checked("Copies are sought across the splits."),
-        notes=[*panel.notes, _on_the_plots(first)],
+        notes=[*panel.notes, *_on_the_method(first)],
         calibration=calibration,
         net_benefit=net_benefit,
         descriptions=descriptions(bound, source.estimator),
@@ -228,13 +233,17 @@ def summarize_fits(request: Request, panel: Panel, task: Task, source: Resamplin
     return summary_of(request, evaluation, slicer)
 
 
-def _on_the_plots(measure: LearnerMeasure) -> str:
+def _on_the_method(measure: LearnerMeasure) -> Iterator[str]:
     tested, n = measure.rows.observations.n, measure.fits.results.n
     rows = "each row" if tested == n else f"each of the {tested:,} rows that were tested, of {n:,}"
     note = f"Counts and plots use one held-out prediction of {rows}."
-    if measure.options.is_test_set:
-        return note
-    return f"{note} The bands of ROC, precision and calibration curves take those as fixed."
+    fixed = "" if measure.options.is_test_set else " A curve's band takes those as fixed."
+    yield note + fixed
+    if measure.options.ignores_overlap(measure.fits.results):
+        yield (
+            "Cross-validation is too sure of itself on this little data, so each requirement's "
+            "bound was moved out to the end of the two-sided interval."
+        )
 
 
 def _of_probabilities(

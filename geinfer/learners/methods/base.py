@@ -300,6 +300,10 @@ class LearnerEstimator(Options, ABC):
     def conclude(self, metric: Metric, fits: Fits) -> Finding:
         """What the fits show of a metric that has been `settled`."""
 
+    def ignores_overlap(self, results: OutOfFold) -> bool:
+        """Whether the fits share training rows to an extent that its interval doesn't allow for."""
+        return False
+
     def main_parts(self, results: OutOfFold) -> OutOfFold:
         """The results that the record's training size and losses describe."""
         return results

@@ -104,6 +104,9 @@ class CVEstimator(LearnerEstimator):
                 "method='corrected_t'; for folds that move forward in time, give time=."
             )
 
+    def ignores_overlap(self, results: OutOfFold) -> bool:
+        return results.data.time is None and results.n_units <= _SMALL_DATA
+
     @property
     def _folds(self) -> Any:
         return self.folds if self.cv is None else self.cv
@@ -134,7 +137,7 @@ class CVEstimator(LearnerEstimator):
             std_error=float(scores.values.std()) / math.sqrt(rows),
             rows=rows,
             units=rows,
-            notes=_cautions(results),
+            notes=_cautions(results, narrow=self.ignores_overlap(results)),
         )
         if results.data.time is not None or results.data.group is not None:
             try:
@@ -167,14 +170,14 @@ def _allowing_for_dependence(
     )
 
 
-def _cautions(results: OutOfFold) -> tuple[str, ...]:
+def _cautions(results: OutOfFold, *, narrow: bool) -> tuple[str, ...]:
     if results.data.time is not None:
         return (
             f"{results.data.n:,} of the rows were tested, each from its past, by fits to between "
             f"{results.n_train.min():,} and {results.n_train.max():,} rows. The interval assumes "
             "that the future will resemble the period tested.",
         )
-    if results.n_units > _SMALL_DATA:
+    if not narrow:
         return ()
     return (
         "This interval treats the folds' losses as independent. With little data, many features "
