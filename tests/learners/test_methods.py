@@ -238,7 +238,8 @@ def test_an_undeclared_group_is_suspected():
     y = rng.normal(size=30)[person] + 0.1 * rng.normal(size=300)
     run = partial(gi.estimate_learner, LinearRegression(), frame, y, metric="mae", method="cv")
     assert run().independence.status == "suspect"
-    assert run(group="patient").independence.status == "none_found"
+    # With one feature left, only ids can show that no row is a copy.
+    assert run(group="patient", id=range(300)).independence.status == "none_found"
 
 
 def test_a_column_of_ids_among_the_features_is_refused():
