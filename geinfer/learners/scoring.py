@@ -27,7 +27,8 @@ from geinfer.stats.intervals.method import Ends, Level, symmetric_ends
 from geinfer.stats.intervals.recommended import beta_ends, recommended_ends
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.means import Link, gradient
+from geinfer.stats.metrics.means import gradient
+from geinfer.stats.metrics.statistic import Link
 
 _ENOUGH_ROWS = 30
 _ROUNDING = 1e-13

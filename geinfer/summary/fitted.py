@@ -193,7 +193,7 @@ def _as_columns(
         columns["y_score"] = column(SCORES, "y_score")
     if CLASSES in fits and labels.threshold is None and not _follows_probabilities(fits):
         columns["y_pred"] = pd.Categorical.from_codes(column(CLASSES, "y_pred"), names)
-    return given(columns, columns)
+    return dict(given(columns, columns))
 
 
 def _follows_probabilities(fits: Mapping[Outcome, Fits]) -> bool:

@@ -291,4 +291,5 @@ class _Benefit(PointwiseMetric):
     def _losses(self, data: Observations) -> FloatArray:
         code, harm = present(data.positive), self.threshold / (1 - self.threshold)
         acting = present(data.y_prob)[:, code] >= self.threshold
-        return np.where(present(data.y_true) == code, 1.0, -harm) * (acting - float(self.over_all))
+        if_acting = np.where(present(data.y_true) == code, 1.0, -harm)
+        return np.asarray(if_acting * (acting - float(self.over_all)))

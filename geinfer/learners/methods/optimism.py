@@ -126,8 +126,10 @@ class OptimismEstimator(LearnerEstimator):
             found, point=float((np.nanmean if metric.per_row else np.nanmedian)(left_out))
         )
         fixed = as_one_model(metric, self.main_parts(results))
-        findings = (partial(inference_from, each, scores, fixed) for each in (found, bag))
-        return partial(holding_out_of_bag, *findings)
+        corrected, out_of_bag = (
+            partial(inference_from, each, scores, fixed) for each in (found, bag)
+        )
+        return partial(holding_out_of_bag, corrected, out_of_bag)
 
 
 def _values(metric: Metric, results: OutOfFold) -> FloatArray:
