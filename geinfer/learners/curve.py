@@ -11,13 +11,13 @@ from geinfer.arrays import FloatArray
 from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
 from geinfer.learners.learner import Learner
-from geinfer.learners.methods.base import estimator_class
 from geinfer.learners.methods.corrected_t import (
     REPEATS,
     TEST_SHARE,
     CorrectedTEstimator,
     corrected_std_error,
 )
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, growing_subsets, units_to_test
 from geinfer.learners.results import OutOfFold
 from geinfer.learners.scoring import score, split_values

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from numbers import Integral
 from typing import (
     Any,
     ClassVar,
     NamedTuple,
-    TypeVar,
-    dataclass_transform,
 )
 
 import numpy as np
@@ -27,6 +25,7 @@ from geinfer.estimators.independence import report_leak
 from geinfer.estimators.risk import loss_distribution, positive_class
 from geinfer.learners.fitting import Folder, before_fitting, out_of_fold
 from geinfer.learners.learner import Learner, LearnerLike
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, Shuffler, Splits, plan_from, reusable
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
@@ -44,7 +43,6 @@ from geinfer.options import (
     Options,
     check_number,
     check_share,
-    checks_keywords,
     refuses,
 )
 from geinfer.records.audit import Audit
@@ -69,15 +67,6 @@ UNSUPPORTED_ROLES = {
 _TEST_SET_OPTIONS = ("interval_method", "bootstrap_method", "average_over")
 _RARE_CLASS = 10
 _LARGEST_TEST_SHARE = 1 / 3
-
-_Class = TypeVar("_Class", bound=type)
-
-
-@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
-def estimator_class(kind: _Class) -> _Class:
-    """Make a method's fields its keywords."""
-    dataclass(frozen=True, kw_only=True, repr=False, eq=False)(kind)
-    return checks_keywords(kind)
 
 
 class AuditedPlan(NamedTuple):

@@ -23,8 +23,8 @@ from geinfer.learners.methods.base import (
     FINAL_MODEL,
     AuditedPlan,
     LearnerEstimator,
-    estimator_class,
 )
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, Shuffler, Split, bootstrap_samples
 from geinfer.learners.results import Fits
 from geinfer.learners.scoring import (

@@ -28,18 +28,16 @@ from geinfer.learners.scoring import least_test_share, of_known_kind
 from geinfer.options import check_choice, check_count, given
 from geinfer.stats.metrics.base import Metric
 
-METHODS: dict[str, type[LearnerEstimator]] = {
-    each.method: each
-    for each in (
-        HoldoutEstimator,
-        CVEstimator,
-        CorrectedTEstimator,
-        ConservativeZEstimator,
-        NestedCVEstimator,
-        BootstrapEstimator,
-        OptimismEstimator,
-    )
-}
+_CLASSES: tuple[type[LearnerEstimator], ...] = (
+    HoldoutEstimator,
+    CVEstimator,
+    CorrectedTEstimator,
+    ConservativeZEstimator,
+    NestedCVEstimator,
+    BootstrapEstimator,
+    OptimismEstimator,
+)
+METHODS: dict[str, type[LearnerEstimator]] = {each.method: each for each in _CLASSES}
 METHODS |= dict.fromkeys(get_args(Variant), BootstrapEstimator)
 
 _METHOD_KEYWORDS = ("folds", "repeats", "test_size", "pairs", "gap", "variant", "cv")

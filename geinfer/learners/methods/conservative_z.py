@@ -14,9 +14,9 @@ from geinfer.learners.methods.base import (
     LEARNER_AT_SIZE,
     LearnerEstimator,
     check_test_size,
-    estimator_class,
 )
 from geinfer.learners.methods.corrected_t import TEST_SHARE, require_alike
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import NO_TAG, Plan, paired_halves
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (

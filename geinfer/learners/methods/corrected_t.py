@@ -16,8 +16,8 @@ from geinfer.learners.methods.base import (
     LEARNER_AT_SIZE,
     LearnerEstimator,
     check_test_size,
-    estimator_class,
 )
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, Splits, k_fold, subsamples
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (

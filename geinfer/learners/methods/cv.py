@@ -17,7 +17,8 @@ import numpy as np
 from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
 from geinfer.estimators.risk import sample_of
-from geinfer.learners.methods.base import LearnerEstimator, estimator_class, refuse_gap_without_time
+from geinfer.learners.methods.base import LearnerEstimator, refuse_gap_without_time
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, Splits, forward_folds, k_fold
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (

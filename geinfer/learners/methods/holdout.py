@@ -12,9 +12,9 @@ from geinfer.estimators.risk import bind, sample_of
 from geinfer.learners.methods.base import (
     LearnerEstimator,
     check_test_size,
-    estimator_class,
     refuse_gap_without_time,
 )
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, Splits, last_part, subsamples
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import Finding

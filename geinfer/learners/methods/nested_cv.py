@@ -11,7 +11,8 @@ import numpy as np
 from geinfer.arrays import BoolArray, FloatArray
 from geinfer.data.resampling import LabelledData
 from geinfer.errors import InputError
-from geinfer.learners.methods.base import FINAL_MODEL, LearnerEstimator, estimator_class
+from geinfer.learners.methods.base import FINAL_MODEL, LearnerEstimator
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import NO_TAG, Plan, nested_folds
 from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
