@@ -200,7 +200,8 @@ def offers(model: Any, X: Any, data: LabelledData) -> bool:
     classes = data.outcome == CLASSES and data.labels.threshold is None
     chances = data.outcome in (CLASSES, PROBABILITIES)
     if hasattr(model, "predict") or not callable(model):
-        ranks = not chances and hasattr(model, "decision_function")
+        two = len(present(data.labels.classes)) == 2
+        ranks = two and not chances and hasattr(model, "decision_function")
         return classes or ranks or hasattr(model, "predict_proba")
     # A plain function gives one kind, which only its answer shows.
     answer = np.asarray(model(X))
@@ -210,6 +211,7 @@ def offers(model: Any, X: Any, data: LabelledData) -> bool:
         getattr(model, "__name__", None) == "predict" and hasattr(_owner(model), "classes_")
     ):
         return False
+    chances = chances or answer.ndim == 2
     return not (chances and ((answer < 0) | (answer > 1)).any())
 
 

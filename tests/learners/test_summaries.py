@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import recall_score
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -88,6 +88,16 @@ def test_a_function_is_read_for_what_it_gives(regression, predictor, headline, c
     X, y = regression
     summary = gi.summarize_learner(lambda X, y: predictor, X, 1 * (y > 0), cv=3, check_copies=False)
     assert (next(iter(summary.estimates)), bool(summary.calibration)) == (headline, calibrated)
+
+
+def test_a_model_without_probabilities_is_summarized_from_the_cache_too(regression, tmp_path):
+    X, classes = regression[0], np.digitize(regression[1], [-1, 1])
+    asked = {"cv": KFold(3), "cache": tmp_path, "check_copies": False}
+    wrong = cross_val_predict(RidgeClassifier(), X, classes, cv=KFold(3)) != classes
+    for _ in range(2):
+        summary = gi.summarize_learner(RidgeClassifier(), X, classes, **asked)
+        assert summary.estimates["error"].point == pytest.approx(wrong.mean())
+        assert "auc" in summary.unavailable
 
 
 def test_copies_across_the_splits_make_the_verdict_invalid(regression, tmp_path):
