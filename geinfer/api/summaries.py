@@ -86,6 +86,9 @@ def summarize(
     allow_leak: float | None = None,
     thresholds: float | Iterable[float] | None = None,
     baseline: Data | Column | None = None,
+    method: str | None = None,
+    n: int | None = None,
+    split: Column | None = None,
     name: str | None = None,
     intended_use: str | None = None,
     population: str | None = None,
@@ -154,6 +157,8 @@ def summarize(
         thresholds: The probabilities at which to tabulate net benefit.
         baseline: Another model's predictions for the same rows: a frame, a path, an array, or a
             column's name. Every metric then has its paired difference from that model's.
+        method, n, split: For a table of out-of-fold predictions, as in
+            `geinfer.estimate_resampled`. The summary is then of the learner that made them.
         name: The model's name, for the title.
         intended_use, population, outcome, model_version, limitations: Your own words, for the
             report to show.
@@ -176,7 +181,7 @@ def summarize(
 
     Raises:
         InputError: The data, a requirement or an option can't be used, or the predictions are
-            cross-validated.
+            cross-validated and `method` is not given.
         NotEstimableError: No metric is defined on this data.
         LeakageError: A leak was found and ``on_leak="raise"``.
 
@@ -203,6 +208,13 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
     predictions, labels = (recorder.data(key, everything[key]) for key in ("predictions", "labels"))
     train, test = recorder.training(everything["train"]), recorder.data("test", everything["test"])
     roles = roles_among(arguments)
+    if "method" in arguments:
+        from geinfer.summary.resampled import summarize_table
+
+        ignored = _several(arguments.get("ignore"))
+        return summarize_table(request, predictions, roles, arguments, ignored)
+    if idle := given(("n", "split"), arguments):
+        raise InputError(f"{next(iter(idle))}= goes with method=, for out-of-fold predictions.")
     training = training_in_memory(train)
     intake = Intake(predictions, labels, roles, options.missing, training)
     described = {**intake.implied(), **given(METRIC_OPTION_NAMES, arguments)}

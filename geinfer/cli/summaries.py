@@ -63,6 +63,15 @@ def summary(
         str | None,
         typer.Option(metavar="FILE|COLUMN", help="Another model's predictions, to compare with."),
     ] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="PREDICTIONS holds out-of-fold predictions from this resampling: holdout, cv, "
+            "corrected_t, conservative_z or nested_cv.",
+        ),
+    ] = None,
+    n: Annotated[int | None, typer.Option(help="With --method: the rows in the data set.")] = None,
     name: Annotated[str | None, typer.Option(help="The model's name, for the title.")] = None,
     intended_use: Annotated[str | None, typer.Option(help="What the model is for.")] = None,
     population: Annotated[str | None, typer.Option(help="Whom or what it is used on.")] = None,
@@ -103,6 +112,8 @@ def summary(
         "allow_leak": allow_leak,
         "thresholds": thresholds or None,
         "baseline": baseline,
+        "method": method,
+        "n": n,
         "name": name,
         "intended_use": intended_use,
         "population": population,

@@ -203,10 +203,15 @@ class _PairedEvidence:
             return Inference(point=found.point, notes=[*found.notes])
 
         def ends(level: Level) -> Ends:
-            if found.worst_case is None or options.alternative == "two-sided":
-                return test.ends(level)
+            own = test.ends(level)
+            if options.alternative == "two-sided":
+                return own
+            if found.disagreement is not None and found.effective_n:
+                # A difference of counts moves in steps, so one end alone can miss too often.
+                half_step = 0.5 / found.effective_n
+                own = own._replace(low=own.low - half_step, high=own.high + half_step)
             # Like a comparison's margin, a bound allows for a group on which a model fails whole.
-            return test.ends(level).holding(found.worst_case.ends(level))
+            return own if found.worst_case is None else own.holding(found.worst_case.ends(level))
 
         attempts = Attempts(test.bounds, options)
         interval = attempts.interval("paired", ends)

@@ -338,8 +338,8 @@ def _refuse_resampled(rows: Bound) -> None:
         raise InputError(
             f"By {column_list(folds.columns)}, these predictions come from {folds.count:,} fitted "
             "models, and a summary judges one fixed model on a test set. For cross-validated "
-            "predictions, use estimate_resampled (geinfer estimate --method cv). If one model "
-            "made them all, remove that column."
+            "predictions, give method='cv' (--method cv). If one model made them all, remove that "
+            "column."
         )
 
 

@@ -74,6 +74,16 @@ def test_a_regression_in_one_slice_is_found():
     assert (summary.verdict, summary.requirements[0].deciding.slice) == ("not_met", "west")
 
 
+def test_a_difference_of_counts_is_bounded_with_a_continuity_correction():
+    data = cases.errors(10, 100).assign(old=cases.errors(20, 100)["y_pred"])
+    keywords = {"metric": "error", "independent": True}
+    summary = gi.summarize(data, baseline="old", require="error - baseline < 0", **keywords)
+    models = {"new": data["y_pred"], "old": data["old"]}
+    plain = gi.compare(models, y_true=data["y_true"], alternative="less", **keywords)
+    expected = plain.pair("new", "old").interval.high + 0.5 / 100
+    assert summary.requirements[0].bound == pytest.approx(expected)
+
+
 def test_a_few_groups_cannot_show_that_the_model_never_fails_on_one():
     data = cases.errors(0, 2000).assign(old=lambda rows: rows["y_pred"], unit=np.arange(2000) % 10)
     keywords = {"baseline": "old", "metrics": "error", "require": "error - baseline < 0.02"}

@@ -1,6 +1,6 @@
 """Coverage of the intervals for censored outcomes, on the GBSG patients and in simulations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -25,7 +25,7 @@ from geinfer.stats.metrics.statistic import Statistic
 from geinfer.stats.metrics.survival import under_censoring
 from validation import cells
 
-RUNS, HORIZON, POPULATION = 600, 5.0, 400_000
+RUNS, MORE_RUNS, HORIZON, POPULATION = 600, 3000, 5.0, 400_000
 METRICS = (
     *("c_index", "uno_c", "auc", "brier", "observed_over_expected", "calibration_slope"),
     *("calibration_in_the_large", "cox_slope", "recall", "specificity", "precision", "net benefit"),
@@ -154,22 +154,26 @@ def _paired(name: str, models: Models) -> Ends:
     return test.ends(_LEVEL)
 
 
-def _targets(setting: Patients | Simulated) -> Iterator[tuple[str, Callable[..., Ends], float]]:
+def _targets(
+    setting: Patients | Simulated, metrics: Sequence[str], paired: Sequence[str]
+) -> Iterator[tuple[str, Callable[..., Ends], float]]:
     populations = {censored: setting.population(censored=censored) for censored in (True, False)}
-    for name in METRICS:
+    for name in metrics:
         first, second = populations[name in _AS_CENSORED]
         truth = _statistic(name, first).value()
         yield name, partial(_own, name), truth
-        if name in PAIRED:
+        if name in paired:
             gap = truth - _statistic(name, second).value()
             yield f"{name}, less a rival's", partial(_paired, name), gap
 
 
-def coverage(name: str) -> dict[str, Any]:
+def coverage(
+    name: str, metrics: Sequence[str] = METRICS, paired: Sequence[str] = PAIRED, runs: int = RUNS
+) -> dict[str, Any]:
     """The share of runs whose interval holds the truth. A run with no interval is a miss."""
-    targets = list(_targets(SETTINGS[name]))
+    targets = list(_targets(SETTINGS[name], metrics, paired))
     covered, outcomes = {label: 0 for label, *_ in targets}, np.zeros(3)
-    for run in range(RUNS):
+    for run in range(runs):
         models = SETTINGS[name].draw(cells.generator_for(name, run))
         seen = FollowUp.of(models[0])
         outcomes += seen.event.sum(), seen.censored.sum(), seen.followed.sum()
@@ -177,18 +181,20 @@ def coverage(name: str) -> dict[str, Any]:
             with suppress(NotEstimableError, NoIntervalError):
                 low, high, _ = interval(models)
                 covered[label] += bool(low <= truth <= high)
-    shares = {label: count / RUNS for label, count in covered.items()}
-    return {"covered": shares, "outcomes": (outcomes / RUNS).tolist()}
+    shares = {label: count / runs for label, count in covered.items()}
+    return {"covered": shares, "outcomes": (outcomes / runs).tolist()}
 
 
 def work() -> dict[str, Any]:
     """The cells."""
-    return {name: partial(coverage, name) for name in SETTINGS}
+    longer = partial(coverage, "Rare, 1,000", METRICS[:3], (), MORE_RUNS)
+    return {"longer": longer} | {name: partial(coverage, name) for name in SETTINGS}
 
 
 def section(results: dict[str, Any]) -> str:
     """The coverage of each metric in each setting."""
-    found = list(results.values())
+    found = [results[name] for name in SETTINGS]
+    longer = ", ".join(f"`{k}` {share:.3f}" for k, share in results["longer"]["covered"].items())
     counts = [
         [f"Mean rows {what}", *(f"{each['outcomes'][index]:.0f}" for each in found)]
         for index, what in enumerate(("with the event", "censored sooner", "at the horizon"))
@@ -210,4 +216,7 @@ comes from {POPULATION:,} rows with no censoring, or with it for `c_index` and `
 depend on it. In all of those, censoring is unrelated to the risk, as the weights assume. The rival
 is the same model with noise added.
 
-{cells.table(["", *results], [*counts, *rows])}"""
+{cells.table(["", *SETTINGS], [*counts, *rows])}
+
+The rankings came out low with rare events, so those runs were continued to {MORE_RUNS:,} in all:
+{longer}."""

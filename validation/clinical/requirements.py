@@ -142,6 +142,7 @@ def _cells() -> Iterator[tuple[str, Callable[..., dict[str, float]], str, int]]:
         ("GUSTO", "auc", 500),
         ("GUSTO", "recall", 1000),
         ("GUSTO", "log_loss", 1000),
+        ("COMPAS", "error", 300),
         ("COMPAS", "auc", 300),
         ("COMPAS", "brier", 300),
     ):
