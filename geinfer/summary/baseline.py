@@ -12,7 +12,8 @@ from geinfer.comparison.differences import settled, with_found_dependence
 from geinfer.comparison.fixed import tested_difference
 from geinfer.comparison.models import ModelSources
 from geinfer.comparison.pairs import PairedDifference
-from geinfer.comparison.rows import SameRows, same_rows
+from geinfer.comparison.questions import paired_rows
+from geinfer.comparison.rows import SameRows
 from geinfer.data.binding import Bound
 from geinfer.data.frames import as_frame, is_table, match_column
 from geinfer.data.layouts import lm_eval
@@ -64,7 +65,7 @@ class Baseline:
                 if need not in matched:
                     models = self._sources(need, bound)
                     both = models.bind(self._labels(need, bound), need, options.missing)
-                    matched[need] = same_rows(both, options.missing, one_frame=models.one_frame)
+                    matched[need] = paired_rows(both, options.missing, one_frame=models.one_frame)
                 differences[name] = DifferenceMeasure.of(measure, matched[need])
             except (InputError, NotEstimableError) as error:
                 faults[name] = error
@@ -150,6 +151,9 @@ class DifferenceMeasure:
         if len(subset) < self.rows.observations.n:
             if not (kept := np.isin(self.source_rows, subset)).any():
                 raise NotEstimableError("The baseline has no such rows.")
+            if (group := paired[MODEL].group) is not None:
+                # The baseline may have more samples of a question than the model has.
+                kept |= (self.source_rows < 0) & np.isin(group, group[kept])
             paired = {name: data.take(kept) for name, data in paired.items()}
         if self.of_one_group:
             paired = {name: replace(data, group=None) for name, data in paired.items()}

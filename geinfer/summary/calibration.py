@@ -13,12 +13,12 @@ from geinfer.estimators.risk import sample_of
 from geinfer.options import Options
 from geinfer.records.interval import Interval
 from geinfer.records.results import Calibration, CurvePoint, NetBenefit, Quantity
-from geinfer.stats.censoring import at_horizon, reweighted
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.inference import infer
 from geinfer.stats.intervals.method import Level
 from geinfer.stats.metrics.base import weights_of
 from geinfer.stats.metrics.calibration import LogisticFit, Recalibration
+from geinfer.stats.metrics.censoring import at_horizon, reweighted
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.statistic import Statistic
 from geinfer.stats.metrics.survival import observed_risk

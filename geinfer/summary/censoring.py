@@ -9,7 +9,7 @@ from geinfer.data.binding import Bound
 from geinfer.data.observations import Observations, present
 from geinfer.data.vectors import as_numbers, not_numbers
 from geinfer.errors import InputError
-from geinfer.stats.censoring import FollowUp
+from geinfer.stats.metrics.censoring import FollowUp
 from geinfer.stats.metrics.ranks import RankedArea
 
 # These match whole names, in lower case and less their punctuation.

@@ -14,11 +14,11 @@ from geinfer.data.observations import Observations, present
 from geinfer.errors import NotEstimableError
 from geinfer.estimators.risk import sample_of
 from geinfer.options import Options
-from geinfer.stats.censoring import FollowUp, at_horizon, reweighted
 from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.intervals.recommended import recommended_ends
 from geinfer.stats.metrics.base import Metric, weights_of
+from geinfer.stats.metrics.censoring import FollowUp, at_horizon, reweighted
 from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.registry import resolve_metric
 from geinfer.stats.metrics.statistic import Statistic

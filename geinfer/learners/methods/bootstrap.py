@@ -112,7 +112,8 @@ class BootstrapEstimator(LearnerEstimator):
         if not metric.undecided:
             _pointwise(metric)
         if self.variant == ".632+" and metric.higher_is_better is None:
-            raise InputError(".632+ must know the metric's direction. Give higher_is_better=.")
+            remedy = "Use method='optimism'." if metric.built_in else "Give higher_is_better=."
+            raise InputError(f".632+ must know the metric's direction. {remedy}")
 
     @property
     def _names(self) -> tuple[str, str]:

@@ -72,7 +72,8 @@ def rows(summary: Results) -> Iterator[Block]:
     elif summary.class_counts:
         classes = summary.class_counts.items()
         kind = "" if summary.task == "survival" else "class "
-        shown = [f"{kind}{name}: {n:,} ({share(n, headline.n)})" for name, n in classes]
+        labelled = sum(summary.class_counts.values())
+        shown = [f"{kind}{name}: {n:,} ({share(n, labelled)})" for name, n in classes]
         facts.append(("labels", "; ".join(shown)))
     estimates = summary.estimates.values()
     if positive := next((each.positive for each in estimates if each.positive), None):

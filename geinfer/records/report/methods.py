@@ -254,8 +254,8 @@ def _analyses(summary: Results) -> Iterator[str]:
         yield f"Net benefit was assessed by decision curve analysis{paired}."
     if is_learner(summary) and (summary.roc or summary.calibration or summary.net_benefit):
         yield (
-            "Curves, calibration and net benefit pool the out-of-fold predictions, and their "
-            "intervals take those as fixed."
+            "The curves use one held-out prediction of each row, and their bands take those as "
+            "fixed. Every other interval comes from the resampling method."
         )
     if summary.shift:
         yield (

@@ -64,8 +64,11 @@ def resolve_metric(
     }
     for key, value in given.items():
         if value is not None and value != getattr(resolved, key):
+            why = "has its own"
+            if key != "bounds" and resolved.ideal is not None:
+                why = f"is best at {resolved.ideal:g}, and has no direction"
             raise InputError(
-                f"{key}= is for metric='mean' and your own functions; {resolved.name} has its own."
+                f"{key}= is for metric='mean' and your own functions; {resolved.name} {why}."
             )
     return resolved
 

@@ -14,7 +14,8 @@ from geinfer.data.outcomes import CLASSES, PROBABILITIES, SCORES, Censored, Outc
 from geinfer.errors import NotEstimableError
 from geinfer.notes import Note
 from geinfer.options import Average
-from geinfer.stats.censoring import (
+from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, Metric, RowFault, weights_of
+from geinfer.stats.metrics.censoring import (
     FollowUp,
     after,
     at_horizon,
@@ -22,7 +23,6 @@ from geinfer.stats.censoring import (
     quotient,
     reweighted,
 )
-from geinfer.stats.metrics.base import UNBOUNDED, UNIT_RANGE, Metric, RowFault, weights_of
 from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Mean
 from geinfer.stats.metrics.scores import score_of
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term

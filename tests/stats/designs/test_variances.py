@@ -38,7 +38,7 @@ def test_clusters_match_statsmodels(weight):
 
 def test_weights_match_statsmodels():
     fit = sm.WLS(VALUE, ONES, weights=WEIGHT).fit(cov_type="HC1")
-    result = mean(weight=WEIGHT)
+    result = mean(weight=WEIGHT, independent=True)  # The rows are in order of their groups.
     assert result.std_error == pytest.approx(fit.bse[0], rel=1e-12)
     assert result.effective_n == pytest.approx(WEIGHT.sum() ** 2 / (WEIGHT**2).sum())
 

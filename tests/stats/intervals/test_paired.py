@@ -74,7 +74,8 @@ def test_an_end_is_where_the_p_value_reaches_the_level(make, b, c, rest):
     df=st.sampled_from([None, 3, 40]),
 )
 def test_the_studentized_ends_and_p_values_are_one_test(point, variance, skew, step, df):
-    test = Studentized(point=point, method="", variance=variance, skew=skew, step=step, df=df)
+    steps = (step, step)
+    test = Studentized(point=point, method="", variance=variance, skew=skew, steps=steps, df=df)
     for end in test.ends(Level(0.025))[:2]:
         assert test.tail(end) == pytest.approx(0.025, abs=1e-9)
         tails = [test.tail(point + (end - point) * share) for share in np.linspace(0.01, 3, 60)]
@@ -82,5 +83,5 @@ def test_the_studentized_ends_and_p_values_are_one_test(point, variance, skew, s
 
 
 def test_the_step_leaves_the_test_of_zero_alone():
-    test = Studentized(point=0.3, method="", variance=0.01, df=None, step=0.2)
+    test = Studentized(point=0.3, method="", variance=0.01, df=None, steps=(0.2, 0.2))
     assert test.p_value(0, "two-sided") == pytest.approx(2 * stats.norm.sf(3))
