@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -16,7 +17,7 @@ from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models
 from geinfer.comparison.pairs import PairOptions
 from geinfer.comparison.questions import paired_rows
-from geinfer.comparison.recipes import Recipes, compare_recipes, notes_on_runs, with_runs
+from geinfer.comparison.recipes import Recipes, compare_recipes, undeclared_runs, with_runs
 from geinfer.comparison.tasks import Tasks, roles_by
 from geinfer.data.frames import Column, Columns, Data, as_frame, read_paths
 from geinfer.data.layouts.inspect_ai import require_same_samples
@@ -164,6 +165,8 @@ def compare(
     if by is not None:
         roles = roles_by(roles, by)
     reading = measure.need.read_options(roles)
+    if reading and isinstance(models, Mapping):  # Its values may name columns of the labels.
+        reading = with_verbatim(reading, [m for m in models.values() if isinstance(m, str)])
     if isinstance(labels, str | os.PathLike):
         labels = as_frame(read_paths(labels, reading), "labels")
     if reading:
@@ -175,6 +178,15 @@ def compare(
     sources = found.sources.items()
     require_same_samples({k: data for k, (data, _) in sources if isinstance(data, pd.DataFrame)})
     bound = found.bind(labels, measure.need, missing)
+    notes = list(found.notes)
+    if units := undeclared_runs(bound, options):
+        crossed = {name: (data, {**own, "group": units}) for name, (data, own) in sources}
+        found = replace(found, sources=crossed)
+        bound = found.bind(labels, measure.need, missing)
+        notes.append(
+            f"Column {units[1]!r} was taken to count training runs. If it counts samples of one "
+            f"fixed model, give group={units[0]!r} and independent=True."
+        )
     bound = {name: own.trained_on(training) for name, own in bound.items()}
     implied = [own.implied for own in bound.values()]
     shared = {key: it for key, it in implied[0].items() if all(i.get(key) == it for i in implied)}
@@ -189,7 +201,6 @@ def compare(
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
     auditor = auditor_for(train, test, deal(AuditOptions, arguments))
     audit = auditor.audit(bound[audited], found.roles_of(audited), options)
-    notes = [*found.notes, *notes_on_runs(bound[audited])]
 
     def compared(metric: Metric, options: Options) -> Comparison:
         common: dict[str, Any] = {"audited": audited, "exact": exact, "notes": notes}

@@ -394,6 +394,11 @@ def _from_wide(
     wanted += [name for key in given.keys() - {"positive"} for name in column_names(given[key])]
     named = {match_column(frame.columns, name, "the frame") for name in wanted}
     chosen = [columns] if isinstance(columns, str) else columns
+    if chosen is None and outcome.read_options(given):
+        raise InputError(
+            "Any column of text could be a model's output, or else its input. Give a frame or file "
+            f"for each model, or {_HOW_TO_CHOOSE}. The columns are: {column_list(frame.columns)}."
+        )
     numeric = outcome not in (CLASSES, ANYTHING) or role != "y_pred"
     found, notes = _model_columns(frame, named, chosen, numeric=numeric, fewest=fewest)
     # Each model sees its own column alone: the others are no features, and slow the search.

@@ -1,24 +1,22 @@
 """Comparing recipes that were each trained several times, and scored on the same items."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geinfer.arrays import IntArray
 from geinfer.comparison.differences import Scored, difference_of, settled
 from geinfer.comparison.pairs import PairedDifference, PairOptions
 from geinfer.comparison.ranks import assemble
 from geinfer.data.binding import Bound
-from geinfer.data.frames import header_key
 from geinfer.data.keys import encode, encode_times
 from geinfer.data.observations import Observations
 from geinfer.data.roles import GROUP_ROLES, column_names
 from geinfer.errors import InputError
+from geinfer.estimators.dependence import find_runs, names_runs
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.risk import bind, estimate_risk
 from geinfer.options import Options
@@ -30,29 +28,24 @@ from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.statistic import Combination, Term
 
-_RUN_NAME = re.compile(r"(.*_)?(seed|run)s?(_?id)?")
-
 
 def with_runs(roles: Mapping[str, Any]) -> dict[str, Any]:
     """An id of items and seeds is the crossed groups too, unless the roles say otherwise."""
     key = column_names(roles.get("id"))
-    crossed = len(key) == 2 and sum(map(_names_runs, key)) == 1 and "group" not in roles
+    crossed = len(key) == 2 and sum(map(names_runs, key)) == 1 and "group" not in roles
     return {**roles, "group": key} if crossed else dict(roles)
 
 
-def notes_on_runs(bound: Bound) -> list[str]:
-    """Where the rows have several seeds, which no role allows for."""
-    others = bound.observations.others if bound.observations.question is None else None
-    return [
-        f"Column {name!r} was taken to count samples of one model. If its values are training "
-        f"runs, the intervals are too narrow: give group=[item, {name!r}] (--group twice)."
-        for name, read in (others.readers.items() if others else ())
-        if _names_runs(name) and pd.Series(read()).astype(str).nunique() > 1
-    ]
-
-
-def _names_runs(label: Hashable) -> bool:
-    return bool(_RUN_NAME.fullmatch(header_key(label)))
+def undeclared_runs(bound: Mapping[str, Bound], options: Options) -> list[Hashable] | None:
+    """The columns of items and of runs, where every model has runs that no role declares."""
+    found = set()
+    for own in bound.values():
+        runs = find_runs(own.observations, options)
+        if runs is None or own.observations.proxy is not None:
+            return None
+        found.add((runs.item_column or own.columns.get("group"), runs.column))
+    columns = found.pop()
+    return None if found or None in columns else list(columns)
 
 
 @dataclass(frozen=True)
@@ -86,7 +79,7 @@ class Recipes:
             if not all(np.array_equal(some, other) for other in others)
         }
         groups = [role for role in codes if role != "time"]
-        named = [r for r in groups if _names_runs(first.joined_roles[r])]
+        named = [r for r in groups if names_runs(first.joined_roles[r])]
         fewest = min(codes, key=lambda role: max(map(len, levels[role])))
         own = next(iter(named), fewest)
         if own == "time" or differing - {own} or not (named or differing):

@@ -22,7 +22,7 @@ from geinfer.options import Average, AverageOver, Options
 from geinfer.progress import progress_bar
 from geinfer.records.comparison import Comparison
 from geinfer.stats.designs.crossed import lies_within
-from geinfer.stats.metrics.base import Metric, weights_of
+from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
 from geinfer.wording import counted
 
@@ -75,7 +75,7 @@ class _MacroAverage(Metric):
                 raise NotEstimableError("A task has none of these rows.")
             statistic = bind(self.inner, data.take(rows), self.within)
             terms.append(Term(1 / len(self.tasks), statistic, rows))
-            weights[rows] = weights_of(data)[rows]
+            weights[rows] = statistic.weights
         return Combination(terms, weights, terms[0].statistic.bounds)
 
 

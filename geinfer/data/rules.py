@@ -178,7 +178,7 @@ CLASS = Rule(
 PROBABILITY = Rule(
     "probability",
     "is outside [0, 1]",
-    "Divide percentages by 100; pass a score that only ranks as y_score.",
+    "Divide percentages by 100; pass logits as y_logit, and a score that only ranks as y_score.",
     _outside_unit_range,
 )
 NOT_NEGATIVE = Rule(

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, cast
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -49,13 +49,69 @@ _ID_NAME = re.compile(
 )
 _CLOCK_NAME = re.compile(r"(.*[\W_])?(t|ts|(date)?time(stamp)?|date|year|month|week|day|period)")
 _COUNTER_NAME = re.compile(r"unnamed.*|row.*|index|order|step|epoch|batch|fold|split")
+_RUN_NAME = re.compile(r"(.*_)?(seed|run)s?(_?id)?")
+_FULL_GRID = 0.75
+"""The least share of the items by runs that has rows. Runs nested in items fill half at most."""
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?[/.]\d\d?[/.]\d\d")
+
+
+class Runs(NamedTuple):
+    """A column of seeds or runs, and the items that each of them was scored on."""
+
+    column: str
+    codes: IntArray
+    item_column: str | None
+    """None where the items are the declared groups."""
+    items: IntArray
+
+
+@dataclass(frozen=True, kw_only=True)
+class _UndeclaredRuns(Undeclared):
+    """Too few to test, so they count whatever the losses show."""
+
+    def __str__(self) -> str:
+        done = "The recommended interval and any verdict allow for how runs differ"
+        if not self.allowed_for:
+            done = "The guarantee of this interval_method doesn't allow for how runs differ"
+        return (
+            f"The items were each scored in the {self.units:,} runs of {self.source}. {done}. "
+            "Declare them with group=[item, run] (--group twice). If they are only samples of one "
+            "fixed model, give group=item and independent=True."
+        )
+
+
+def names_runs(label: Hashable) -> bool:
+    """Whether a column of this name tells training runs apart."""
+    return bool(_RUN_NAME.fullmatch(header_key(label)))
+
+
+def find_runs(data: Observations, options: Options) -> Runs | None:
+    """Runs that no role declares: a column so named, whose values all have the same items."""
+    declared = len(data.groups) > 1 or data.time is not None or data.question is not None
+    if options.independent or declared or data.undeclared or data.others is None:
+        return None
+    named = {name: read for name, read in data.others.readers.items() if names_runs(name)}
+    for name, cells in replace(data.others, readers=named):
+        if (runs := _codes(cells)) is None or not runs.any():
+            continue
+        units = _candidates(data) if data.group is None else [(None, data.group)]
+        if crossed := [(column, items) for column, items in units if _are_crossed(items, runs)]:
+            return Runs(name, runs, *max(crossed, key=lambda each: each[1].max()))
+    return None
+
+
+def _are_crossed(items: IntArray, runs: IntArray) -> bool:
+    """Whether each run has about the same rows of each item."""
+    count = int(runs.max()) + 1
+    cells, sizes = np.unique(items.astype(np.int64) * count + runs, return_counts=True)
+    fullest = np.maximum.reduceat(sizes, np.flatnonzero(run_starts([cells // count])))
+    return bool(items.any()) and len(runs) >= _FULL_GRID * count * int(fullest.sum())
 
 
 def with_dependence(metric: Metric, rows: Bound, options: Options) -> Bound:
     """The rows, with a design that allows for any dependence that this metric shows in them."""
     data = rows.observations
-    if not _is_searched(data, options):
+    if not (_is_searched(data, options) or find_runs(data, options)):
         return rows
     found = find_dependence([bind(metric, data, options.average_over)], data, options)
     return replace(rows, observations=replace(data, **found)) if found else rows
@@ -65,6 +121,8 @@ def find_dependence(
     statistics: Sequence[Statistic], data: Observations, options: Options
 ) -> dict[str, Any]:
     """The fields of `data` to replace, so that its design allows for what these statistics show."""
+    if runs := find_runs(data, options):
+        return _allowing_for(*_crossed_with(runs), options)
     if not _is_searched(data, options):
         return {}
     traces = [centred_within(data.strata, each.trace()) for each in statistics]
@@ -92,6 +150,24 @@ def find_dependence(
     )
     if serial and not _merely_sorted(traces, data):
         fields["time"], facts["time"] = turns, Undeclared(column=None, units=int(turns[-1]) + 1)
+    return _allowing_for(fields, facts, options)
+
+
+def _crossed_with(runs: Runs) -> tuple[dict[str, Any], dict[str, Undeclared]]:
+    first, second = GROUP_ROLES[:2]
+    fields: dict[str, Any] = {}
+    facts: dict[str, Undeclared] = {}
+    if runs.item_column is not None:
+        fields[first] = runs.items
+        facts[first] = Undeclared(column=runs.item_column, units=int(runs.items.max()) + 1)
+    fields[second] = runs.codes
+    facts[second] = _UndeclaredRuns(column=runs.column, units=int(runs.codes.max()) + 1)
+    return fields, facts
+
+
+def _allowing_for(
+    fields: dict[str, Any], facts: dict[str, Undeclared], options: Options
+) -> dict[str, Any]:
     if ON_REQUEST.get(options.interval_method) in GUARANTEES:
         fields, facts = {}, {role: replace(each, allowed_for=False) for role, each in facts.items()}
     return fields | {"undeclared": facts} if facts else {}

@@ -175,7 +175,7 @@ def _for_the_proxy(metric: Metric, data: Observations, truth: Statistic) -> Metr
 
 def _labelled_units(data: Observations) -> IntArray | None:
     """The declared groups, if they were labelled whole."""
-    declared = () if data.undeclared else data.groups
+    declared = () if "group" in data.undeclared else data.groups
     labelled: AnyArray = present(data.labelled)
     return next((each for each in declared if lies_within(each, labelled)), None)
 

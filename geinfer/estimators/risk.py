@@ -101,7 +101,7 @@ def _mean_over_strata(metric: Metric, data: Observations) -> Combination:
         raise InputError("average_over='strata' needs strata=, to say what the strata are.")
     edges = np.cumsum(np.bincount(data.strata))[:-1]
     parts = np.split(np.argsort(data.strata, kind="stable"), edges)
-    terms = []
+    terms, weights = [], np.zeros(data.n)
     for rows in parts:
         try:
             terms.append(Term(1 / len(parts), bind(metric, data.take(rows)), rows))
@@ -110,7 +110,9 @@ def _mean_over_strata(metric: Metric, data: Observations) -> Combination:
                 f"In the stratum of row {rows[0]}: {error} Pool the strata with "
                 "average_over='rows' instead."
             ) from error
-    return Combination(terms, weights_of(data), terms[0].statistic.bounds)
+        # A pseudo-row is weighed against these, and pass@k's are not the rows' own.
+        weights[rows] = terms[-1].statistic.weights
+    return Combination(terms, weights, terms[0].statistic.bounds)
 
 
 def estimate_risk(

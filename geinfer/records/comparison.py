@@ -48,7 +48,8 @@ _ROUNDING = 1e-6
 _NAMES_SHOWN = 8
 _ASK_DIRECTION = (
     "Ranks and the best model need a direction, and this metric has none. For scores or your own "
-    "function, pass higher_is_better=True or False (--higher-is-better or --lower-is-better)."
+    "function, pass higher_is_better=True or False (--higher-is-better or --lower-is-better). A "
+    "metric with an ideal value, such as bias, takes neither: hold each interval against the ideal."
 )
 _MODELS_PRINTED = 50
 _PAIRS_PRINTED = 19

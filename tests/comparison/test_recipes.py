@@ -44,5 +44,24 @@ def test_seeds_in_the_id_are_not_taken_for_more_items():
     models = {"a": runs([0.1, 0.5, 0.2], noise=1), "b": runs([0.3, -0.2, 0.0], noise=0.5)}
     found = gi.compare(models, metric="mean", id=["item", "seed"], n_resamples=0)
     assert found.pairs[0].p_value == compared(*models.values()).pairs[0].p_value
-    by_item = gi.compare(models, metric="mean", group="item", n_resamples=0)
-    assert "training runs" in by_item.notes[0]
+
+
+@pytest.mark.parametrize(
+    "roles", [{}, {"group": "item"}, {"group": "item", "id": ["item", "seed"]}]
+)
+def test_seeds_that_no_role_names_are_allowed_for(roles):
+    first, second = runs([0.1, 0.5, 0.2], noise=1), runs([0.3, -0.2], 7, noise=0.5)
+    options = {"metric": "mean", "n_resamples": 0}
+    declared = compared(first, second)
+    found = gi.compare({"a": first, "b": second}, **options, **roles)
+    assert found.pairs[0].interval == declared.pairs[0].interval
+    own, crossed = gi.estimate(first, **options, **roles).interval, declared.estimates["a"].interval
+    assert (own.low, own.high) == pytest.approx((crossed.low, crossed.high))
+
+
+def test_seeds_count_for_nothing_if_vouched_for_or_not_crossed_with_the_items():
+    frame, options = runs([0.1, 0.5, 0.2], noise=1), {"metric": "mean", "group": "item"}
+    plain = gi.estimate(frame.drop(columns="seed"), **options).interval
+    assert gi.estimate(frame, independent=True, **options).interval == plain
+    assert gi.estimate(frame.assign(seed=frame.item % 2), **options).interval == plain
+    assert gi.estimate(frame.assign(seed=frame.index), **options).interval == plain

@@ -92,3 +92,26 @@ def test_a_papers_table_marks_the_contenders(result):
     assert r"\textbf{a}" in latex
     with pytest.raises(gi.InputError, match="is for shares"):
         compared(LONG.assign(value=LONG.value * 50), model="system").to_table(percent=True)
+
+
+@pytest.mark.parametrize("options", [{"metric": "pass@1"}, {"average_over": "groups"}])
+def test_copies_of_each_sample_leave_the_average_of_tasks_as_sure_as_it_was(options):
+    item = np.arange(400)
+    once = pd.DataFrame({"item": item, "task": item < 100, "value": item % 3 == 0})
+    options = {"metric": "mean", "group": "item", "by": "task", "n_resamples": 0} | options
+    plain, copied = (
+        gi.compare({"a": pd.concat([once] * copies, ignore_index=True)}, **options).estimates["a"]
+        for copies in (2, 10)
+    )
+    assert copied.interval.high == pytest.approx(plain.interval.high, abs=1e-3)
+    assert copied.interval.high - copied.point < 2.5 * copied.std_error
+
+
+def test_text_in_a_wide_file_is_read_as_written_once_the_models_are_named(tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_text("y_true,a,b\n" + "007,7,007\n2,2,2\n" * 10)
+    with pytest.raises(gi.InputError, match="columns="):
+        gi.compare(path, metric="exact_match")
+    listed = gi.compare(path, metric="exact_match", columns=["a", "b"])
+    named = gi.compare({"a": "a", "b": "b"}, path, metric="exact_match")
+    assert listed.pairs[0].point == named.pairs[0].point == -0.5
