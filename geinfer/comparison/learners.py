@@ -19,8 +19,8 @@ from geinfer.data.resampling import LabelledData
 from geinfer.errors import FitError, InputError, NotEstimableError
 from geinfer.estimators.risk import sample_of
 from geinfer.learners.learner import Learner, LearnerLike
-from geinfer.learners.methods.base import estimator_class
 from geinfer.learners.methods.corrected_t import CorrectedTEstimator, corrected_std_error
+from geinfer.learners.methods.keywords import estimator_class
 from geinfer.learners.plans import Plan, k_fold
 from geinfer.learners.results import OutOfFold
 from geinfer.learners.scoring import RowScores, score, split_values
