@@ -38,7 +38,7 @@ _CODE = re.compile(
 def in_plain_words(part: _Part, *, is_prose: bool = False) -> _Part:
     """A copy of a record, for display alone, whose notes name no argument in Python's notation.
 
-    No sentence is left out. The author's own text, metrics' names and what a note quotes stay as is.
+    No sentence is left out. The author's own text, metrics' names and quoted values are kept.
     """
     item: Any = part
     if isinstance(item, str):

@@ -7,8 +7,11 @@ from scipy import stats
 from scipy.signal import lfilter
 
 import geinfer as gi
+from geinfer.data.observations import Observations
+from geinfer.estimators.risk import bind, sample_of
 from geinfer.stats.designs.independent import Independent
 from geinfer.stats.designs.serial import block_length
+from geinfer.stats.metrics.registry import resolve_metric
 
 RNG = np.random.default_rng(11)
 GROUP = np.repeat(np.arange(12), RNG.integers(2, 30, 12))
@@ -19,6 +22,11 @@ ONES = np.ones(len(GROUP))
 
 def mean(value=VALUE, **keywords):
     return gi.estimate(value=value, metric="mean", **keywords)
+
+
+def sample_of_mean(value, **roles):
+    data = Observations(n=len(value), value=value, **roles)
+    return sample_of(bind(resolve_metric("mean"), data), data, 0)
 
 
 def autoregression(n, rho, seed=0):
@@ -165,7 +173,12 @@ def test_negative_or_all_zero_weights_are_errors(weight):
 def test_a_series_whose_weight_lies_in_a_short_spell_is_covered(weight):
     series = lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(300, 500)))
     found = [mean(values, time=np.arange(500), weight=weight) for values in series]
-    assert 0.92 <= np.mean([0 in each.interval for each in found]) <= 0.995
+    assert np.mean([0 in each.interval for each in found]) >= 0.92
+    # That interval also allows for an unseen extreme. The variance alone must not be too large.
+    samples = [sample_of_mean(values, time=np.arange(500), weight=weight) for values in series]
+    scores = [abs(each.point) / each.spread.robust_variance**0.5 for each in samples]
+    limits = [stats.t.ppf(0.975, each.spread.robust_df) for each in samples]
+    assert 0.92 <= np.mean(np.less(scores, limits)) <= 0.995
 
 
 def test_nearly_equal_weights_change_a_series_interval_little():
