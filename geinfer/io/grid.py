@@ -173,8 +173,8 @@ def _drop_units(context: Context, grid: Grid) -> None:
     if units:
         found = all(over for _, over in units) or all("---" in cell for cell, _ in units)
     else:
-        # Above a word a dash may be a class, and in a single column it is a missing value.
-        found = len(cells) > 1 and ("-", True) in cells
+        # Above a word a dash may be a class, and dashes throughout are missing values.
+        found = ("-", True) in cells and not all(cell for cell, _ in cells)
     if found:
         context.note(f"skipped {grid.locate(0)}, which holds units or a rule rather than data.")
         grid.keep(slice(1, None))

@@ -131,7 +131,7 @@ def test_a_threshold_cuts_probabilities_logits_and_scores(risks):
         ({"threshold": 0.2, "metric": "mae"}, "metrics of classes"),
         ({"prevalence": 2}, "between 0 and 1"),
         ({"prevalence": 0.1, "average_over": "strata"}, "only one"),
-        ({"follow_up": "y_prob", "horizon": 0.5}, "censoring"),
+        ({"follow_up": "y_prob", "horizon": 0.5, "metric": "mae"}, "censoring"),
         ({"horizon": 5}, "follow_up="),
     ],
 )
