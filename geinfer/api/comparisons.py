@@ -196,7 +196,9 @@ def compare(
         logged = task_scores(data for _, (data, _) in sources) if value is None else {}
         tasks = Tasks.of(bound, by, logged, directed=higher_is_better is not None)
         bound = dict(tasks.bound)
-    rows = Recipes.among(bound) or paired_rows(bound, missing, one_frame=found.one_frame)
+    rows = Recipes.among(bound) or paired_rows(
+        bound, missing, one_frame=found.one_frame, independent=independent
+    )
     # The models share their test rows, so the one with the most rows and columns is audited.
     audited = max(bound, key=lambda name: (bound[name].observations.n, found.width(name)))
     auditor = auditor_for(train, test, deal(AuditOptions, arguments))

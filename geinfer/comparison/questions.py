@@ -12,18 +12,35 @@ from geinfer.data.frames import header_key
 from geinfer.data.keys import encode, joint_key
 from geinfer.data.layouts.samples import is_constant_within, names_samples, question_codes
 from geinfer.data.roles import DESIGN_ROLES
-from geinfer.options import Missing
+from geinfer.errors import InputError
+from geinfer.estimators.dependence import find_runs
+from geinfer.options import Missing, Options
 from geinfer.stats.metrics.base import weights_of
 
 
-def paired_rows(models: Mapping[str, Bound], missing: Missing, *, one_frame: bool) -> SameRows:
+def paired_rows(
+    models: Mapping[str, Bound], missing: Missing, *, one_frame: bool, independent: bool = False
+) -> SameRows:
     """Pair the models by question if they have different samples of each, and else by row."""
     pooled = all(bound.observations.question is not None for bound in models.values())
     if pooled or not (one_frame or _have_same_ids(models)):
         questions = {n: q for n, bound in models.items() if (q := _questions(bound)) is not None}
         if len(questions) == len(models):
+            _refuse_runs(models, Options(independent=independent))
             return _by_question(models, questions, missing, pooled=pooled)
     return same_rows(models, missing, one_frame=one_frame)
+
+
+def _refuse_runs(models: Mapping[str, Bound], options: Options) -> None:
+    """Pairing by question pools the samples, and so loses how training runs differ."""
+    for name, bound in models.items():
+        if runs := find_runs(bound.observations, options):
+            raise InputError(
+                f"{name!r} has several runs in column {runs.column!r}, and the models' runs don't "
+                "match. If they are training runs, each model needs two or more: use compare with "
+                f"group=[item, {runs.column!r}] (--group twice). If they are samples of one fixed "
+                "model, give group=item and independent=True."
+            )
 
 
 def _have_same_ids(models: Mapping[str, Bound]) -> bool:

@@ -65,3 +65,13 @@ def test_seeds_count_for_nothing_if_vouched_for_or_not_crossed_with_the_items():
     assert gi.estimate(frame, independent=True, **options).interval == plain
     assert gi.estimate(frame.assign(seed=frame.item % 2), **options).interval == plain
     assert gi.estimate(frame.assign(seed=frame.index), **options).interval == plain
+
+
+def test_runs_are_not_pooled_as_samples_unless_vouched_for():
+    models = {"a": runs([0.1, 0.5, 0.3], noise=1), "b": runs([0.2])}
+    with pytest.raises(gi.InputError, match="several runs"):
+        gi.compare(models, metric="mean", group="item")
+    pooled = gi.compare(models, metric="mean", group="item", independent=True, n_resamples=0)
+    assert pooled.pairs[0].point == pytest.approx(
+        models["a"].value.mean() - models["b"].value.mean()
+    )
