@@ -13,6 +13,7 @@ from geinfer.api.routing import is_partitioned
 from geinfer.data.frames import Column, Columns, Data, reading_notes
 from geinfer.data.roles import GROUP_ROLES, is_names
 from geinfer.distributed import unsupported
+from geinfer.errors import InputError
 from geinfer.estimators.independence import Auditor, warn_caller
 from geinfer.leakage.options import AuditOptions, Embargo, Names, PerSet
 from geinfer.options import Options, checks_keywords, deal, given
@@ -100,6 +101,11 @@ def audit(
         auditor_for(train, test, deal(AuditOptions, arguments)),
     )
     several = isinstance(group, list | tuple) and is_names(group)
+    if several and len(arguments["group"]) > len(GROUP_ROLES):
+        raise InputError(
+            f"group lists more than {len(GROUP_ROLES)} columns. Leave out any that lies within "
+            "another."
+        )
     groups = dict(zip(GROUP_ROLES, arguments["group"], strict=False)) if several else {}
     roles = SetRoles(
         given={"id": id, "y_true": y_true, **given(("group", "time"), arguments), **groups},

@@ -82,6 +82,8 @@ class EqualRows:
     sensitivity: Mapping[str, float] = field(default_factory=dict)
     """The share of planted exact copies that were found, where it was measured."""
     notes: tuple[str, ...] = ()
+    n_unexplained: int = 0
+    """Matches that look like neither coincidences nor sure copies."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,6 +212,7 @@ class SetPair:
             n_matching=len(matching),
             n_excess=found.n_excess * (found.n_excess <= len(matching)),
             sensitivity=found.of_exact,
+            n_unexplained=min(found.n_unexplained, len(matching)),
         )
 
     def nearest(self) -> IntArray:

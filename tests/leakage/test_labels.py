@@ -161,3 +161,18 @@ def test_each_crossed_unit_is_sought_in_training(rng, train, fresh):
     with pytest.warns(gi.LeakageWarning):
         result = gi.estimate(scored, metric="mae", group=["item", "rater"], train=train)
     assert finding(result.independence, "groups").count == (scored["rater"] < 20).sum()
+
+
+@pytest.mark.parametrize("weight", [lambda n: n / (n + 10), lambda n: 1 / (1 + np.exp(2 - n / 10))])
+@pytest.mark.parametrize(("n_seen", "status"), [(1500, "suspect"), (1200, "none_found")])
+def test_a_smoothed_encoding_of_small_levels_is_suspect(rng, rare, weight, n_seen, status):
+    level, y = pd.Series(rng.integers(500, size=1500)), rare["y_true"][:n_seen]
+    seen = y.groupby(level[:n_seen])
+    smoothed = y.mean() + weight(seen.size()) * (seen.mean() - y.mean())
+    frame = rare.assign(encoded=level.map(smoothed).fillna(y.mean()))
+    assert finding(gi.audit(frame[:1200], frame[1200:], checks="target"), "target").status == status
+
+
+def test_more_groups_than_can_be_searched_are_refused(train, fresh):
+    with pytest.raises(gi.InputError, match="group lists more than"):
+        gi.audit(train, fresh, group=list(train.columns))

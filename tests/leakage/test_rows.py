@@ -191,3 +191,18 @@ def test_a_few_copies_in_a_small_table_of_rounded_numbers_are_a_leak(rng, n_copi
     test.iloc[:n_copies, 1:] = train.iloc[:n_copies, 1:]
     found = gi.audit(train, test)
     assert (found.status, list(found.flagged["test_row"])) == ("leak", list(range(n_copies)))
+
+
+def test_one_copy_among_many_rounded_columns_is_a_leak():
+    train, test = divided(datasets.load_wine(as_frame=True).data)
+    assert gi.audit(train, test).status == "none_found"
+    for row in range(4):
+        assert pairs(gi.audit(train, stacked(train[row : row + 1], test))) == [(0, row)]
+
+
+def test_a_match_that_nothing_explains_is_not_cleared_and_split_avoids_it():
+    rows = datasets.load_iris(as_frame=True).data.drop_duplicates()
+    train, test = divided(rows)
+    assert gi.audit(train, stacked(train[:1], test)).status == "inconclusive"
+    for seed in range(5):
+        assert pd.merge(*gi.split(stacked(rows, rows[:3]), seed=seed)).empty

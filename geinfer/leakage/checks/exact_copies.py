@@ -55,6 +55,11 @@ def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
         message += ". Chance can explain those that were examined, but there are too many to "
         message += "examine them all."
         return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
+    if counts.n_unexplained:
+        message += ". Such matches are rare here, but too few to prove a copy; only ids can."
+        remedy = "Divide the data with geinfer.split and refit, or name the ids that the rows had "
+        remedy += "at their source with id= (--id)."
+        return found(status="inconclusive", count=0, message=message, remedy=remedy)
     message += ", which chance can explain." if others else "."
     if others < _MANY_MATCHES * n_test and counts.sensitivity.get("exact", 1) >= _FEW_FOUND:
         return found(status="none_found", count=0, message=message)

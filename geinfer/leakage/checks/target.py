@@ -75,7 +75,8 @@ def _labels(label: Feature, rows: IntArray, table: RowTable) -> Labels:
         y = np.unique(y, return_inverse=True)[1].astype(np.float64)
     else:
         y = y / (label.spread or 1)
-    return Labels(rows, y, int(rows.searchsorted(table.n_references)), classes, len(table.features))
+    n_train = int(rows.searchsorted(table.n_references))
+    return Labels(rows, y, n_train, classes, len(table.features), label.values[rows])
 
 
 def _sampled(usable: BoolArray, labels: Labels, table: RowTable) -> IntArray:

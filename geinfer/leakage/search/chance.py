@@ -180,6 +180,25 @@ def fingerprinted(
     return np.asarray(np.minimum(own, np.linalg.matrix_rank(residuals, 1e-5)) >= needed)
 
 
+def identified_twice(distinct: FloatArray) -> bool:
+    """Whether each half of the columns all but tells the rows apart, so that both never agree."""
+    sample = spaced(distinct, SAMPLE)
+    levels, pairs = variety(sample), _pairs(np.array([len(sample)]))
+
+    def ties(columns: IntArray) -> float:
+        key = np.zeros(len(sample), dtype=np.uint64)
+        for j in columns.tolist():
+            key += cell_hashes(sample[:, j].view(np.uint64), j)
+        return _pairs(np.unique(key, return_counts=True)[1])
+
+    # If the coarse columns alone tell the rows apart, the rest may be derived from them.
+    if not ties(np.flatnonzero(levels <= _FEW_LEVELS)):
+        return False
+    order = np.argsort(-levels, kind="stable")
+    both = (ties(order[::2]) + 1) * (ties(order[1::2]) + 1) / pairs**2
+    return both * _pairs(np.array([len(distinct)])) < _ALARM
+
+
 def _double_ties(ordered: FloatArray) -> float:
     """The chance that two rows tie in both of the two sorted columns that have the fewest ties."""
     ties = np.sort((ordered[1:] == ordered[:-1]).sum(axis=0))[:2]

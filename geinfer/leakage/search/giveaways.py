@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from geinfer.arrays import BoolArray, FloatArray, IntArray
+from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.leakage.features import Feature
 from geinfer.leakage.labels import MOST_CLASSES, unexplained
 
@@ -23,6 +23,7 @@ MEASUREMENT, CODE, GAPS = 0.97, 0.8, 0.5
 _ON_TEST = 0.8  # The share of the bar that the test rows, being few, must reach by themselves.
 _ENCODED = 0.05  # An encoding that gives less of the label's variance than this is harmless.
 _BY_CHANCE = 1e-6
+_SAME, _FEWEST_TIES = 1e-5, 4  # Factors this close are equal, even if saved in single precision.
 
 
 class Reading(NamedTuple):
@@ -46,6 +47,8 @@ class Labels:
     classes: bool
     n_columns: int
     """How many columns are tried against them."""
+    written: FloatArray
+    """The labels in their own units."""
 
     @cached_property
     def codes(self) -> IntArray:
@@ -205,8 +208,8 @@ def encoding(feature: Feature, labels: Labels) -> Reading | None:
     terms = np.column_stack([np.ones(len(values)), values - values.mean()])
     terms = np.column_stack([terms, terms / sizes[:, None]]) if len(values) > 30 else terms
     root = np.sqrt(sizes)
-    by_class = labels.classes and 2 < len(labels.sizes) <= MOST_CLASSES
-    for target in [y, *(y == code for code in range(len(labels.sizes) if by_class else 0))]:
+    n_classes = len(labels.sizes) if labels.classes and len(labels.sizes) <= MOST_CLASSES else 0
+    for target in [y, *(y == code for code in range(n_classes if n_classes > 2 else 0))]:
         centred = target - target.mean()
         means, total = np.bincount(groups, centred) / sizes, float(centred @ centred)
         line = terms @ np.linalg.lstsq(terms * root[:, None], means * root)[0]
@@ -217,4 +220,26 @@ def encoding(feature: Feature, labels: Labels) -> Reading | None:
         ratio = sizes @ (means - line) ** 2 / of_test.sum() if free > 1 else 1.0
         if ratio < 0.25 and chdtr(free, free * ratio) < _BY_CHANCE:
             return Reading(feature.name, "the mean labels in", float(given / total), True)
+    for target in [labels.written[known], *(y == code for code in range(n_classes))]:
+        if (share := _shrunk(values * feature.spread, groups, n_test > 0, target)) > _ENCODED:
+            return Reading(feature.name, "the smoothed mean labels in", share, True)
     return None
+
+
+def _shrunk(values: FloatArray, groups: IntArray, tested: BoolArray, y: AnyArray) -> float:
+    """The share of the variance that the values give, if they are mean labels smoothed; else 0.
+
+    Small levels of a class label share their values, which hides their sizes. But any smoothing
+    draws all levels of one size towards the overall mean by exactly the same factor.
+    """
+    sizes, centred = np.bincount(groups), y - y.mean()
+    means = np.bincount(groups, centred) / sizes
+    usable = tested & (sizes > 1) & (means != 0)
+    factors = np.sort((values[usable] - y.mean()) / means[usable])
+    factors = factors[np.abs(factors - 1) > _SAME]  # An honest column may often equal the label.
+    if len(factors) < 2:
+        return 0
+    ties = np.count_nonzero((np.diff(factors) < _SAME * factors[1:]) & (factors[1:] < 1))
+    if ties < max(_FEWEST_TIES, len(factors) / 4):
+        return 0
+    return float(sizes @ means**2 / (centred @ centred))

@@ -36,6 +36,8 @@ class RowCopies:
     """Matches that are likely to be copies, on weaker evidence."""
     n_excess: int = 0
     """Matches beyond what a random split gives, whether or not they can be named."""
+    n_unexplained: int = 0
+    """Equal rows that don't look like coincidences, but can't be shown to be copies."""
     keys: tuple[str, ...] = ()
     """Columns that were taken for row numbers, ids or timestamps, and left out."""
     unlike: tuple[str, ...] = ()
@@ -94,6 +96,11 @@ class Survey:
     def train_counts(self) -> IntArray:
         """How often each distinct row occurs in training."""
         return np.bincount(self.first[: self.cells.n_train], minlength=len(self.first))
+
+    @cached_property
+    def unrepeated(self) -> bool:
+        """Whether there is a test set, and no training row equals another."""
+        return bool(len(self.sought) and self.train_counts.max() == 1 == self.unseen)
 
     @cached_property
     def scales(self) -> FloatArray:
@@ -251,10 +258,21 @@ def _surprise(seen: Survey, found: Neighbours, equal: BoolArray, size: int = 1) 
 def _fingerprinted(seen: Survey, rows: IntArray) -> BoolArray:
     if not len(rows):
         return np.zeros(0, dtype=np.bool_)
-    unrepeated = len(seen.sought) > 0 and seen.train_counts.max() == 1 == seen.unseen
-    return chance.fingerprinted(
-        seen.cells.values[rows], seen.distinct, seen.cells.numeric, unrepeated=unrepeated
+    cells = seen.cells.values[rows]
+    found = chance.fingerprinted(
+        cells, seen.distinct, seen.cells.numeric, unrepeated=seen.unrepeated
     )
+    if seen.unrepeated and not found.all() and chance.identified_twice(seen.distinct):
+        found |= ~np.isnan(cells).any(axis=1)
+    return found
+
+
+def _unexplained(
+    seen: Survey, rows: IntArray, found: Neighbours, equal: BoolArray, *, rare: bool
+) -> BoolArray:
+    """Equal rows that lack the signs of a coincidence: near misses, and other repeats."""
+    apart = (_surprise(seen, found, equal) > _APART) & (not seen.crowded)
+    return equal & ~seen.ordinary[rows] & (apart | rare)
 
 
 def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolArray) -> BoolArray:
@@ -350,6 +368,7 @@ def _across(seen: Survey, left_out: Cells) -> RowCopies:
     if seen.unseen == 1:  # An excerpt holds more than its share of matches.
         more, weak, n_excess = _excesses(seen, found, seen.times)
         copies, doubtful = copies | more, doubtful | weak
+    lone = _unexplained(seen, seen.sought, found, found.equal, rare=seen.unrepeated) & ~copies
     place = seen.sought.searchsorted(seen.first[n:])
     pairs = Pairs(np.arange(n, len(seen.first)), _partners(seen)[place])
     is_new = seen.first[n:] == pairs.rows
@@ -357,6 +376,7 @@ def _across(seen: Survey, left_out: Cells) -> RowCopies:
         pairs.take(copies[place]),
         pairs.take((doubtful & ~copies)[place]),
         n_excess,
+        int(np.count_nonzero(lone[place])),
         unlike=tuple(dict.fromkeys(left_out.names)),
         correspond=not left_out.names
         or _correspond(left_out, pairs.take((copies | doubtful)[place])),
@@ -380,9 +400,11 @@ def _within(seen: Survey) -> RowCopies:
         which, rank = np.nonzero(np.arange(DEPTH) < n_partners[:, None])
         return joined([repeats, Pairs(rows[which], found.rows[which, rank])])
 
+    rare = len(seen.first) - len(rows) <= _FAMILY  # A split could leave no repeat in training.
+    lone = _unexplained(seen, rows, found, repeated, rare=rare)
     return RowCopies(
         linked(copied | near, near),
-        linked(sizes > 0, sizes),
+        linked((sizes > 0) | lone, sizes),
         sensitivity=_sensitivity(seen, ~copied & ~near),
         nearest=np.where(repeated[:, None], -1, found.rows)[rows.searchsorted(seen.first)],
     )
