@@ -13,8 +13,8 @@ OPENING = """
 # Clinical and credit validations
 
 `python -m validation.clinical` measures the intervals and verdicts that
-[Validating a risk model](../validating.md) describes, and writes this page. A 95% interval should
-cover the truth in at least .93 of runs, and a violated requirement should be met in at most 6%.
+[Validating a risk model](../validating.md) describes, and writes this page. Intervals are
+two-sided, at 95%. Most cells draw from [public files](README.md#public-data).
 """
 
 

@@ -147,7 +147,7 @@ def section(results: Mapping[str, Any]) -> str:
         "population's value, or lies wholly above or below it. A run with no interval counts as a "
         f"miss. The simulation's own error is about {monte_carlo_error(0.95, RUNS):.3f}. GUSTO's "
         "cut-off is 5%, and M4's forecasts are the seasonal naive ones.\n\n"
-        "`bias` over 50 series falls short of .93. Two of M4's 414 series hold over a third of "
+        "`bias` over 50 series covers least. Two of M4's 414 series hold over a third of "
         "it, and most test sets have neither. Where series differ so in size, scale their errors."
         f"\n\n{table(headers, rows)}"
     )

@@ -15,9 +15,7 @@ from validation.coverage import (
     tables,
 )
 from validation.coverage.measure import measure, measure_bootstrap, measure_peer
-
-BOOTSTRAP_RUNS = 5000
-PEER_RUNS = 1000
+from validation.coverage.scenario import BOOTSTRAP_RUNS, PEER_RUNS
 
 
 def sections():

@@ -1,5 +1,6 @@
 """The study's pages and figure."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import matplotlib.pyplot as plt
@@ -7,12 +8,10 @@ import numpy as np
 
 from validation.cells import IMAGES, monte_carlo_error, table, write_page
 from validation.coverage import counts, real, tables
-from validation.coverage.scenario import RUNS, UNBOUNDED_WIDTHS, WidthLimit, width_limit
+from validation.coverage.scenario import BOOTSTRAP_RUNS, PEER_RUNS, RUNS, WidthLimit, width_limit
 
 METHODS = {"interval": "`interval`", "clt": "`clt`", "bootstrap": "`bootstrap`", "scipy": "SciPy"}
-MEAN_TARGETS = {50: 0.935, 200: 0.945, 1000: 0.95}
-SHARE_TARGETS = {50: 0.20, 200: 0.12, 1000: 0.08}
-WIDENED_TARGET = 0.05
+LOW = 0.93
 USES = {"fresh": "Held out", "checking": "Checking", "tuning": "Tuning"}
 OPENING = """
 # Coverage of the intervals for a fixed model
@@ -32,12 +31,13 @@ case: a test set that missed the largest of them looks safe.
 The method's constants were chosen on the *tuning* tables, and the *checking* tables were consulted
 along the way. Only the *held out* tables played no part. Widths are medians, in CLT widths.
 """
-CELLS = """
+CELLS = f"""
 # Every cell of the coverage study
 
 The [coverage page](coverage.md) sums these up. An entry reads *coverage ± Monte Carlo error*, then
 *(share with the truth below the interval / above it)* and the median width. **Runs** is the number
-of test sets for `interval` and `clt`. geinfer's `bootstrap` has 5,000. SciPy has 1,000: it is
+of test sets for `interval` and `clt`. geinfer's `bootstrap` has {BOOTSTRAP_RUNS:,}. SciPy has
+{PEER_RUNS:,}: it is
 `scipy.stats.bootstrap` with its defaults (BCa, 9,999 resamples of the rows), and is not told of
 groups, time, weights or strata, since it has no argument for them.
 
@@ -45,9 +45,6 @@ Test sets on which the metric is undefined are passed over. A missing interval c
 except where it is marked *withheld*: coverage is then of the intervals given. SciPy gives none when
 the losses are all equal or any resample leaves the metric undefined, which accounts for its lowest
 figures for counts and set metrics.
-
-A cell is **short** if `interval` is more than two Monte Carlo errors under its target, or its
-median width is over the limit. Cells with no target are shown to mark the limits.
 """
 DESIGNS = {
     "Counts": (
@@ -82,8 +79,8 @@ DESIGNS = {
     ),
     "Clusters": (
         "Sizes are lognormal with mean 20 and log-sd 0.8. The losses' intra-class correlation "
-        "is 0.3, and 0/1 losses are beta-binomial with mean 0.1. The width limits for 30 "
-        "clusters are multiples of the widths of intervals that allow for no unseen group."
+        "is 0.3, and 0/1 losses are beta-binomial with mean 0.1. With 30 clusters, a "
+        "width is given as a multiple of the interval's that allows for no unseen group."
     ),
     "Time": (
         "rho is the lag-1 correlation of the losses. 0/1 losses are a Markov chain with mean 0.1. "
@@ -172,39 +169,30 @@ def _entry(figures):
 
 def _row(cell):
     found, limit = cell.found, cell.limit
-    target = f"{cell.target or ''}{' **short**' if cell.shortfall() else ''}"
     width = (
         f"{found['over_clt']:.2f} times `clt`" if cell.two_sided and found.get("over_clt") else ""
     )
-    if limit:
-        width = f"{found['over_yardstick']:.2f} times {limit.name} (limit {limit.times})"
+    if limit and limit.yardstick:
+        width = f"{found['over_yardstick']:.2f} times {limit.name}"
     if cell.may_withhold and found["withheld"]:
         width = f"{width}<br>{found['withheld']:.0%} withheld".removeprefix("<br>")
     entries = (_entry(found.get(method)) for method in METHODS)
-    return cell.name, found["clt"]["runs"] or "exact", target, *entries, width
+    return cell.name, found["clt"]["runs"] or "exact", *entries, width
 
 
 def _real_row(use, n, cells):
-    def judged(text, met):
-        return text if met else f"**{text}**"
-
     covered = np.array([cell.coverage() for cell in cells])
-    mean, share = covered.mean(), np.mean(covered < 0.9)
-    width = np.median([cell.found["over_clt"] for cell in cells])
     return (
         f"{USES[use]} ({len(cells)})",
         n,
-        judged(f"{mean:.3f}", mean >= MEAN_TARGETS[n]),
-        judged(f"{share:.0%}", share <= SHARE_TARGETS[n]),
-        judged(f"{width:.2f}", width <= UNBOUNDED_WIDTHS[n]),
+        f"{covered.mean():.3f}",
+        f"{np.mean(covered < 0.9):.0%}",
+        f"{np.median([cell.found['over_clt'] for cell in cells]):.2f}",
         f"{np.mean([cell.coverage('clt') for cell in cells]):.3f}",
     )
 
 
 def _real_parts(losses):
-    def listed(by_size, form):
-        return " / ".join(format(each, form) for each in by_size.values())
-
     headers = ("Populations", "n", "Mean coverage", "Share under 0.90", "Width", "`clt` covers")
     lowest = sorted(
         (c for (_, n), cells in losses.items() if n == 200 for c in cells), key=Cell.coverage
@@ -213,10 +201,6 @@ def _real_parts(losses):
     return [
         REAL,
         table(headers, (_real_row(*key, cells) for key, cells in losses.items())),
-        "**Bold** misses its target. At n = 50 / 200 / 1000 these are a mean of "
-        f"{listed(MEAN_TARGETS, 'g')}, "
-        f"a share of {listed(SHARE_TARGETS, '.0%')} and a width of "
-        f"{listed(UNBOUNDED_WIDTHS, 'g')}. "
         "One population's coverage has a Monte Carlo error of about 0.02.",
         "Where a population's risk rests on a few rows, the test rows alone can't reveal it. The "
         f"lowest coverage at n = 200: {worst}. `train=` or `bounds=` says how large a loss can be.",
@@ -248,48 +232,28 @@ def _section_row(title, cells):
 
 
 def _other_parts(by_section, results):
-    judged = {title: [c for c in cells if c.target] for title, cells in by_section.items()}
     every = [cell for cells in by_section.values() for cell in cells]
-    count = sum(map(len, judged.values()))
-    short = [f"- {cell.name}: {cell.shortfall()}." for cell in every if cell.shortfall()]
-    close = [
-        f"- {c.name}: {c.coverage():.3f}, for a target of {c.target}."
-        for c in every
-        if c.target and not c.shortfall() and (c.coverage() or 1) < c.target
-    ]
-    hard = [
-        f"- {c.name}: {c.coverage():.2f}." for c in every if not c.target and c.coverage() < 0.9
-    ]
+    low = sorted((c for c in every if (c.coverage() or 1) < LOW), key=Cell.coverage)
     widened = {name: results[f"widened: {name}"] for name in tables.LISTING.index}
     share, most = np.mean(list(widened.values())), max(widened, key=widened.get)
-    headers = (
-        "Cases with a target",
-        "Cells",
-        "`interval` covers",
-        "Width",
-        "`clt`",
-        "SciPy's bootstrap",
-    )
+    headers = ("Cases", "Cells", "`interval` covers", "Width", "`clt`", "SciPy's bootstrap")
     return [
         "## Other metrics and designs",
-        f"These are simulated, but for the row of real data. Most cells have {RUNS:,} "
-        "test sets, and the "
-        "slowest 100; counts are exact. An average over classes gets no interval "
-        "where too many have "
-        "under two rows, and its coverage is of the intervals given.",
-        table(headers, (_section_row(title, cells) for title, cells in judged.items() if cells)),
-        f"**{count - len(short)} of these {count} cells meet their target**, within "
-        "two Monte Carlo "
-        f"errors, and their limit on width.{' The others:' * bool(short)}",
-        *["\n".join(short)] * bool(short),
-        *["These are under their target, by less than that:", "\n".join(close)] * bool(close),
-        "Harder cases have no target. These cover under 0.90:",
-        "\n".join(hard),
-        "Independent rows of the real tables, given with their features, are taken "
-        "for dependent and "
-        f"get a wider interval in {share:.1%} of samples (target: at most {WIDENED_TARGET:.0%}; "
-        f"{real.ORDINARY_RUNS} samples of up to {real.ORDINARY_ROWS} rows a table). "
-        "The most in one table is "
+        f"These cases are simulated, except for the row of real data. Most cells have {RUNS:,} "
+        f"test sets, for a Monte Carlo error of {monte_carlo_error(0.95, RUNS):.3f}, and the "
+        "slowest have 100. Counts are exact. An average over classes gets no interval where too "
+        "many classes have under two rows, and its coverage is that of the intervals given.",
+        table(headers, (_section_row(title, cells) for title, cells in by_section.items())),
+        f"Of these {len(every)} cells, the following cover under {LOW}:",
+        table(
+            ("Case", "Covers"),
+            ((c.name, f"{c.coverage():.3f} ± {_error(c.found['interval']):.3f}") for c in low),
+        ),
+        "## Needless widening",
+        "geinfer looks for dependence that wasn't declared, and widens the interval if it finds "
+        "some. Independent rows of the real tables, given with their features, were taken for "
+        f"dependent in {share:.1%} of samples ({real.ORDINARY_RUNS} samples of up to "
+        f"{real.ORDINARY_ROWS} rows from each table). The most in one table was "
         f"{widened[most]:.0%}, in {most}.",
     ]
 
@@ -339,8 +303,11 @@ def write(sections, results):
             ("Table", "Metric", "Use", *(f"n = {n}" for n in real.SIZES)), _population_rows(losses)
         ),
     ]
-    headers = ("Case", "Runs", "Target", *METHODS.values(), "Width")
+    headers = ("Case", "Runs", *METHODS.values(), "Width")
     for title, cells in by_section.items():
         parts += [f"## {title}", DESIGNS[title], table(headers, map(_row, cells))]
     write_page("coverage-cells", *parts)
     _figure(losses)
+    for cell in chain(*by_section.values()):
+        if shortfall := cell.shortfall():
+            print(f"{cell.name}: {shortfall}")

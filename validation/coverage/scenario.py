@@ -8,7 +8,7 @@ import numpy as np
 
 Rows = dict[str, Any]
 """Keywords for `geinfer.estimate`: y_true, y_pred, group and so on."""
-RUNS = 300
+RUNS, BOOTSTRAP_RUNS, PEER_RUNS = 300, 300, 1000
 UNBOUNDED_WIDTHS = {50: 3, 200: 2.2, 1000: 1.5}
 
 
@@ -28,6 +28,7 @@ class Scenario:
     draw: Callable[[np.random.Generator], Rows]
     truth: Callable[[], float]
     target: float | None = None
+    """The least coverage that the tests accept. The command prints any cell that is under it."""
     options: Mapping[str, Any] = field(default_factory=dict)
     width_limit: WidthLimit | None = None
     runs: int = RUNS

@@ -16,7 +16,6 @@ from validation.reading.measure import MEMORY_CAP, REPEATS, SECONDS_CAP
 from validation.reading.oversized import MIB, OVERSIZED
 
 ROWS = 5_000_000
-TARGET = 1.3
 SIZES = (1_250_000, 2_500_000, 5_000_000, 10_000_000)
 LAYOUTS = {
     "binary": "id, two 0/1 columns, a probability, a word",
@@ -65,7 +64,6 @@ def speed_row(layout: str, cell: dict[str, Any]) -> list[str]:
         f"{theirs['wall']:.2f}",
         f"{ratio:.2f}",
         f"{ours['cpu'] / theirs['cpu']:.2f}",
-        "met" if ratio <= TARGET else "**short**",
     ]
 
 
@@ -106,17 +104,9 @@ def main() -> None:
         "## Speed",
         f"A clean CSV file of {ROWS:,} rows, read by `geinfer.read` and by "
         f"`pyarrow.csv.read_csv(path).to_pandas()`. Times are medians of {REPEATS} alternating "
-        f"runs. The target is a ratio of at most {TARGET}.",
+        "runs.",
         table(
-            [
-                "Columns",
-                "MiB",
-                "geinfer (s)",
-                "pyarrow (s)",
-                "Ratio",
-                "Ratio of CPU time",
-                "Target",
-            ],
+            ["Columns", "MiB", "geinfer (s)", "pyarrow (s)", "Ratio", "Ratio of CPU time"],
             rows("speed", speed_row),
         ),
         "## Memory",

@@ -1,1 +1,1 @@
-"""How fast geinfer bootstraps and finds overlap, beside the fastest peers."""
+"""The time and memory of geinfer's public calls, beside their peers."""

@@ -16,6 +16,7 @@ from validation.leakage.speed import N_COPIES, frames
 from validation.timing import in_own_process, medians, seconds
 
 RESAMPLES = 2000
+BOOTSTRAP_SIZES, SCIPY_ROWS = (10_000, 100_000), 100_000
 _WARM_UP_ROWS = 5000
 
 
@@ -77,7 +78,7 @@ def _overlap_calls(n):
 
 def scipy_mean():
     """One run, as it takes minutes."""
-    losses = _losses(100_000)
+    losses = _losses(SCIPY_ROWS)
     return seconds(lambda: stats.bootstrap((losses,), np.mean, n_resamples=RESAMPLES, batch=50))
 
 
@@ -109,9 +110,9 @@ def commands():
 
 
 CELLS = {
-    "mean": partial(_race, _mean_calls, 100_000, 7),
-    "auc": partial(_race, _auc_calls, 100_000, 3),
-    "classes": partial(_race, _class_calls, 1_000_000, 3),
+    **{f"mean {n}": partial(_race, _mean_calls, n, 7) for n in BOOTSTRAP_SIZES},
+    **{f"auc {n}": partial(_race, _auc_calls, n, 3) for n in BOOTSTRAP_SIZES},
+    "classes": partial(_race, _class_calls, 1_000_000, 1),
     "overlap": partial(_race, _overlap_calls, 1_000_000, 5),
     "large": lambda: [in_own_process(large_mean, n) for n in (1_000_000, 10_000_000)],
     "small": small_estimates,

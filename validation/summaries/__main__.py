@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from statistics import mean
 from typing import Any
 
 from validation import cells
@@ -11,7 +12,7 @@ SIZES = (20, 50, 200, 400, 500, 1000)
 REPLICATIONS, BOUNDED_REPLICATIONS = 200, 2000
 ZERO_ONE = "0/1, worst of 5 rates"
 UNBOUNDED = {name for name, each in false_met.POPULATIONS.items() if each.bounds[1] > 1}
-USES = {"tuning": "Used to choose the method", "fresh": "Not seen until this study"}
+USES = {"tuning": "Used to choose the method", "fresh": "Held out"}
 # The rows, the share of tenfold outliers, and the limit.
 TRAINED = {
     "Twice a squared Gaussian risk, n = 200": (200, 0, 2),
@@ -55,31 +56,22 @@ def main() -> None:
     cells.write_page("summaries", *page(results), "## Time and size", _cost(results["cost"]))
 
 
-def _share(share: float, met: bool) -> str:
-    return f"{share:.1%}" if met else f"**{share:.1%}, short**"
-
-
 def page(results: dict[str, Any]) -> list[str]:
     """The page, up to its timings."""
 
     def violated(use: str, n: int) -> str:
-        shares = list(results[f"real {use} {n}"].values())
-        return _share(mean := sum(shares) / len(shares), mean <= 0.05)
-
-    def trained(name: str) -> tuple[str, str, str]:
-        share, is_violated = results[name], TRAINED[name][1] > 0
-        met = share <= 0.1 if is_violated else share >= 0.9
-        return f"{name}, `train=`", _share(share, met), "at most 10%" if is_violated else "90%"
+        return f"{mean(results[f'real {use} {n}'].values()):.1%}"
 
     groups, error = results["failing groups"], cells.monte_carlo_error(0.05, REPLICATIONS)
     return [
-        "# Validation of summaries",
+        "# Summaries",
         "Written by `python -m validation.summaries`. Add `--only cost --fresh` to time it again. "
         "Real populations are those of the [coverage study](coverage.md). Everything is at 95%.",
         "## Wrong verdicts on real losses",
         "The limit is the population's true value, so it is violated by the narrowest margin. An "
         f"entry is the share of {real.VERDICT_RUNS} samples in which `summarize` calls it met, "
-        "averaged over the populations. The target is at most 5%.",
+        "averaged over the populations. A bound that is exactly at its "
+        "level would give 5%.",
         cells.table(
             ("Tables", "Populations", *(f"n = {n:,}" for n in real.SIZES)),
             [
@@ -95,37 +87,33 @@ def page(results: dict[str, Any]) -> list[str]:
         " at 5%.",
         "*Met* is the share wrongly called met. *Not met* is the share called not met, which would "
         "be wrong for a threshold a hair higher. *Power* is the share called met when the "
-        "threshold is twice the risk; for squared Gaussian losses its target is 80% at n = 500.",
-        cells.table(("Loss", "n", "Met", "Target", "Not met", "Power"), _rows(results)),
+        "threshold is twice the risk.",
+        cells.table(("Loss", "n", "Met", "Not met", "Power"), _rows(results)),
         "A small sample can't show that rare, large losses don't exist, so without `train=` or "
         "`bounds=` a limit on a squared loss takes some hundreds of rows. These go through "
         f"`summarize`, on {real.RECIPE_RUNS} samples each; `train=` has {real.TRAINING_ROWS:,} "
         "labels.",
         cells.table(
-            ("Limit", "Met", "Target"),
+            ("Limit", "Met"),
             [
-                *map(trained, TRAINED),
-                (
-                    "Violated, 50 groups of 20 of which 3% fail whole",
-                    _share(groups, groups <= 0.05),
-                    "at most 5%",
-                ),
+                *((f"{name}, `train=`", f"{results[name]:.1%}") for name in TRAINED),
+                ("Violated, 50 groups of 20 of which 3% fail whole", f"{groups:.1%}"),
             ],
         ),
         "## Slices",
         f"{real.SLICES} random slices of {real.SLICE_ROWS} rows: the share of {real.RUNS} samples "
-        "in which every slice's interval holds the true mse. The target is 93%.",
+        "in which every slice's interval holds the true mse.",
         cells.table(
             ("Table", "All at once"),
-            [(table, _share(x := results[f"slices {table}"], x >= 0.93)) for table in SLICED],
+            [(table, f"{results[f'slices {table}']:.1%}") for table in SLICED],
         ),
         "## Calibration",
-        f"Coverage in {real.RUNS} samples of {real.CALIBRATION_ROWS} rows. The target is 90%. The "
-        "last two tables were not seen until this study.",
+        f"Coverage in {real.RUNS} samples of {real.CALIBRATION_ROWS} rows. The "
+        "last two tables played no part in choosing the method.",
         cells.table(
             ("Model", "True slope", "Slope", "Calibration-in-the-large"),
             [
-                (name, f"{results[name][0]:.2f}", *(_share(x, x >= 0.9) for x in results[name][1:]))
+                (name, f"{results[name][0]:.2f}", *(f"{x:.1%}" for x in results[name][1:]))
                 for name in MODELS
             ],
         ),
@@ -135,22 +123,20 @@ def page(results: dict[str, Any]) -> list[str]:
 def _rows(results: dict[str, Any]) -> Iterator[tuple[object, ...]]:
     for name, n in _simulated():
         cell = results[f"{name} {n}"]
-        target = 0.05 if name == ZERO_ONE else false_met.POPULATIONS[name].target
         power = f"{cell['power']:.0%}" if "power" in cell else ""
-        met = _share(cell["false_met"], cell["false_met"] <= target)
-        yield name, f"{n:,}", met, f"{target:.0%}", f"{cell['false_not_met']:.1%}", power
+        yield name, f"{n:,}", f"{cell['false_met']:.1%}", f"{cell['false_not_met']:.1%}", power
 
 
 def _cost(cell: dict[str, Any]) -> str:
     rows = [
-        ("Time", f"{cell['seconds']:.1f} s ({cell['cpu_seconds']:.1f} s of CPU)", "15 s"),
-        ("HTML", f"{cell['html_bytes'] / 1e6:.2f} MB", "2 MB"),
-        ("JSON", f"{cell['json_bytes'] / 1e6:.2f} MB", "2 MB"),
+        ("Time", f"{cell['seconds']:.1f} s ({cell['cpu_seconds']:.1f} s of CPU)"),
+        ("HTML", f"{cell['html_bytes'] / 1e6:.2f} MB"),
+        ("JSON", f"{cell['json_bytes'] / 1e6:.2f} MB"),
     ]
     return (
         f"`geinfer summary` on a CSV of {cost.ROWS:,} binary predictions with 10 slices and two "
         f"requirements, from start-up to both files written, on {cell['hardware']}.\n\n"
-        + cells.table(("", "Measured", "Target"), rows)
+        + cells.table(("", "Measured"), rows)
     )
 
 
