@@ -48,42 +48,54 @@ def audit(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Audit:
-    """Look for leakage between the test set and the data that a model was built on.
+    """Look for leakage between a test set and the data that the model was built on.
+
+    The audit looks for shared or copied rows, shared groups, times out of order, and features that
+    give the label away. It can find a leak, but it can't prove that there is none.
 
     Args:
-        train: A frame or path, or a mapping of names to them, such as
-            ``{"train": ..., "tuning": ...}``. A folder or glob may hold images, or shards of
-            text, JSON Lines or Parquet, which are streamed.
-        test: A frame, a path, or a folder or glob of images.
-        id, y_true, group, time: A column that every set has, or arrays as ``(train, test)``.
-            Columns called ``id`` and ``y_true`` are found without being named.
-        y_pred, y_prob, y_logit, y_score: The test rows' predictions, as a column or an array.
-        checks: The names of the checks to run; all by default. Leaving out one that could find
-            a leak makes the audit inconclusive at best.
-        features: The columns to compare; by default every shared column that has no role.
-        ignore: Columns to leave out of the features.
-        text: The columns that hold prose; by default, long and varied strings, and
-            nested cells that hold them. Each is compared with all of the other set's.
-        embeddings: A column of vectors, several numeric columns, or arrays as ``(train, test)``.
-        min_cosine: Flag every embedding this close to a training row's. By default, those
-            above 0.9 that chance does not explain are flagged.
-        embargo: The gap that test times must keep after the last training time: a number, or
-            a duration such as ``"7D"``.
-        accept: The checks whose `suspect` findings you have looked into, such as
-            ``["target"]``. They stay listed, but don't set the status. A leak always does.
-        seed: Seeds the samples from which chance is estimated. Every row is searched.
-        n_jobs: Accepted as elsewhere; an audit runs on one core.
-        progress: Whether to show a progress bar; by default, for slow work in a terminal.
+        train: The training data, as a data frame or a path. If other data was used for tuning,
+            give a mapping such as ``{"train": ..., "tuning": ...}``. A folder or glob may hold
+            images, or files of text, JSON Lines or Parquet that are too large to load.
+        test: The test data, as a data frame, a path, or a folder or glob of images.
+        id: What identifies a row. Like the next three, it is the name of a column that every set
+            has, or a pair of arrays as ``(train, test)``. A column called ``id`` is found by name.
+        y_true: The label. A column called ``y_true`` is found by name.
+        group: A unit, such as a patient, that must not have rows in both sets.
+        time: When each row was observed. Every test row must be later than the training rows.
+        y_pred, y_prob, y_logit, y_score: The test rows' predictions, as in `geinfer.estimate`.
+            Predictions that are almost perfect are suspect.
+        checks: The names of the checks to run; by default, all. If you leave out one that could
+            find a leak, the audit is inconclusive at best.
+        features: The columns on which rows are compared. By default they are all the columns
+            that both sets have, except those given above.
+        ignore: Columns to leave out of that comparison.
+        text: The columns that hold prose. By default they are those with long and varied strings,
+            also inside lists or chat messages. Each is compared with all of the other set's.
+        embeddings: Vectors that represent the rows, for finding paraphrases. Give a column of
+            vectors, several numeric columns, or a pair of arrays as ``(train, test)``.
+        min_cosine: A test row is flagged if its embedding has at least this cosine similarity to
+            a training row's. By default, one above 0.9 is flagged if chance doesn't explain it.
+        embargo: The gap that must lie between the last training time and the first test time. It
+            is a number, or a duration such as ``"7D"``.
+        accept: The checks whose ``"suspect"`` findings you have found to be harmless, such as
+            ``["target"]``. They stay listed, but don't set the status. A leak can't be accepted.
+        seed: The seed of the samples that show how often rows match by chance. Every row is
+            searched, whatever the seed.
+        n_jobs: Has no effect, since an audit runs on one core.
+        progress: Whether to show progress. By default it is shown for slow work in a terminal.
 
     Returns:
-        An `Audit`. Its `status` is the gravest among its `findings`, and `flagged` lists the
-        test rows with their partners. A leak is a result here, so nothing is warned or raised.
-        The audit is true only if its status is ``"none_found"``.
+        The audit. Its `status` is the most serious among its `findings`, and `flagged` lists the
+        test rows with the training rows that they match. A leak raises no error and no warning
+        here, so use ``assert gi.audit(train, test)`` to stop on one.
 
     Raises:
-        InputError: If the sets have nothing to compare, or a named column is absent.
+        InputError: The sets have nothing to compare, or a named column is absent.
 
     Examples:
+        Rows 77 to 79 are in both sets:
+
         >>> import numpy as np, pandas as pd, geinfer as gi
         >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)))
         >>> found = gi.audit(rows[:80], rows[77:])
@@ -136,32 +148,37 @@ def split(
     text: Names | None = None,
     seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Divide a data set into training and test rows, keeping true copies on one side.
+    """Divide a data set into training and test rows, so that copies of a row stay on one side.
 
-    Rows that match only by chance, as in discrete data, are divided like any others. Call it
-    again on the training part for a tuning set.
+    Rows that match only by chance, as they do in discrete data, are divided like any others. For
+    a tuning set, call it again on the training part.
 
     Args:
-        data: A frame, a path, or a folder or glob of images.
-        test_size: The test set's share of the rows, or their number. Groups, copies and equal
-            times stay whole, so the size is as near as they allow.
-        group: Rows of one group stay together.
-        strata: Each stratum, such as a class, is divided in proportion.
-        time: The latest rows are the test set. A later row whose group or copy is in the
-            training period is left out, with a warning.
-        embargo: Leave out the training rows within this gap of the first test time.
-        id: In a random split, rows with one id stay together. Found if it is called ``id``.
-        y_true: The label, which is no part of what makes a copy.
-        features, ignore, text: The columns that make a copy, as in `audit`.
+        data: A data frame, a path, or a folder or glob of images.
+        test_size: The test set's share of the rows, or its number of rows. Groups, copies and
+            equal times are never divided, so the size is as near to this as they allow.
+        group: A unit, such as a patient, whose rows must stay on one side. Like `strata`, `time`,
+            `id` and `y_true`, it is a column's name or an array.
+        strata: Parts of the data, such as the classes, that are each divided in proportion.
+        time: When each row was observed. The latest rows are then the test set. A later row is
+            left out, with a warning, if its group or a copy of it is in the training period.
+        embargo: Training rows within this gap of the first test time are left out. It is a
+            number, or a duration such as ``"7D"``.
+        id: What identifies a row. In a random split, rows with the same id stay together. A
+            column called ``id`` is found by name.
+        y_true: The label. Two rows can be copies even if their labels differ.
+        features, ignore, text: The columns on which rows are compared, as in `geinfer.audit`.
         seed: The same seed gives the same split.
 
     Returns:
-        ``(train, test)`` as pandas frames, with the rows' order, index and values unchanged.
+        The training set and the test set. The rows keep their order, index and values.
 
     Raises:
-        InputError: If a group, stratum or time is missing, or one side would be empty.
+        InputError: A row lacks its group, stratum or time, or one side would be empty.
 
     Examples:
+        Both visits of one patient go to the test set:
+
         >>> import pandas as pd, geinfer as gi
         >>> visits = pd.DataFrame({"patient": list("aabbccdd"), "pulse": range(60, 68)})
         >>> train, test = gi.split(visits, 0.25, group="patient")

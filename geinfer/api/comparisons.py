@@ -108,50 +108,66 @@ def compare(
     min_cosine: float | None = None,
     embargo: Embargo | None = None,
 ) -> Comparison:
-    """Compare fixed models on the same test rows: their differences, their ranks, and the best.
+    """Compare trained models on the same test rows.
+
+    The result has each model's estimate, a paired test of each difference, the ranks that each
+    model could truly have, and an estimate for the best that allows for its having been chosen.
+    The columns and settings apply to every model.
 
     Args:
-        models: A mapping of names to predictions (frames, paths or arrays); a list of those; one
-            frame or file with a column for each model; or a folder of Inspect's or
-            lm-evaluation-harness's logs.
-        labels: The labels, unless the predictions hold them or are scores for ``metric="mean"``.
-        metric: A name, a `Metric` or a function, as in `geinfer.estimate`.
-        columns: The models' columns in a wide frame. By default, those with no other role; ids
-            and text are passed over with a note, and a doubtful column is an error.
-        model: The column of models' names in a long frame, with a row for each model and `id`.
-        by: The column of tasks, for a table of models by tasks. The estimates, pairs and ranks
-            are then of the macro average, and one model is enough.
-        adjust: How `p_adjusted` allows for many pairs: ``"holm"``, ``"bonferroni"``,
+        models: The models' predictions. Give a mapping from each model's name to a table, a path,
+            an array or a column of `labels`; a list of tables or paths; one table that holds every
+            model; or a folder of logs from Inspect or lm-evaluation-harness.
+        labels: The table of true labels. It isn't needed if the predictions hold the labels, or
+            are ready scores for ``metric="mean"``.
+        metric: What to measure, as in `geinfer.estimate`.
+        columns: In one table with a column for each model, the models' columns. By default they
+            are all that have no other use. Ids and text are passed over with a note, and a column
+            that may not be a model is an error.
+        model: In one table with a row for each model and `id`, the column of the models' names.
+        by: The column that names each row's task, for a table of models by tasks. The estimates,
+            pairs and ranks are then of the average over the tasks, and one model is enough.
+        adjust: How adjusted p-values allow for the number of pairs: ``"holm"``, ``"bonferroni"``,
             ``"fdr_bh"``, ``"fdr_by"`` or ``"none"``.
-        margin: The largest difference that doesn't matter. Each pair then says whether it is
-            `equivalent`, and whether its first model is `non_inferior`.
-        exact: Test 0/1 values by McNemar's exact test instead of Tango's.
-        train, test: What the models were trained or tuned on, and the test rows' features, to
-            look for leakage as `geinfer.estimate` does.
-        higher_is_better: The direction of scores or of your own function. Ranks and the best
-            model need one.
-        missing: For rows that some model lacks: ``"raise"``, ``"drop"`` them for every model, or
-            count them as the ``"worst"`` for that one.
-        id, y_true, y_pred, y_prob, y_logit, y_score, value, weight, group, strata, time, positive,
-            where, threshold, prevalence, proxy, follow_up, horizon: The roles, as in
-            `geinfer.estimate`. They apply to every model.
-        average, bounds, average_over, confidence_level, alternative, interval_method,
-            bootstrap_method, n_resamples, seed, n_jobs, progress, on_leak, independent: As in
+        margin: The largest difference that doesn't matter to you. Each pair then says whether its
+            models are `equivalent`, and whether the first is `non_inferior`.
+        exact: True tests 0/1 values with McNemar's exact test, in place of Tango's score test.
+        higher_is_better: Whether ready scores, or the values of your own function, are better
+            when higher. Without it they can be compared but not ranked.
+        missing: What to do with a row that some model lacks. ``"raise"`` refuses the data,
+            ``"drop"`` leaves the row out for every model, and ``"worst"`` gives that model the
+            worst value.
+        train, test, on_leak: The data to search for leakage, and what a leak does, as in
             `geinfer.estimate`.
-        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: As in
-            `geinfer.audit`.
+        id, y_true, y_pred, y_prob, y_logit, y_score, value, proxy, follow_up: The columns, as in
+            `geinfer.estimate`.
+        weight, group, strata, time, independent: How the rows were sampled, as in
+            `geinfer.estimate`.
+        positive, threshold, prevalence, horizon, where, average, bounds, average_over: How the
+            rows are scored, as in `geinfer.estimate`.
+        confidence_level, alternative, interval_method, bootstrap_method, n_resamples: Which
+            intervals are given, as in `geinfer.estimate`.
+        seed, n_jobs, progress: How the work is done, as in `geinfer.estimate`.
+        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: Settings for the
+            search for leakage, as in `geinfer.audit`.
+
+    Returns:
+        The comparison. Its ``pair(a, b)`` is the difference between two models.
 
     Raises:
         InputError: The data or an option can't be used, or the models' rows differ.
         NotEstimableError: The metric is undefined or infinite for a model.
         LeakageError: A leak was found and ``on_leak="raise"``.
 
-    >>> import geinfer as gi
-    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
-    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
-    >>> pair = result.pair("new", "old")
-    >>> pair.point, pair.significant, result.best.name
-    (-0.25, True, 'new')
+    Examples:
+        The new model's error is 25 points lower, which is more than chance explains:
+
+        >>> import geinfer as gi
+        >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+        >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+        >>> pair = result.pair("new", "old")
+        >>> pair.point, pair.significant
+        (-0.25, True)
     """
     arguments = dict(locals())
     measure = resolve_metric(metric, **given(METRIC_OPTION_NAMES, arguments))
@@ -250,36 +266,51 @@ def sample_size(
     confidence_level: float = 0.95,
     alternative: Alternative | None = None,
 ) -> SampleSize:
-    """Plan a test set. Give one goal, and what to assume about the rows.
+    """Work out how many test rows you need.
+
+    Give one goal: `width`, `half_width`, `below`, `above`, `difference` or `n`. Then say what to
+    assume about the rows, either with numbers such as `rate` and `sd` or with a `pilot`.
 
     Args:
-        width, half_width: Goal: a two-sided interval this wide in all, or on each side.
-        below, above: Goal: a one-sided bound that clears this value.
-        difference: Goal: to detect this difference between two models on the same rows.
-        n: Goal: the smallest difference that this many rows can detect, as `.difference`.
-        rate: The expected error rate, accuracy or other share.
-        errors: With `below` or `above`, the wrong rows to allow, in place of `power`.
-        mean, sd: The expected mean and standard deviation of one row's loss. For a difference,
-            `sd` is that of one row's difference between the models.
-        disagreement: For a difference of rates, the share of rows that just one model gets right.
-        pilot: An earlier result to take all of those from: an estimate or, for a difference, a
-            comparison's pair. Its groups, time order and weights carry over.
-        group_size, icc: The rows in a group, and the correlation of their losses.
-        design_effect: In place of `icc`, the rows that are worth one independent row.
-        power: The chance of clearing the value or detecting the difference; by default 0.8.
-        confidence_level: That of the interval or bound that will be reported.
-        alternative: ``"less"`` or ``"greater"`` plans a one-sided test of a difference, and
-            ``"two-sided"`` plans for one end of a two-sided interval to clear a threshold.
+        width: Plan for a two-sided interval that is this wide from end to end.
+        half_width: Plan for one that reaches this far on each side.
+        below: Plan to show that the metric is below this value, by a one-sided bound.
+        above: Plan to show that it is above this value.
+        difference: Plan to detect this difference between two models on the same rows.
+        n: Find the smallest difference that this many rows can detect. The answer is the plan's
+            `difference`.
+        rate: The error rate, accuracy or other share that you expect.
+        errors: With `below` or `above`, how many wrong rows the plan must tolerate. It takes the
+            place of `power`.
+        mean: The mean loss that you expect.
+        sd: The standard deviation of one row's loss. For a difference, it is that of one row's
+            difference between the two models.
+        disagreement: For a difference of rates, the share of rows that just one of the two models
+            gets right.
+        pilot: An earlier result from which to take these assumptions. It is an estimate or, for a
+            difference, a comparison's pair. Its groups, time order and weights carry over.
+        group_size: The number of rows in a group, if rows come in groups.
+        icc: The correlation between the losses of two rows in one group.
+        design_effect: In place of `icc`, how many rows are worth one independent row.
+        power: The chance of showing the limit or detecting the difference; by default, 0.8.
+        confidence_level: The level of the interval or bound that you will report.
+        alternative: ``"less"`` or ``"greater"`` plans a one-sided test of a difference. With
+            `below` or `above`, ``"two-sided"`` plans for the end of a two-sided interval to clear
+            the limit.
+
+    Returns:
+        The plan. Its `n` is the number of rows.
 
     Raises:
         InputError: There is not exactly one goal, an assumption is missing, or no number of rows
             can reach the goal.
 
-    The rows that show an error rate below 1%, if none of them is wrong:
+    Examples:
+        To show an error rate below 1% takes 299 rows, if none of them is wrong:
 
-    >>> import geinfer as gi
-    >>> gi.sample_size(below=0.01).n
-    299
+        >>> import geinfer as gi
+        >>> gi.sample_size(below=0.01).n
+        299
     """
     goals = {"width": width, "half_width": half_width, "below": below, "above": above}
     goal, target = _the_goal(goals | {"difference": difference, "n": n})

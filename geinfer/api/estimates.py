@@ -83,58 +83,92 @@ def estimate(
     min_cosine: float | None = None,
     embargo: Embargo | None = None,
 ) -> GEEstimate:
-    """Estimate a fixed model's risk from its test predictions, with intervals and an audit.
+    """Estimate how well a trained model does on new data, from its predictions on a test set.
+
+    Pass one table that holds both predictions and labels, a table for each, or only arrays. A
+    table is a data frame or the path of a file. Each argument from `id` to `time` takes a column's
+    name or an array. Columns called ``id``, ``y_true``, ``y_pred``, ``y_prob``, ``y_logit``,
+    ``y_score``, ``value`` and ``sample_weight`` are found without being named. Once you name one
+    kind of prediction, the other kinds are used only if you name them too.
 
     Args:
-        predictions, labels: Frames or paths, joined by `id`. One frame may hold both, and the
-            roles may be arrays instead. Dask frames and very large Parquet stay in partitions.
-        metric: A name such as ``"error"`` or ``"huber(delta=2)"``, a `Metric`, or a function of
-            ``(y_true, y_pred)``.
-        train: The data used for training, or a mapping of names to every set used for training
-            or tuning. Without it, independence is not checked.
-        test: The test rows' features, if `predictions` and `labels` lack them.
-        id, y_true, y_pred, y_prob, y_score, value: Column names or arrays. By default, the
-            columns with these names. Naming one prediction sets aside those not named. `id` may
-            list the columns of a key, as in ``["task", "sample"]``.
-        y_logit: In place of `y_prob`: the positive class's log-odds, or a logit for each class.
-        group, time, strata, weight: How the rows depend on each other and were sampled. Only
-            a column called ``sample_weight`` is found by name. `group` may list crossed units,
-            as in ``["item", "seed"]``; of nested ones, the outer one counts.
-        independent: True vouches that the rows are independent, so that no interval is widened
-            for dependence that the data shows.
-        positive: The positive class.
-        threshold: Predict the positive class where its probability or score is at least this.
-            A column called ``y_pred`` is then not used.
-        prevalence: The population's share of positives, to which a case-control set is weighted.
-        proxy: A cheap stand-in, on every row, for a `value` or `y_true` that only some rows have.
-        follow_up, horizon: The time to the event or to censoring, with `y_true` saying which;
-            and the time by which the risk is judged.
-        where: Keep only the rows whose columns have these values.
-        average: ``"binary"``, ``"macro"`` or ``"weighted"``, for metrics of one class.
-        average_over: What counts equally: ``"rows"``, ``"groups"`` or ``"strata"``.
-        bounds, higher_is_better: The range and direction of `value` or of your own function.
-        confidence_level: The share of test sets on which an interval should hold the truth.
-        alternative: ``"two-sided"``, ``"less"`` for an upper bound, or ``"greater"``.
-        interval_method: ``"auto"``; ``"cautious"``, the wider bound that a requirement must pass;
-            or, for a guarantee at any size, ``"hoeffding"``, ``"empirical_bernstein"``,
-            ``"betting"`` or ``"confidence_sequence"``.
+        predictions: The table of predictions, which may hold the labels too. A Dask frame or a
+            very large Parquet file is processed in parts, without being loaded whole.
+        labels: The table of true labels, if they are separate. Its rows are matched to the
+            predictions by `id`, or else by position.
+        metric: What to measure. Give a name such as ``"error"`` or ``"huber(delta=2)"``, a
+            `geinfer.Metric`, or your own function of ``(y_true, y_pred)``.
+        train: The training data, which is searched for leakage into the test set. If other data
+            was used for tuning, give a mapping such as ``{"train": ..., "tuning": ...}``.
+        test: The test rows' features for that search, if the other two tables lack them.
+        id: What identifies a row. A list such as ``["task", "sample"]`` makes one key.
+        y_true: The true class or number.
+        y_pred: The predicted class or number.
+        y_prob: The predicted probability of the positive class, or a column for each class.
+        y_logit: The same as log-odds or logits, in place of `y_prob`.
+        y_score: A score that only ranks the rows, and is higher for the positive class.
+        value: A loss or score that you computed for each row, for ``metric="mean"``.
+        proxy: A cheap stand-in, such as an automatic judge's grade, for a `value` or `y_true` that
+            only a random sample of the rows have. Every row needs one. Its bias is corrected.
+        follow_up: For a censored outcome, the time until the event or until observation ended.
+            `y_true` then says whether the event was seen.
+        weight: The sampling weight, which is the inverse of a row's chance of being sampled.
+        group: The unit within which rows depend on each other, such as a patient. List two or
+            three for crossed units, as in ``["item", "seed"]``. Of nested units, the outer counts.
+        strata: Fixed parts of the population that were sampled separately.
+        time: When each row was observed, if neighbouring rows may depend on each other.
+        positive: The positive class. It is inferred for 0/1, -1/1, true/false and yes/no.
+        threshold: The positive class is predicted where its probability or score is at least
+            this. A column called ``y_pred`` is then not used.
+        prevalence: The share of positives in the population. Give it if cases and controls were
+            sampled separately, and the rows are weighted to match it.
+        horizon: For a censored outcome, the time by which the event is predicted to happen.
+        where: Keeps only the rows with these values, as in ``{"split": "test"}``.
+        average: How a metric of one class, such as recall, treats several classes. ``"binary"``
+            scores the positive class, ``"macro"`` averages the classes equally, and ``"weighted"``
+            averages them by their size.
+        bounds: The lowest and highest value that `value` or your own function can take. Knowing
+            them makes the interval safer in small samples.
+        higher_is_better: Whether `value` or your own function is a score (True) or a loss (False).
+        average_over: What counts equally in the result: ``"rows"``, ``"groups"`` or ``"strata"``.
+        independent: True states that the rows are independent. Otherwise the interval is widened
+            if the data shows dependence that you didn't declare with `group` or `time`.
+        confidence_level: The share of test sets on which the interval should hold the true value.
+        alternative: ``"two-sided"`` gives an interval, ``"less"`` an upper bound, and
+            ``"greater"`` a lower bound.
+        interval_method: ``"auto"`` chooses the method that suits the metric and the sampling.
+            ``"cautious"`` gives the wider bound that a summary's requirement must pass. For a
+            bounded loss, ``"hoeffding"``, ``"empirical_bernstein"``, ``"betting"`` and
+            ``"confidence_sequence"`` guarantee their coverage at any sample size.
         bootstrap_method: ``"bca"``, ``"percentile"``, ``"basic"`` or ``"studentized"``.
-        n_resamples: How many bootstrap samples to draw; 0 turns the bootstrap off.
-        seed, n_jobs, progress: The result depends on the seed, and never on `n_jobs`.
-        missing: ``"raise"``, ``"drop"``, or ``"worst"`` for a bounded loss.
-        on_leak: ``"warn"`` or ``"raise"``.
-        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: As in
-            `geinfer.audit`.
+        n_resamples: How many bootstrap samples to draw. 0 turns the bootstrap off.
+        seed: The seed of everything random. The same seed gives the same result.
+        n_jobs: How many cores to use; by default, all. It never changes the result.
+        progress: Whether to show progress. By default it is shown for slow work in a terminal or
+            a notebook.
+        missing: What to do with a row that lacks a prediction or a label. ``"raise"`` refuses the
+            data and ``"drop"`` leaves the row out. ``"worst"`` gives a missing prediction the
+            worst value of a bounded metric.
+        on_leak: Whether a leak gives a warning (``"warn"``) or an error (``"raise"``).
+        checks, accept, features, ignore, text, embeddings, min_cosine, embargo: Settings for the
+            search for leakage, as in `geinfer.audit`.
+
+    Returns:
+        The estimate. Report its `point` with its `interval`, and read its `notes`.
 
     Raises:
-        InputError: The data or an option can't be used. It lists every problem.
+        InputError: The data or an option can't be used. The message lists every problem.
         NotEstimableError: The metric is undefined or infinite on this data.
         LeakageError: A leak was found and ``on_leak="raise"``.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[0, 1, 1, 0] * 25, y_pred=[0, 1, 0, 0] * 25, metric="error")
-    >>> result.point
-    0.25
+    Examples:
+        A classifier is wrong on 25 of 100 test rows:
+
+        >>> import geinfer as gi
+        >>> labels, predicted = [0, 1, 1, 0] * 25, [0, 1, 0, 0] * 25
+        >>> result = gi.estimate(y_true=labels, y_pred=predicted, metric="error")
+        >>> print(f"{result.point:.0%} {result.interval:.0%}")
+        25% [17%, 35%]
     """
     return _estimate(locals())
 
@@ -142,13 +176,21 @@ def estimate(
 @checks_keywords
 @dataclass(frozen=True, repr=False, eq=False)
 class FixedModelEstimator(Options):
-    """Estimates the risk of one trained model. It can be used again on any number of test sets.
+    """A metric and its settings, kept together to estimate on any number of test sets.
 
-    The metric and the options are those of `geinfer.estimate`.
+    Args:
+        metric: What to measure, as in `geinfer.estimate`.
+        average, bounds, higher_is_better, average_over, independent, missing, on_leak: How the
+            rows are scored, as in `geinfer.estimate`.
+        confidence_level, alternative, interval_method, bootstrap_method, n_resamples: Which
+            intervals are given, as in `geinfer.estimate`.
+        seed, n_jobs, progress: How the work is done, as in `geinfer.estimate`.
 
-    >>> estimator = FixedModelEstimator("mae", confidence_level=0.9)
-    >>> estimator.estimate(y_true=[1, 2, 3, 4], y_pred=[2, 2, 3, 5]).point
-    0.5
+    Examples:
+        >>> import geinfer as gi
+        >>> upper_bound = gi.FixedModelEstimator("mae", alternative="less")
+        >>> upper_bound
+        FixedModelEstimator('mae', alternative='less')
     """
 
     metric: MetricLike
@@ -202,7 +244,25 @@ class FixedModelEstimator(Options):
         min_cosine: float | None = None,
         embargo: Embargo | None = None,
     ) -> GEEstimate:
-        """Estimate the risk. Every argument is as in `geinfer.estimate`."""
+        """Estimate the metric on one test set.
+
+        Args:
+            predictions, labels, train, test, where: The data, as in `geinfer.estimate`.
+            id, y_true, y_pred, y_prob, y_logit, y_score, value, proxy, follow_up: Its columns.
+            weight, group, strata, time: How its rows were sampled.
+            positive, threshold, prevalence, horizon: How its outcome is read.
+            checks, accept, features, ignore, text, embeddings, min_cosine, embargo: Settings for
+                the search for leakage, as in `geinfer.audit`.
+
+        Returns:
+            What `geinfer.estimate` returns with this estimator's metric and settings.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> estimator = gi.FixedModelEstimator("mae", confidence_level=0.9)
+            >>> estimator.estimate(y_true=[1, 2, 3, 4], y_pred=[2, 2, 3, 5]).point
+            0.5
+        """
         return _estimate(vars(self) | locals())
 
 

@@ -30,42 +30,48 @@ def read(
     as_text: bool | Sequence[str] = False,
     verbatim: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """Read a table as it was saved or typed, without changing its values.
+    """Read a table from a file, without changing its values.
 
-    Reads CSV and its relatives (also compressed), Parquet, Feather, JSON, JSON Lines, xlsx, .npy,
-    and the logs of Inspect and lm-evaluation-harness.
+    Every geinfer function reads a path in this way. Call `read` yourself to see the table, or to
+    settle something that the file leaves in doubt.
 
-    The format, encoding, separator, header and each column's type are found from the content.
-    Classes called "NA", ids like 007 or above 2**53, and every bit of a float are kept.
+    It reads CSV and similar text (also compressed), Parquet, Feather, JSON, JSON Lines, xlsx, .npy,
+    and the logs of Inspect and lm-evaluation-harness. The format, encoding, separator, header and
+    column types are found from the content. A class called "NA" is not taken for a missing value,
+    an id such as 007 keeps its zeros, and no number loses a digit.
 
     Args:
-        path: A file, a folder of Parquet or logs, an open file, or "-" for standard input.
-        format: "csv", "parquet", "feather", "json", "jsonl", "xlsx", "npy", or "lines" for plain
-            text with a segment a line.
-        sep: The one character between fields, or "tab".
-        decimal: "." or ",": the decimal mark of numbers that fit both, such as 1,234.
-        encoding: The text's encoding, unless it has a byte-order mark.
-        sheet: A workbook's sheet, by name or position from 0; or the key of a JSON file's table.
-        header_row: The header's line or row, from 1; 0 if there is no header.
-        totals: "skip" or "keep", for rows that may be totals or may be data.
+        path: A file, a folder of Parquet files or logs, an open file, or "-" for standard input.
+        format: "csv", "parquet", "feather", "json", "jsonl", "xlsx" or "npy". With "lines", each
+            line of a plain text file is a row.
+        sep: The character between fields, or "tab".
+        decimal: The decimal mark, "." or ",", for numbers such as 1,234 that fit both.
+        encoding: The text's encoding. A byte-order mark in the file overrides it.
+        sheet: A workbook's sheet, by name or by position from 0. In a JSON file, the key that
+            holds the table.
+        header_row: The line or row that holds the column names, counted from 1. Give 0 if there
+            is no header.
+        totals: Whether to "skip" or "keep" rows that may be totals and may be data.
         date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-        timezone: The zone of times that give none, such as "Europe/Berlin".
-        as_text: Columns to keep as they are written, or True for all. Parquet, Feather and .npy
-            keep their own types.
-        verbatim: Columns for a metric of text. Every cell is kept exactly, an empty one is empty
-            text, and no row is skipped. A file without a table's extension is then read as lines.
+        timezone: The zone of times that state none, such as "Europe/Berlin".
+        as_text: Columns to keep as text, or True for all. Parquet, Feather and .npy files keep
+            their own types.
+        verbatim: Columns that a metric of text will score. Each cell is kept exactly, an empty
+            cell is empty text, and no row is skipped. A file without a table's extension is then
+            read as lines.
 
     Returns:
-        The table. ``frame.attrs["geinfer"]["notes"]`` lists what the reader decided, such as a
-        title or a row of totals that it skipped.
+        The table. ``frame.attrs["geinfer"]["notes"]`` lists what was decided for you, such as a
+        title or a row of totals that was skipped.
 
     Raises:
-        InputError: The file is absent, damaged, ragged or past a limit, or a column can be read
-            in two ways. The message gives the line, and the option that settles it.
+        InputError: The file is absent, damaged or too large, its rows differ in length, or a
+            column can be read in two ways. The message gives the line and the option to set.
 
-    >>> import io
-    >>> read(io.StringIO("id;price\\n007;1.204,5\\n")).to_dict("list")
-    {'id': ['007'], 'price': [1204.5]}
+    Examples:
+        >>> import io, geinfer as gi
+        >>> gi.read(io.StringIO("id;price\\n007;1.204,5\\n")).to_dict("list")
+        {'id': ['007'], 'price': [1204.5]}
     """
     options = given([field.name for field in fields(ReadOptions)], locals())
     if as_text is False:  # A summary saves the options that were given, to replay them.

@@ -141,43 +141,56 @@ def summarize(
     min_cosine: float | None = None,
     embargo: Embargo | None = None,
 ) -> RiskSummary:
-    """Judge a fixed model against requirements, and gather what a reviewer needs to sign it.
+    """Judge a trained model against requirements, and make a report that a reviewer can sign.
+
+    The report has the usual metrics for the task, the search for leakage, any slices, calibration
+    and a record of the inputs. Give the data as paths if you can, so that `geinfer.verify` can find
+    it again.
 
     Args:
-        predictions, labels, train, test: As in `geinfer.estimate`. Give paths rather than frames
-            so that `geinfer.verify` can find the files again.
-        require: Requirements such as ``"error < 0.04"``, ``"auc >= 0.8 for every slice"``,
-            ``"0.8 < calibration_slope < 1.2"``, ``"fpr gap < 0.05"``, ``"auc - baseline > -0.01"``
-            and ``"no leakage"``. Each is met, not met or inconclusive, by one-sided bounds.
-        by: A column, a list of columns, or an array, whose values cut the rows into slices.
-        metric: One or more metrics to put first and to report by slice. Required ones follow.
-        metrics: The metrics to report instead of the usual panel for the task.
-        allow_leak: The share of rows that may be flagged as leaked, 0 by default. Within it,
-            requirements must hold on the unflagged rows too; beyond it, the verdict is invalid.
-        thresholds: The probabilities at which to tabulate net benefit.
-        baseline: Another model's predictions for the same rows: a frame, a path, an array, or a
-            column's name. Every metric then has its paired difference from that model's.
-        method, n, split: For a table of out-of-fold predictions, as in
-            `geinfer.estimate_resampled`. The summary is then of the learner that made them.
+        predictions, labels, train, test: The data, as in `geinfer.estimate`.
+        require: One or more requirements, such as ``"error < 4%"``, ``"no leakage"``,
+            ``"auc >= 0.8 for every slice"``, ``"0.8 < calibration_slope < 1.2"``,
+            ``"fpr gap < 0.05"`` and ``"auc - baseline > -0.01"``. A limit is met only if a
+            one-sided confidence bound satisfies it, and not met if the opposite bound violates it.
+            Otherwise it is inconclusive.
+        by: A column, a list of columns or an array. The rows that share a value are a slice, and
+            each slice gets its own estimates.
+        metric: One or more metrics to put first and to report for each slice. The metrics in
+            `require` follow them.
+        metrics: The metrics to report in place of the usual ones for the task.
+        allow_leak: The share of rows that may be flagged as leaked; by default, none. With more,
+            the verdict is invalid. With fewer, the requirements must hold on the other rows too.
+        thresholds: The probabilities at which the table of net benefit has a row.
+        baseline: A second model's predictions for the same rows, as a table, a path, an array or
+            a column's name. Each metric then has its paired difference from that model's.
+        method, n, split: For a table of cross-validated predictions, as in
+            `geinfer.estimate_resampled`. The report is then about the learner that made them.
         name: The model's name, for the title.
-        intended_use, population, outcome, model_version, limitations: Your own words, for the
-            report to show.
-        spec: A TOML file holding any of these arguments. Those given here replace the spec's,
-            except `require`, which adds to them.
+        intended_use, population, outcome, model_version, limitations: Your own descriptions, which
+            the report shows.
+        spec: A TOML file that holds any of these arguments. An argument that you pass replaces the
+            file's, except that `require` adds to the file's requirements.
         read_options: Keywords of `geinfer.read`, for the inputs that are paths.
-        n_resamples: How many bootstrap samples to draw. If None, the bootstrap is run only for a
+        n_resamples: How many bootstrap samples to draw. By default the bootstrap is run only for a
             metric whose recommended interval needs it.
-        accept: Checks whose suspicion you have looked into. While the audit suspects a leak, no
-            requirement is met.
-        y_logit, threshold, prevalence, proxy, follow_up, horizon: As in `geinfer.estimate`.
-        alternative: Only ``"two-sided"``, since each requirement gets its own one-sided bound.
-        id, y_true, y_pred, y_prob, y_score, value, weight, group, strata, time, positive, where,
-        average, bounds, higher_is_better, average_over, confidence_level, interval_method,
-        bootstrap_method, seed, n_jobs, progress, missing, on_leak, checks, features, ignore, text,
-        embeddings, min_cosine, embargo, independent: As in `geinfer.estimate`.
+        alternative: Must be ``"two-sided"``, since each requirement gets its own one-sided bound.
+        accept: The checks whose ``"suspect"`` findings you have found to be harmless. No
+            requirement is met while the audit suspects a leak.
+        id, y_true, y_pred, y_prob, y_logit, y_score, value, proxy, follow_up: The columns, as in
+            `geinfer.estimate`.
+        weight, group, strata, time, independent: How the rows were sampled, as in
+            `geinfer.estimate`.
+        positive, threshold, prevalence, horizon, where, average, bounds, average_over: How the
+            rows are scored, as in `geinfer.estimate`.
+        higher_is_better, missing, on_leak, confidence_level, interval_method: As in
+            `geinfer.estimate`.
+        bootstrap_method, seed, n_jobs, progress: As in `geinfer.estimate`.
+        checks, features, ignore, text, embeddings, min_cosine, embargo: Settings for the
+            search for leakage, as in `geinfer.audit`.
 
     Returns:
-        A `RiskSummary`, which is true only where ``geinfer summary`` exits with 0.
+        The summary. Read its `verdict`, save it as HTML to sign, and save it as JSON to verify.
 
     Raises:
         InputError: The data, a requirement or an option can't be used, or the predictions are
@@ -185,10 +198,15 @@ def summarize(
         NotEstimableError: No metric is defined on this data.
         LeakageError: A leak was found and ``on_leak="raise"``.
 
-    >>> import geinfer as gi
-    >>> labels, guesses = [0, 1, 1, 0] * 50, [0, 1, 0, 0] * 50
-    >>> gi.summarize(y_true=labels, y_pred=guesses, require="error < 40%").verdict
-    'met'
+    Examples:
+        An error of 25% on 200 rows shows that the true error is below 40%, but not that it is
+        below 27%:
+
+        >>> import geinfer as gi
+        >>> test = {"y_true": [0, 1, 1, 0] * 50, "y_pred": [0, 1, 0, 0] * 50}
+        >>> summary = gi.summarize(test, require=["error < 40%", "error < 27%"])
+        >>> [requirement.status for requirement in summary.requirements]
+        ['met', 'inconclusive']
     """
     return _summarize(locals())
 
@@ -320,27 +338,32 @@ def _files(spec: Path, key: str, value: object) -> Any:
 def verify(
     summary: RiskSummary | PathLike, *, inputs: Mapping[str, Data] | None = None
 ) -> Verification:
-    """Recompute a summary from its inputs, and report every changed file or number.
+    """Compute a summary again from its inputs, and report every file or number that has changed.
+
+    This shows that the numbers follow from the data. It is not a digital signature.
+
+    A summary from an earlier release is verified if its inputs, counts and point estimates agree,
+    and today's methods give the same verdict. Bounds that have moved are listed in `changes`.
 
     Args:
-        summary: A `RiskSummary`, or the JSON file that it was saved to.
-        inputs: Inputs that have moved or were never files, by their names in the provenance, as
-            in ``{"labels": "archive/labels.csv"}``. Other files are looked for beside the
-            summary, where they were, from the folders above the summary, and in the working folder.
+        summary: A summary, or the JSON file that it was saved to.
+        inputs: Any inputs that have moved or were never files, each under the name of its
+            argument, as in ``{"labels": "archive/labels.csv"}``. Other files are looked for beside
+            the summary, in their old place, from the folders above the summary, and in the working
+            folder.
 
     Returns:
-        A `Verification`, which is true only if no input and no value has changed. For a summary
-        from an earlier release, the inputs, counts and points must agree and the verdict must
-        stand under today's methods; `changes` lists the bounds that have moved since.
+        The result, which is true only if the summary is verified.
 
     Raises:
         InputError: The file is not a summary, or `inputs` names something that it didn't use.
 
-    >>> import geinfer as gi
-    >>> losses = [0.0, 1.0, 2.0, 5.0]
-    >>> summary = gi.summarize(value=losses, metric="mean")
-    >>> bool(gi.verify(summary, inputs={"value": losses}))
-    True
+    Examples:
+        >>> import geinfer as gi
+        >>> losses = [0.0, 1.0, 2.0, 5.0]
+        >>> summary = gi.summarize(value=losses, metric="mean")
+        >>> gi.verify(summary, inputs={"value": losses}).verified
+        True
     """
     return verify_summary(summary, inputs, summarize)
 
@@ -351,25 +374,29 @@ def load(path: PathLike, kind: type[R]) -> R: ...
 def load(path: PathLike, kind: None = None) -> Any: ...
 @checks_keywords
 def load(path: PathLike, kind: type[Record] | None = None) -> Record:
-    """Load a record that was saved as JSON, after checking its schema and internal consistency.
+    """Open a result that was saved as JSON, after checking that it is whole and consistent.
 
-    A record from an earlier release opens whole. Fields added since then take their defaults.
+    A result saved by an earlier release opens too. Fields added since then take their defaults.
 
     Args:
-        path: A file written by ``record.save("name.json")``, ``to_json()`` or ``--json``.
-        kind: The record class that is expected, such as `RiskSummary`. Any other is refused, and
-            type checkers then know what is returned.
+        path: A file written by ``result.save("name.json")``, or holding the text from
+            ``to_json()`` or ``--json``.
+        kind: The class that you expect, such as `geinfer.RiskSummary`. Any other is refused, and
+            a type checker then knows what is returned.
+
+    Returns:
+        A result equal to the one that was saved.
 
     Raises:
         InputError: The file can't be read, is in a newer format, has a missing, unknown or
-            mistyped field, or contradicts itself. ``problems`` names each fault.
+            mistyped field, or contradicts itself. The message names each fault.
 
-    >>> import geinfer as gi, pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     file = pathlib.Path(folder, "estimate.json")
-    ...     gi.estimate(value=[1, 2, 3, 6], metric="mean").save(file)
-    ...     gi.load(file).point
-    3.0
+    Examples:
+        >>> import tempfile, geinfer as gi
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     gi.estimate(value=[1, 2, 3, 6], metric="mean").save(f"{folder}/mean.json")
+        ...     gi.load(f"{folder}/mean.json", gi.GEEstimate).point
+        3.0
     """
     if kind is not None and not (isinstance(kind, type) and issubclass(kind, Record)):
         raise InputError(f"kind must be a record class, such as geinfer.RiskSummary; got {kind!r}.")
