@@ -46,9 +46,30 @@ _TONES: dict[str, Tone] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """What one check found against one training or tuning set.
+    """What one of an audit's checks found, against one training or tuning set.
+
+    Attributes:
+        check: The name of the check, as ``checks=`` and ``accept=`` take it.
+        status: What the check concluded. It takes the same values as an audit's status.
+        count: How many test rows the finding is about. For a finding about columns, how many
+            columns.
+        message: What was found, in words.
+        remedy: What to do about it, if anything.
+        source: The name of the training or tuning set, or None if the check reads the test set
+            alone.
+        evidence: The figures behind the finding, by name.
+        caution: True for something that is worth knowing but is not a leak, such as a shift in a
+            column's distribution. It doesn't affect the audit's status.
+        test_rows: The flagged test rows, as positions counted from 0.
+        train_rows: For each flagged row, the position of a row in `source` that it matches.
+        test_ids, train_ids: The ids of those rows, if the data has ids.
+        test_files, train_files: The file that holds each of those rows, if its set was read from
+            several files.
+        train_records: Each matching training row's line or row in its file, counted from 1.
 
     Examples:
+        The second test row belongs to the same person as the first training row:
+
         >>> import pandas as pd, geinfer as gi
         >>> train, test = pd.DataFrame({"who": ["a", "b"]}), pd.DataFrame({"who": ["c", "a"]})
         >>> findings = gi.audit(train, test, group="who").findings
@@ -57,43 +78,53 @@ class Finding:
     """
 
     check: str
-    """The name of the check, as ``checks=`` and ``accept=`` take it."""
     status: Status
     count: int
-    """The test rows that the finding is about; for a finding about columns, the columns."""
     message: str
     remedy: str | None = None
     source: str | None = None
-    """The name of the training or tuning set; None where the check reads the test set alone."""
     evidence: Mapping[str, Scalar] = field(default_factory=dict)
     caution: bool = False
-    """Set on what is worth knowing but is no leak, such as a shift; it leaves the status alone."""
     test_rows: tuple[int, ...] = field(default=(), repr=False)
-    """The flagged rows, as 0-based positions."""
     train_rows: tuple[int, ...] = field(default=(), repr=False)
-    """A partner in `source` for each flagged row."""
     test_ids: tuple[Scalar, ...] = field(default=(), repr=False)
     train_ids: tuple[Scalar, ...] = field(default=(), repr=False)
     test_files: tuple[str, ...] = field(default=(), repr=False)
     train_files: tuple[str, ...] = field(default=(), repr=False)
-    """The file that holds each partner, where `source` was read from several."""
     train_records: tuple[int, ...] = field(default=(), repr=False)
-    """Each partner's 0-based position in its file."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Audit(Record):
-    """The findings of every check, and the rows they flagged.
+    """The result of a search for leakage: what each check found, and the rows that it flagged.
 
-    `status` is the gravest status among the findings that were not accepted. No status means that
-    independence is proved. An audit is true only if it looked for copies and found no leakage,
-    which is when `geinfer audit` exits with 0.
+    An audit is true only if it looked for copies and found no leakage, so ``assert audit`` is a
+    test. That is also when ``geinfer audit`` exits with 0. No audit proves that there is no leak.
+
+    Attributes:
+        status: The most serious status among the findings that you didn't accept. ``"leak"`` means
+            that the sets share rows, groups or times. ``"suspect"`` means that the data looks like
+            a leak but can't prove one. ``"inconclusive"`` means that the audit can't tell. The
+            other two are ``"none_found"`` and ``"not_checked"``.
+        findings: What each check found.
+        accepted: The checks that you named in ``accept=``.
+        sensitivity: For each kind of copy, such as ``"exact"`` or ``"jittered"``, the share that
+            the audit would find in this data. It is measured by planting copies of training rows
+            as 5% of the test rows, and fewer copies are harder to find. With several training sets
+            it is the lowest share. It is empty if nothing was planted.
+        n_test: The number of test rows.
+        n_train: The number of rows in each training or tuning set, by its name.
+        paired: False if the flagged rows are those of a ``test=`` table whose rows could not be
+            matched to the predictions.
+        notes: What was decided for you, such as columns that were not compared.
 
     Examples:
         >>> import numpy as np, pandas as pd, geinfer as gi
         >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)))
-        >>> bool(gi.audit(rows[:80], rows[80:])), bool(gi.audit(rows[:80], rows[70:]))
-        (True, False)
+        >>> gi.audit(rows[:80], rows[80:]).status
+        'none_found'
+        >>> gi.audit(rows[:80], rows[70:]).status
+        'leak'
     """
 
     kind: ClassVar[str] = "audit"
@@ -102,30 +133,23 @@ class Audit(Record):
     findings: tuple[Finding, ...]
     n_test: int | None = None
     n_train: Mapping[str, int] = field(default_factory=dict)
-    """The rows of each training or tuning set, by name."""
     notes: tuple[str, ...] = ()
     accepted: tuple[str, ...] = ()
-    """The checks whose suspect findings the user has looked into, and named in ``accept=``."""
     paired: bool = True
-    """False if the flagged rows are those of a ``test=`` that doesn't pair with the predictions."""
     sensitivity: Mapping[str, float] = field(default_factory=dict)
-    """For each kind of copy, such as ``"exact"`` or ``"jittered"``, the share that would be found.
-
-    It is measured by planting copies of training rows as 5% of the test rows; fewer are harder to
-    find. With several training sets it is the lowest share. Empty where nothing was planted.
-    """
 
     def __bool__(self) -> bool:
         return self.status == "none_found" and copies_were_checked(self)
 
     @property
     def flagged(self) -> "pd.DataFrame":
-        """A fresh frame of the flagged rows: ``test_row``, ``source``, ``train_row``, ``check``.
+        """A data frame of the flagged test rows, each with a training row that it matches.
 
-        Rows are 0-based positions in the frames as passed. ``test_id`` and ``train_id`` follow
-        where the data has ids, and ``test_file``, ``train_file`` and ``train_record`` where it was
-        read from several files. A test row appears once for each source, under the gravest check
-        that flagged it; each finding has all its own in `test_rows`.
+        Its columns are ``test_row``, ``source``, ``train_row`` and ``check``. Rows are positions,
+        counted from 0, in the tables as you passed them. If the data has ids, ``test_id`` and
+        ``train_id`` follow. If it was read from several files, so do ``test_file``, ``train_file``
+        and ``train_record``. A test row appears once for each training set, under the most serious
+        check that flagged it.
         """
         import pandas as pd
 
@@ -146,7 +170,14 @@ class Audit(Record):
         return frame.sort_values("test_row", kind="stable", ignore_index=True)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each finding. The flagged rows are in `flagged`."""
+        """A data frame with a row for each finding. The flagged rows are in `flagged`.
+
+        Examples:
+            >>> import numpy as np, pandas as pd, geinfer as gi
+            >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)))
+            >>> list(gi.audit(rows[:80], rows[70:]).to_frame())
+            ['check', 'source', 'status', 'count', 'message', 'remedy']
+        """
         import pandas as pd
 
         names = ("check", "source", "status", "count", "message", "remedy")

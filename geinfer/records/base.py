@@ -95,7 +95,14 @@ class Record(Frozen, ABC):
 
     @abstractmethod
     def to_frame(self) -> "pd.DataFrame":
-        """The record as a tidy frame."""
+        """The numbers as a pandas data frame, with every digit. Each record has its own columns.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> result.to_frame()["point"].tolist()
+            [3.0]
+        """
 
     @abstractmethod
     def _document(self) -> Document:
@@ -118,31 +125,69 @@ class Record(Frozen, ABC):
         return self
 
     def to_json(self) -> str:
-        """Strict JSON that `geinfer.load` reads back."""
+        """The whole record as JSON text, which `geinfer.load` can read back from a file.
+
+        Examples:
+            >>> import json, geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> json.loads(result.to_json())["point"]
+            3.0
+        """
         content = adapter(type(self)).dump_python(self._stored(), mode="json")
         header = {"format_version": FORMAT_VERSION, "kind": self.kind}
         return json.dumps(header | content, allow_nan=False, indent=2)
 
     def to_markdown(self) -> str:
-        """GitHub-flavoured Markdown, without the figures."""
+        """The record as GitHub-flavoured Markdown, without its figures.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> "| recommended |" in result.to_markdown()
+            True
+        """
         return markdown(self._document())
 
     def to_latex(self) -> str:
-        """LaTeX to ``\\input`` into a document that loads booktabs, without the figures."""
+        """The record as LaTeX to include in a document that loads booktabs, without its figures.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> "tabular" in result.to_latex()
+            True
+        """
         return latex(self._document())
 
     def to_html(self) -> str:
-        """One self-contained page, with the figures inline and no scripts."""
+        """The record as one web page, which holds its figures and has no scripts.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> result.to_html().splitlines()[0].lower()
+            '<!doctype html>'
+        """
         return html_page(self._document())
 
     def save(self, path: PathLike) -> None:
-        """Write the record as .json, .html, .md, .tex, .csv or .txt, by the extension of `path`.
+        """Write the record to a file. If the write fails, any earlier file is left whole.
 
-        Only JSON can be loaded again. A write that fails leaves any earlier file whole.
+        Args:
+            path: The file. Its extension chooses the form: .json, .html, .md, .tex, .csv or .txt.
+                Only JSON can be loaded again.
 
         Raises:
-            InputError: The extension is unknown, the folder is missing, or `path` is read-only
+            InputError: The extension is unknown, the folder is missing, or the file is read-only
                 or holds data that geinfer has read.
+
+        Examples:
+            >>> import tempfile, geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     result.save(f"{folder}/mean.json")
+            ...     gi.load(f"{folder}/mean.json") == result
+            True
         """
         forms: dict[str, Callable[[], str]] = {
             ".json": self.to_json,

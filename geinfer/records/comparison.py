@@ -66,17 +66,36 @@ _ADJUSTMENTS = {
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Pair(Record):
-    """Model `a`'s metric minus model `b`'s, on the same rows.
+    """The difference between two models on the same rows: model `a`'s metric minus model `b`'s.
 
-    `interval` leaves out zero exactly when `p_value` is below one minus the confidence level.
-    Both are for this pair alone; `p_adjusted` allows for every pair that was compared.
+    `interval` and `p_value` are for this pair alone, and they always agree about a difference of
+    zero. `p_adjusted` and `significant` allow for all the pairs that were compared.
 
-    >>> import geinfer as gi
-    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
-    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
-    >>> pair = result.pair("old", "new")
-    >>> pair.point, 0 in pair.interval, pair.significant
-    (0.25, False, True)
+    Attributes:
+        a, b: The models' names.
+        point: The estimated difference.
+        interval: Its confidence interval. It is None if no test is possible, and a note says why.
+        std_error: Its standard error.
+        p_value: The p-value for the hypothesis that there is no difference.
+        p_adjusted: The same, adjusted for the number of pairs.
+        leaks: True if the test rows leak, so that the pair shows nothing about new data.
+        notes: Cautions about the result.
+        disagreement: For 0/1 values, the share of rows on which the two models differ.
+        margin: The largest difference that doesn't matter, as you gave it.
+        p_below_margin: The p-value that is small if the difference is below `margin`.
+        p_above_minus_margin: The p-value that is small if the difference is above minus `margin`.
+        metric, higher_is_better, confidence_level, alternative: As in `geinfer.GEEstimate`.
+        n, n_units, effective_n, design: The rows and their dependence, as in `geinfer.GEEstimate`.
+        undeclared: Where dependence was found that you didn't declare. The test allows for it.
+        df: With groups or time, the degrees of freedom of `std_error`.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+        >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+        >>> pair = result.pair("old", "new")
+        >>> pair.point, 0 in pair.interval, pair.significant
+        (0.25, False, True)
     """
 
     kind: ClassVar[str] = "pair"
@@ -88,50 +107,40 @@ class Pair(Record):
     point: float
     std_error: float | None
     interval: Interval | None
-    """None where there is no test; `notes` says why."""
     p_value: float | None
-    """For the hypothesis of no difference."""
     p_adjusted: float | None
     confidence_level: float
     alternative: Alternative
     n: int
     n_units: int
-    """The number of groups, or of rows where there are none."""
     design: DesignName = "iid"
     undeclared: tuple[str, ...] = ()
-    """Where dependence was found that no role declares. The test allows for it."""
     effective_n: float | None = None
-    """The number of independent, equally weighted rows that would be as informative."""
     df: float | None = None
-    """The degrees of freedom of `std_error`, under groups or time."""
     disagreement: float | None = None
-    """For 0/1 values, the share of rows on which the two differ."""
     margin: float | None = None
     p_below_margin: float | None = None
-    """Small where the difference is shown to be below `margin`."""
     p_above_minus_margin: float | None = None
-    """Small where the difference is shown to be above minus `margin`."""
     notes: tuple[str, ...] = ()
     leaks: bool = False
-    """Whether the test rows leak, so that the pair shows nothing about new data."""
 
     @property
     def significant(self) -> bool:
-        """Whether a difference is shown, after allowing for every pair that was compared."""
+        """Whether a difference is shown, allowing for the number of pairs. False after a leak."""
         return self._rejects(self.p_adjusted) and not self.leaks
 
     @property
     def equivalent(self) -> bool | None:
-        """Whether the two are shown to be within `margin` of each other; None without a margin."""
+        """Whether the models are shown to be within `margin` of each other, if one was given."""
         if self.margin is None:
             return None
         return self._rejects(self.p_below_margin) and self._rejects(self.p_above_minus_margin)
 
     @property
     def non_inferior(self) -> bool | None:
-        """Whether `a` is shown to be less than `margin` worse than `b`.
+        """Whether model `a` is shown to be worse than `b` by less than `margin`, if at all.
 
-        None without a margin or a direction.
+        It is None if no margin was given, or if the metric has no direction.
         """
         if self.margin is None or self.higher_is_better is None:
             return None
@@ -155,7 +164,15 @@ class Pair(Record):
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row: the names, the difference with its interval, and the p-values."""
+        """A data frame of one row: the names, the difference, its interval and the p-values.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+            >>> result.pair("old", "new").to_frame()["point"].tolist()
+            [0.25]
+        """
         return _frame_of([self])
 
     def _document(self) -> Document:
@@ -249,7 +266,12 @@ def _frame_of(pairs: Sequence[Pair]) -> "pd.DataFrame":
 
 
 class RankRange(NamedTuple):
-    """The ranks that a model could truly have, where 1 is the best."""
+    """The ranks that a model could truly have, where 1 is the best.
+
+    Attributes:
+        low: The best rank that it could have.
+        high: The worst.
+    """
 
     low: int
     high: int
@@ -257,16 +279,28 @@ class RankRange(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Best(Record):
-    """The model that looks best, and its risk once that choice is allowed for.
+    """The model that did best on the test set, and how well it is likely to do on new data.
 
-    Choosing on the test set is tuning on it, so `naive_point` and `naive_interval` flatter the
-    winner. Report `point` and `interval`.
+    The winner of a comparison was partly lucky, so its measured result flatters it. Report `point`
+    and `interval`, which allow for that.
 
-    >>> import geinfer as gi
-    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
-    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
-    >>> result.best.name, result.best.contenders
-    ('new', ('new',))
+    Attributes:
+        name: The model's name.
+        point: Its estimate, corrected for the choice by the bootstrap. It is None if the bootstrap
+            was turned off or there are too few rows.
+        interval: A confidence interval that still holds after the choice.
+        naive_point: Its estimate as measured, without the correction.
+        naive_interval: Its interval as measured, without the correction.
+        contenders: The models that could truly be the best, since no other is shown to beat them.
+        candidates: How many different models it was chosen from.
+        metric: The metric's name.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+        >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+        >>> result.best.name, result.best.contenders
+        ('new', ('new',))
     """
 
     kind: ClassVar[str] = "best"
@@ -274,18 +308,22 @@ class Best(Record):
     name: str
     metric: str
     point: float | None
-    """Corrected by the bootstrap; None where that is turned off or there are too few rows."""
     interval: Interval | None
-    """Valid after the choice."""
     naive_point: float
     naive_interval: Interval | None
     candidates: int
-    """The distinct models that it was chosen from."""
     contenders: tuple[str, ...]
-    """The models that can't be told from the best: no other is shown to beat them."""
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row each for the corrected and the naive estimate."""
+        """A data frame with a row for the corrected estimate and one for the uncorrected.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+            >>> result.best.to_frame()["estimate"].tolist()
+            ['corrected', 'naive']
+        """
         import pandas as pd
 
         rows = [
@@ -347,16 +385,32 @@ class Standings:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Record):
-    """Models or learners measured on the same rows.
+    """Several models or learners, measured on the same rows.
 
-    Judge a difference by `pair`, not by whether two `estimates` overlap: models tend to fail on
-    the same rows, which makes their difference far more certain than either.
+    Judge a difference with `pair`, and not by whether two models' intervals overlap. Models tend
+    to fail on the same rows, so their difference is far more certain than either estimate.
 
-    >>> import geinfer as gi
-    >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
-    >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
-    >>> result.estimates["old"].point, result.ranks["old"]
-    (0.25, RankRange(low=2, high=2))
+    A comparison is false if the test rows leak. Its truth says nothing about which model is better.
+
+    Attributes:
+        estimates: Each model's own estimate, by its name. With tasks, it is the average over them.
+        pairs: The difference of every pair of models. One-sided tests are listed in both orders.
+        adjust: The method by which each pair's `p_adjusted` allows for the number of pairs.
+        metric: The metric's name.
+        higher_is_better: Its direction. If this is None, `ranks` and `best` raise an error.
+        ranking: Holds `ranks` and `best`, or is None if the metric has no direction.
+        by: The column that names the tasks, if there are any.
+        tasks: Each model's estimate on each task, as in ``tasks[task][name]``.
+        averaged: The tasks that are in the average. The others have another scale or direction.
+        independence: The search for leakage from the training data into the test rows.
+        notes: Cautions about the comparison, and what was decided for you.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+        >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+        >>> result.estimates["old"].point, result.ranks["old"]
+        (0.25, RankRange(low=2, high=2))
     """
 
     kind: ClassVar[str] = "comparison"
@@ -364,29 +418,36 @@ class Comparison(Record):
     metric: str
     higher_is_better: bool | None
     estimates: Mapping[str, GEEstimate]
-    """Each model on its own, in the order given; with `tasks`, its macro average."""
     pairs: tuple[Pair, ...]
-    """Every pair once; in both orders where the tests are one-sided."""
     ranking: Standings | None
-    """What `ranks` and `best` read; None where the metric has no direction."""
     adjust: Adjustment
-    """How each pair's `p_adjusted` allows for the number of pairs."""
     independence: Audit
-    """The search for leakage from the training data into the test rows."""
     notes: tuple[str, ...] = ()
     by: str | None = None
-    """The column that names the tasks, if there are any."""
     tasks: Mapping[str, Mapping[str, GEEstimate]] = field(default_factory=dict)
-    """For each task, each model's estimate on it."""
     averaged: tuple[str, ...] = ()
-    """The tasks in the macro average. The others have another scale or direction."""
 
     def __bool__(self) -> bool:
         """False where the test rows leak, as the command's exit code is. It tests no margin."""
         return self.independence.status != "leak"
 
     def pair(self, a: Hashable, b: Hashable) -> Pair:
-        """The metric of model `a` minus that of model `b`."""
+        """The difference between two of the models.
+
+        Args:
+            a: The name of the first model.
+            b: The name of the second.
+
+        Returns:
+            The metric of `a` minus that of `b`, with its interval and test.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+            >>> result.pair("new", "old").point
+            -0.25
+        """
         first, second = self._known(a), self._known(b)
         if first == second:
             raise InputError(f"Name two different models; got {first!r} twice.")
@@ -394,18 +455,26 @@ class Comparison(Record):
 
     @property
     def ranks(self) -> Mapping[str, RankRange]:
-        """Each model's plausible ranks, which hold for all at once. Needs a direction."""
+        """The range of ranks that each model could truly have. The ranges hold all at once."""
         return self._ranked().ranks
 
     @property
     def best(self) -> Best:
-        """The best-looking model, corrected for being chosen. Needs a direction."""
+        """The model that did best, with an estimate that allows for its having been chosen."""
         return self._ranked().best
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each model, best first, with its ranks and its difference from the first.
+        """A data frame with a row for each model, the best first.
 
-        Each task adds a column of its name, and two for its interval.
+        A row has the model's estimate, its ranks and its difference from the first model. Each task
+        adds a column of its own name, and two for its interval.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+            >>> result.to_frame()["model"].tolist()
+            ['new', 'old']
         """
         import pandas as pd
 
@@ -430,7 +499,15 @@ class Comparison(Record):
         return pd.DataFrame(rows)
 
     def pairs_frame(self) -> "pd.DataFrame":
-        """A row for each of `pairs`."""
+        """A data frame with a row for each pair of models.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+            >>> result.pairs_frame()[["a", "b", "point"]].values.tolist()
+            [['old', 'new', 0.25]]
+        """
         return _frame_of(self.pairs)
 
     def to_table(
@@ -441,16 +518,23 @@ class Comparison(Record):
         label: str | None = None,
         percent: bool = False,
     ) -> str:
-        """Only the table of models, for a paper. Those that can't be told from the best are bold.
+        """The table of models alone, for a paper. Those that could be the best are in bold.
 
-        `caption` is plain text, `label` is for LaTeX's ``\\ref``, and `percent` multiplies shares
-        by 100. The LaTeX needs the booktabs package.
+        Args:
+            form: ``"latex"``, which needs the booktabs package, or ``"markdown"``.
+            caption: The caption, as plain text.
+            label: The label by which a LaTeX document refers to the table.
+            percent: True writes shares as percentages.
 
-        >>> import geinfer as gi
-        >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
-        >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="accuracy")
-        >>> result.to_table("markdown", percent=True).splitlines()[2]
-        '| **new** | **100.0** | [96.4, 100.0] | 1 |'
+        Returns:
+            The table as text, with a note that explains it.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="accuracy")
+            >>> print(result.to_table("markdown", percent=True).splitlines()[2])
+            | **new** | **100.0** | [96.4, 100.0] | 1 |
         """
         check_choice("form", form, ("latex", "markdown"))
         board = self._leaderboard(_best_first(self), in_percent=percent, marked=True)
@@ -473,9 +557,23 @@ class Comparison(Record):
         )
 
     def plot(self, ax: "Axes | None" = None, *, against: Hashable | None = None) -> "Axes":
-        """Draw a forest plot of the estimates, best first, and return its Axes.
+        """Draw each model's estimate with its interval, the best first.
 
-        With `against`, draw each model's paired difference from that one instead.
+        Args:
+            ax: The matplotlib Axes to draw on. By default, a new figure is made.
+            against: A model's name. Each other model's difference from it is then drawn instead.
+
+        Returns:
+            The Axes.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> models = {"old": [0, 1, 0, 0] * 25, "new": [0, 1, 1, 0] * 25}
+            >>> result = gi.compare(models, y_true=[0, 1, 1, 0] * 25, metric="error")
+            >>> from matplotlib.figure import Figure
+            >>> ax = result.plot(Figure().subplots(), against="old")
+            >>> ax.get_xlabel().splitlines()[0]
+            'error minus that of old,'
         """
         if against is not None and not self.pairs:
             raise InputError("There is one model, so there are no differences to draw.")

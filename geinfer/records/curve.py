@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Extrapolation:
-    """A number that rests on the assumed shape of the curve beyond the sizes measured."""
+    """A figure that assumes a shape for the learning curve beyond the sizes that were measured.
+
+    Attributes:
+        point: The estimate.
+        interval: Its confidence interval, if there is one.
+    """
 
     point: float
     interval: Interval | None
@@ -27,15 +32,27 @@ class Extrapolation:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class LearningCurve(Record):
-    """A learner's generalization error at several training sizes, from `geinfer.learning_curve`.
+    """A learner's error on new data at several training sizes, from `geinfer.learning_curve`.
+
+    Attributes:
+        estimates: The estimate at each training size, from the smallest size up.
+        extrapolated: The error when trained on all `n` rows. It can't be measured, since no rows
+            would be left to test on, so it is read from a curve fitted to the estimates.
+        biases: For each size, the error there minus `extrapolated`. This is what it costs to train
+            on fewer rows.
+        metric: The metric's name.
+        n: The number of rows in the data set.
+        n_fits: How many times the learner was fitted.
+        independence: The search for leakage between the training and test parts.
+        notes: Cautions about the result, and what was decided for you.
 
     Examples:
         >>> import geinfer as gi
         >>> from sklearn.linear_model import Ridge
         >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> curve = gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30], repeats=3)
-        >>> curve.to_frame()["n_train"].tolist()
-        [10, 30, 40]
+        >>> curve = gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30])
+        >>> curve.sizes, curve.n
+        ((10, 30), 40)
     """
 
     kind: ClassVar[str] = "learning_curve"
@@ -44,21 +61,27 @@ class LearningCurve(Record):
     n: int
     n_fits: int
     estimates: tuple[GEEstimate, ...]
-    """One for each training size, the smallest first."""
     extrapolated: Extrapolation
-    """The error of the learner at all `n` rows, which no fit was tested at."""
     biases: tuple[Extrapolation, ...]
-    """For each size, the error there minus `extrapolated`: the price of training on fewer rows."""
     independence: Audit
     notes: tuple[str, ...] = ()
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        """The training sizes, in rows."""
+        """The number of training rows behind each of the `estimates`."""
         return tuple(each.n_train or 0 for each in self.estimates)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each size, and a last one for `n` in which `extrapolated` is true."""
+        """A data frame with a row for each size, and a last, extrapolated one for all the rows.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> from sklearn.linear_model import Ridge
+            >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+            >>> curve = gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30])
+            >>> curve.to_frame()["n_train"].tolist()
+            [10, 30, 40]
+        """
         import pandas as pd
 
         rows = [
@@ -70,7 +93,23 @@ class LearningCurve(Record):
         return frame.astype(dict.fromkeys(numbers, float))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the curve and its intervals on `ax`, or on a new figure, and return the Axes."""
+        """Draw the error against the training size, with its intervals.
+
+        Args:
+            ax: The matplotlib Axes to draw on. By default, a new figure is made.
+
+        Returns:
+            The Axes.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> from sklearn.linear_model import Ridge
+            >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
+            >>> curve = gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30])
+            >>> from matplotlib.figure import Figure
+            >>> curve.plot(Figure().subplots()).get_xlabel()
+            'training rows'
+        """
         ax, frame = axes_or_new(ax), self.to_frame()
         measured, beyond = frame.iloc[:-1], frame.iloc[-2:]
         ax.plot(measured["n_train"], measured["point"], "o-", color=INK, label="measured", zorder=3)

@@ -11,12 +11,17 @@ MOST_SHIFTS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class Confusion(Frozen):
-    """The rows of each true class, counted by their predicted class."""
+    """The rows of each true class, counted by their predicted class.
+
+    Attributes:
+        classes: The classes, in the order of the table's rows and columns.
+        counts: The number of rows, as ``counts[true][predicted]``.
+        shares: If the rows are weighted, each cell's share of the total weight.
+    """
 
     classes: tuple[str, ...]
     counts: tuple[tuple[int, ...], ...]
     shares: tuple[tuple[float, ...], ...] = ()
-    """Where rows are weighted, each cell's share of the total weight."""
 
     def _inconsistencies(self) -> Iterator[str]:
         for table in (self.counts, self.shares or self.counts):
@@ -26,13 +31,19 @@ class Confusion(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Risks(Frozen):
-    """How the predicted probabilities are spread over the `n` rows with one outcome."""
+    """How the predicted probabilities are spread over the rows of one true class.
+
+    Attributes:
+        n: The number of those rows.
+        mean: Their mean probability.
+        edges: The edges of the bins.
+        shares: The weighted share of the rows in each bin.
+    """
 
     n: int
     mean: float
     edges: tuple[float, ...]
     shares: tuple[float, ...]
-    """The weighted share of these rows in each bin."""
 
     def _inconsistencies(self) -> Iterator[str]:
         if len(self.edges) != len(self.shares) + 1:
@@ -41,15 +52,19 @@ class Risks(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class ColumnShift(Frozen):
-    """How one column differs between a training set and the test set, with rows counted equally."""
+    """How one column differs between a training set and the test set. Rows count equally.
+
+    Attributes:
+        source: The name of the training set.
+        column: The name of the column.
+        train, test: The column in each set, in brief, such as a median with its quartiles.
+        psi: The population stability index.
+        chance: The index that two random samples of these sizes exceed one time in a hundred.
+    """
 
     source: str
-    """The name of the training set."""
     column: str
     train: str
     test: str
-    """Each set in brief, such as a median with its quartiles."""
     psi: float
-    """The population stability index."""
     chance: float
-    """The index that two random samples of these sizes exceed one time in a hundred."""

@@ -21,29 +21,42 @@ QUANTILE_LEVELS = (0, 0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1)
 
 @dataclass(frozen=True, kw_only=True)
 class RowCounts:
-    """Where every row went: ``given`` is ``scored + counted_as_worst + dropped``."""
+    """What became of every row. `given` is ``scored + counted_as_worst + dropped``.
+
+    Attributes:
+        given: The rows in the table of labels, or in the only table.
+        scored: The rows that had both a label and a prediction.
+        dropped: The rows left out under ``missing="drop"``.
+        counted_as_worst: The rows given the worst value under ``missing="worst"``.
+        unmatched_predictions: The predictions left out because no label has their id.
+    """
 
     given: int
-    """The rows of the labels frame, or of the only frame."""
     scored: int
     dropped: int = 0
     counted_as_worst: int = 0
     unmatched_predictions: int = 0
-    """Predictions left out because no label has their id."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LossDistribution:
-    """The spread of the per-row losses or scores."""
+    """How the losses or scores of the single rows are spread.
+
+    Attributes:
+        mean: Their mean.
+        sd: Their standard deviation, if there are enough rows for one.
+        quantiles: Their quantiles, from the key ``"0"`` for the smallest value, through ``"0.5"``
+            for the median, to ``"1"`` for the largest.
+        worst_1_percent_share: The share of the total loss that falls on the worst 1% of the rows.
+            It is None for scores, and for losses that can be negative.
+        binary: Whether every value is 0 or 1.
+    """
 
     mean: float
     sd: float | None
     quantiles: Mapping[str, float]
-    """Keyed by level, from ``"0"`` (the smallest) through ``"0.5"`` to ``"1"`` (the largest)."""
     worst_1_percent_share: float | None
-    """The share of the total loss in the worst 1% of rows; None for scores or negative losses."""
     binary: bool
-    """Whether every value is 0 or 1."""
 
     def in_words(self) -> str:
         """A line for a printed estimate."""
@@ -57,25 +70,30 @@ class LossDistribution:
 
 @dataclass(frozen=True, kw_only=True)
 class ProxyUse:
-    """What a proxy, such as a judge's grade, did for an estimate."""
+    """What a proxy, such as an automatic judge's grade, did for an estimate.
+
+    Attributes:
+        n_labelled: The rows that have a true value as well as the proxy.
+        n_units_labelled: The rows, groups or times among which those true values lie.
+        point: The metric if the proxy is taken as true, or None if that leaves it undefined.
+        bias: That figure minus the corrected estimate.
+        labels_alone: The metric on the labelled rows alone.
+        weight: How far the proxy was relied on, from 0 to 1.
+        random: False if the labelled rows are plainly not a random sample of the rows. There is
+            then no interval.
+        labels_saved: How many more labels the same standard error would take without the proxy.
+        least_std_error: About what the standard error would be if every row were labelled.
+    """
 
     n_labelled: int
     n_units_labelled: int
-    """The rows, groups or times among which the labels lie."""
     point: float | None
-    """The metric with the proxy taken as true; None where that leaves it undefined."""
     bias: float | None
-    """That figure less the estimate."""
     labels_alone: float
-    """The metric of the labelled rows."""
     weight: float
-    """How far the proxy was relied on, from 0 to 1."""
     random: bool
-    """False if the labelled rows are plainly not a random sample. There is then no interval."""
     labels_saved: int | None = None
-    """How many more labels the same standard error would take without the proxy."""
     least_std_error: float | None = None
-    """About what the standard error would be with every row labelled."""
 
     def in_words(self, write: Callable[[float], str]) -> Iterator[tuple[str, str]]:
         """Lines for a printed estimate."""
@@ -88,79 +106,114 @@ class ProxyUse:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class GEEstimate(Record):
-    """An estimate of generalization error.
+    """An estimate of generalization error, which is how well a model does on new data.
 
-    Report `point` with `interval`. An interval that can't honestly be given is None, and `notes`
-    says why.
+    Report `point` with `interval`, and read `notes`. An interval that the data can't support is
+    None, and a note says why. A field that doesn't apply to the estimate is None or empty.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[0, 1] * 50, y_pred=[0, 1] * 50, metric="error")
-    >>> f"{result.point} {result.interval:.3f}"
-    '0.0 [0.000, 0.036]'
+    Attributes:
+        point: The estimate itself.
+        interval: The recommended confidence interval, by a method that suits the metric and the
+            way the rows were sampled.
+        std_error: The standard error of `point`.
+        clt: The textbook interval from the central limit theorem, for checking against other
+            tools. It is often too narrow on small or skewed data.
+        bootstrap: The bootstrap interval, as a second check.
+        notes: Cautions about the result, and what was decided for you.
+        metric: The metric's name.
+        estimand: The quantity that is estimated, in words.
+        independence: The search for leakage from the training data into the test rows.
+        leak_effect: After a leak, how the flagged rows differ from the others.
+        n: The number of rows.
+        n_units: The number of independent rows, groups or times that the interval rests on. With
+            crossed units, it counts the kind that has the fewest.
+        effective_n: How many independent, equally weighted rows would be as informative.
+        rows: How many rows were given, scored, dropped or counted as worst.
+        losses: How the losses of the single rows are spread.
+        columns: Which column was used for each argument, such as ``y_true``.
+        design: The dependence that you declared: ``"iid"`` for none, ``"clustered"`` for groups,
+            ``"serial"`` for time, or ``"crossed"``. `std_error`, `clt` and `bootstrap` follow it.
+        levels: With crossed units, how many there are of each kind.
+        undeclared: Where dependence was found that you didn't declare, in a column or in the order
+            of the rows. `interval` allows for it.
+        n_strata: The number of strata.
+        df: The degrees of freedom of `clt`, or None if it uses the normal distribution.
+        bounds: The lowest and highest value that the metric can take.
+        higher_is_better: The metric's direction, or None if it has none.
+        positive: The positive class, as text.
+        threshold, prevalence, horizon, average, average_over: The settings of these names in
+            `geinfer.estimate`.
+        confidence_level, alternative, seed: The settings of these names in `geinfer.estimate`.
+        n_resamples: How many bootstrap samples were drawn.
+        n_resamples_undefined: How many of them were left out because the metric was undefined, as
+            when a sample had only one class.
+        method: ``"test_set"`` for a trained model. For a learner, the resampling method.
+        n_train: For a learner, the number of training rows that the estimate is about.
+        n_fits: For a learner, how many times it was fitted.
+        proxy: What ``proxy=`` did for the estimate. With a proxy, `losses` and `effective_n`
+            describe the labelled rows.
+        secondary_notes: Those of `notes` that concern only `clt` and `bootstrap`.
+
+    Examples:
+        No error in 100 rows still leaves room for an error rate of 3.6%:
+
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[0, 1] * 50, y_pred=[0, 1] * 50, metric="error")
+        >>> print(f"{result.point} {result.interval:.3f}")
+        0.0 [0.000, 0.036]
     """
 
     kind: ClassVar[str] = "estimate"
 
     metric: str
     estimand: str
-    """The quantity estimated, in words."""
     point: float
     std_error: float | None
     interval: Interval | None
-    """The recommended interval."""
     clt: Interval | None
-    """The textbook interval, which other tools reproduce."""
     bootstrap: Interval | None
     n: int
     n_units: int
-    """The rows, groups or distinct times that the uncertainty rests on; if crossed, the fewest."""
     independence: Audit
     seed: int
     confidence_level: float
     alternative: Alternative
     bounds: tuple[LowEnd, HighEnd]
-    """The metric's range."""
     higher_is_better: bool | None
     method: str = "test_set"
-    """``"test_set"`` for a fixed model, else the resampling method."""
     design: DesignName = "iid"
-    """As declared, which `std_error`, `clt` and `bootstrap` follow."""
     levels: tuple[int, ...] = ()
-    """In a crossed design, how many groups or times each factor has."""
     undeclared: tuple[str, ...] = ()
-    """Where dependence was found that `interval` allows for: a column, or the row order."""
     n_strata: int | None = None
     effective_n: float | None = None
-    """The number of independent, equally weighted rows that would be as informative."""
     df: float | None = None
-    """The degrees of freedom of `clt`; None where it uses the normal quantile."""
     average: Average | None = None
     average_over: AverageOver = "rows"
     positive: str | None = None
     threshold: float | None = None
-    """The probability or score at or above which a row was predicted positive, if one was given."""
     prevalence: float | None = None
-    """The share of positives to which the rows were reweighted, if one was given."""
     horizon: float | None = None
-    """For a censored outcome, the time by which the risk is judged."""
     n_resamples: int = 0
     n_resamples_undefined: int = 0
-    """Replicates left out because they lost a class or the metric was otherwise undefined."""
     n_train: int | None = None
     n_fits: int | None = None
     losses: LossDistribution | None = None
     proxy: ProxyUse | None = None
-    """Set under ``proxy=``, where `losses` and `effective_n` are of the labelled rows."""
     rows: RowCounts | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
-    """Which column took each role."""
     leak_effect: "LeakEffect | None" = None
     notes: tuple[str, ...] = ()
     secondary_notes: tuple[str, ...] = ()
-    """Those of `notes` that are only about `clt` and `bootstrap`, which a summary doesn't show."""
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row: the point, the recommended interval as `low` and `high`, and the others."""
+        """A data frame of one row, in which ``low`` and ``high`` are the recommended interval.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> result = gi.estimate(value=[1, 2, 3, 6], metric="mean")
+            >>> list(result.to_frame())[:7]
+            ['metric', 'point', 'std_error', 'low', 'high', 'clt_low', 'clt_high']
+        """
         import pandas as pd
 
         row: dict[str, object] = {"metric": self.metric, "point": self.point}
@@ -268,18 +321,28 @@ class GEEstimate(Record):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class LeakEffect(Record):
-    """How much the flagged rows flatter an estimate: a sensitivity analysis, not a repair.
+    """How much the rows that leaked flatter an estimate.
 
-    `optimism` is how much better all rows look than the unflagged ones. A part is None where it
-    has no rows or the metric is undefined on it.
+    This is a sensitivity analysis and not a repair, since the other rows may differ from them in
+    other ways. A field is None if it has no rows, or if the metric is undefined on them.
 
-    >>> import geinfer as gi
-    >>> test = {"id": range(40), "value": [0, 1] * 20}
-    >>> import warnings
-    >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
-    ...     result = gi.estimate(test, metric="mean", train={"id": [0, 2, 4, 99]})
-    >>> result.leak_effect.flagged.n, result.leak_effect.unflagged.n
-    (3, 37)
+    Attributes:
+        flagged: The estimate on the rows that the audit flagged.
+        unflagged: The estimate on the other rows.
+        optimism: How much better the metric looks on all rows than on the unflagged ones. It
+            needs a metric with a direction.
+        interval: The confidence interval of `optimism`.
+        notes: Cautions about these figures.
+
+    Examples:
+        Three of 40 test ids are in the training data:
+
+        >>> import warnings, geinfer as gi
+        >>> train, test = {"id": [0, 2, 4, 99]}, {"id": range(40), "y_true": [0, 1] * 20}
+        >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
+        ...     result = gi.estimate(test, y_pred=[0] * 40, metric="error", train=train)
+        >>> result.leak_effect.flagged.n, result.leak_effect.unflagged.n
+        (3, 37)
     """
 
     kind: ClassVar[str] = "leak_effect"
@@ -288,11 +351,19 @@ class LeakEffect(Record):
     unflagged: GEEstimate | None
     optimism: float | None
     interval: Interval | None
-    """The interval of `optimism`."""
     notes: tuple[str, ...] = ()
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row each for the flagged rows, the unflagged rows and the optimism."""
+        """A data frame with a row each for the flagged rows, the others and the optimism.
+
+        Examples:
+            >>> import warnings, geinfer as gi
+            >>> train, test = {"id": [0, 2, 4, 99]}, {"id": range(40), "y_true": [0, 1] * 20}
+            >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
+            ...     result = gi.estimate(test, y_pred=[0] * 40, metric="error", train=train)
+            >>> result.leak_effect.to_frame()["quantity"].tolist()
+            ['flagged', 'unflagged', 'optimism']
+        """
         import pandas as pd
 
         rows = [

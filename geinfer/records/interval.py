@@ -31,13 +31,23 @@ HighEnd: TypeAlias = Annotated[float, _null_means(math.inf), _AS_NULL, _NULLABLE
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Interval(Record):
-    """A confidence interval. The open end of a one-sided one is the end of the metric's range.
+    """A confidence interval, with its level and the method that made it.
 
-    It unpacks as ``low, high``, and a format such as ``f"{interval:.1%}"`` applies to both ends.
+    You can test a number with ``x in interval``, and unpack the ends with ``low, high = interval``.
+    A format such as ``f"{interval:.1%}"`` applies to both ends. In a one-sided interval, the open
+    end is the end of the metric's range, which may be infinite.
 
-    >>> interval = Interval(low=0.1, high=0.3, confidence_level=0.95, method="Wald")
-    >>> 0.2 in interval, f"{interval:.0%}"
-    (True, '[10%, 30%]')
+    Attributes:
+        low: The lower end.
+        high: The upper end.
+        confidence_level: The share of test sets on which such an interval should hold the truth.
+        method: The name of the method, such as ``"Clopper-Pearson"``.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> interval = gi.Interval(low=0.1, high=0.3, confidence_level=0.95, method="Wald")
+        >>> 0.2 in interval, f"{interval:.0%}"
+        (True, '[10%, 30%]')
     """
 
     kind: ClassVar[str] = "interval"
@@ -57,7 +67,14 @@ class Interval(Record):
         return bracketed(self, lambda end: format(end, spec)) if spec else str(self)
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row with the ends, the level and the method."""
+        """A data frame of one row, with a column for each field.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> interval = gi.Interval(low=0.1, high=0.3, confidence_level=0.95, method="Wald")
+            >>> list(interval.to_frame())
+            ['low', 'high', 'confidence_level', 'method']
+        """
         import pandas as pd
 
         return pd.DataFrame([asdict(self)])

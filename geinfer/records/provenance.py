@@ -23,18 +23,24 @@ _CHECKSUM_DIGITS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Input(Frozen):
-    """One file, frame or array."""
+    """One file, table or array that a summary was computed from.
+
+    Attributes:
+        name: The argument that it was, such as ``"labels"``. One of several training sets is
+            ``"train:NAME"``.
+        sha256: The checksum of a file's bytes, as ``sha256sum`` gives it. For data in memory, the
+            checksum of its values.
+        path: The file's relative path, or None for data in memory.
+        location: The file's absolute path. Only a summary made in format 1 holds it.
+        trail: A short checksum of each name in the file's absolute path. It lets `geinfer.verify`
+            find the file without the summary giving the path away.
+    """
 
     name: str
-    """The argument that it was, such as ``labels`` or ``y_true``; ``train:NAME`` in a mapping."""
     sha256: str
-    """Of a file's bytes, as ``sha256sum`` gives it; else of the values in the frame or array."""
     path: str | None = None
-    """The file's relative path; None for data that was in memory."""
     location: str | None = None
-    """The file's absolute path, which only summaries made in format 1 hold."""
     trail: str | None = None
-    """A short checksum of each name in the file's absolute path, by which `verify` finds it."""
 
     def _inconsistencies(self) -> Iterator[str]:
         if not re.fullmatch("[0-9a-f]{64}", self.sha256):
@@ -43,26 +49,40 @@ class Input(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Provenance(Frozen):
-    """The inputs, options, seed and library versions behind a summary."""
+    """Everything that is needed to compute a summary again.
+
+    Attributes:
+        inputs: The files, tables and arrays, each with its checksum.
+        options: The other arguments of `geinfer.summarize`.
+        read_options: The options with which the files were read.
+        unsaved: The arguments that JSON can't hold, such as a function. A summary that has any
+            can't be computed again.
+        seed: The seed of everything random.
+        versions: The versions of geinfer, Python and the main libraries.
+        made_in_format: The file format of the release that computed the summary, even if a later
+            release has saved it since.
+        date: The day on which the summary was computed, in UTC, as in ``"2026-03-14"``.
+    """
 
     inputs: tuple[Input, ...]
     options: Mapping[str, Any]
-    """The other arguments of `summarize`, as JSON values."""
     read_options: Mapping[str, Any]
-    """The options with which the files were read."""
     unsaved: tuple[str, ...]
-    """The arguments that JSON can't hold, such as a function; they rule out recomputing."""
     seed: int
     versions: Mapping[str, str]
     made_in_format: int = 1
-    """The format of the release that computed the summary, whichever has saved it since."""
     date: str | None = None
-    """The day on which the summary was computed, in UTC, as in ``2026-03-14``."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedInput(Frozen):
-    """Whether an input still has the digest that the summary holds."""
+    """Whether one input is still what the summary was computed from.
+
+    Attributes:
+        name: The argument that it was, such as ``"labels"``.
+        path: The file, or None for data in memory.
+        status: ``"unchanged"``, ``"changed"`` or ``"missing"``.
+    """
 
     name: str
     path: str | None
@@ -71,7 +91,13 @@ class CheckedInput(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Discrepancy(Frozen):
-    """A value of the saved summary that recomputing did not give again."""
+    """A value in a saved summary that came out differently when it was computed again.
+
+    Attributes:
+        field: Where it stands in the summary, such as ``"estimates.auc.point"``.
+        saved: The saved value, as text.
+        recomputed: The new value, as text.
+    """
 
     field: str
     saved: str
@@ -80,36 +106,56 @@ class Discrepancy(Frozen):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Verification(Record):
-    """Whether a summary follows from its inputs, and if not, what differs.
+    """Whether a summary still follows from its inputs, and if not, what differs.
 
-    >>> import geinfer as gi
-    >>> summary = gi.summarize(value=[1, 2, 3, 4])
-    >>> result = gi.verify(summary, inputs={"value": [1, 2, 3, 5]})
-    >>> result.verified, result.inputs[0].status
-    (False, 'changed')
+    It is true only if `verified` is, so ``assert gi.verify(path)`` is a test.
+
+    Attributes:
+        verified: True if no input has changed and there are no `differences` or `problems`.
+        verdict: The saved summary's verdict. A summary can be verified and still not be met.
+        inputs: Whether each input is unchanged, changed or missing.
+        differences: The values that came out differently.
+        problems: The ways in which the summary contradicts itself, or why it could not be computed
+            again.
+        changes: For a summary from another release, the bounds and other values that differ only
+            because the methods have changed. They don't count against it.
+        n_numbers: How many numbers were compared.
+        notes: Anything else that is worth knowing about the check.
+
+    Examples:
+        The last value has changed since the summary was made:
+
+        >>> import geinfer as gi
+        >>> summary = gi.summarize(value=[1, 2, 3, 4])
+        >>> result = gi.verify(summary, inputs={"value": [1, 2, 3, 5]})
+        >>> result.verified, result.inputs[0].status
+        (False, 'changed')
     """
 
     kind: ClassVar[str] = "verification"
 
     verified: bool
     verdict: Verdict | None
-    """The saved summary's verdict. A verified summary may well be one that is not met."""
     inputs: tuple[CheckedInput, ...]
     differences: tuple[Discrepancy, ...]
     problems: tuple[str, ...]
-    """How the summary contradicts itself, or why it could not be recomputed."""
     n_numbers: int
-    """How many numbers were compared."""
     notes: tuple[str, ...]
     changes: tuple[Discrepancy, ...] = ()
-    """For a summary from another release, the bounds and other results of a method that today's
-    methods give differently. They don't count against it."""
 
     def __bool__(self) -> bool:
         return self.verified
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each difference, and then for each change."""
+        """A data frame with a row for each of the `differences`, and then for the `changes`.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> summary = gi.summarize(value=[1, 2, 3, 4])
+            >>> result = gi.verify(summary, inputs={"value": [1, 2, 3, 5]})
+            >>> list(result.to_frame())
+            ['field', 'saved', 'recomputed']
+        """
         import pandas as pd
 
         columns = ["field", "saved", "recomputed"]

@@ -36,17 +36,25 @@ _LIMIT = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Limit(Frozen):
-    """A metric's true value is required to stand in this relation to the threshold."""
+    """The limit that a requirement sets on a metric's true value.
+
+    Attributes:
+        metric: The metric's name.
+        relation: ``"<"``, ``"<="``, ``">"`` or ``">="``.
+        threshold: The number that the metric is compared with. For a range, its lower end.
+        every_slice: Whether the limit must hold in each slice too.
+        subject: What is limited: the metric's own ``"value"``, its largest ``"gap"`` between
+            slices, or its ``"difference"`` from the baseline model's.
+        upper_relation, upper_threshold: For a range, its upper end.
+    """
 
     metric: str
     relation: Relation
     threshold: float
     every_slice: bool = False
     subject: Subject = "value"
-    """The metric's own value, its largest gap between slices, or it less the baseline model's."""
     upper_relation: Relation | None = None
     upper_threshold: float | None = None
-    """With its relation, the top of a range whose bottom is `threshold`."""
 
     @property
     def sides(self) -> tuple["Limit", ...]:
@@ -81,31 +89,51 @@ class Limit(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Judgement(Frozen):
-    """A limit tested on one set of rows: all of them, the unflagged ones, or a slice of either."""
+    """One test of a limit, on all the rows or on a part of them.
+
+    Attributes:
+        scope: ``"all"``, or ``"unflagged"`` for the rows that the audit didn't flag.
+        by: The column whose slice or gap was tested, if any.
+        slice: The slice's value. It is None for a gap, which is between all the slices.
+        n: The number of rows.
+        point: The estimate.
+        bound: The one-sided bound that must satisfy the limit for it to be met. It is the upper
+            bound for ``<`` and the lower bound for ``>``.
+        opposite_bound: The bound on the other side, which must violate the limit for it to be not
+            met.
+        trusted: False if the data shows that `bound` may not hold its confidence level.
+        status: The outcome of this test.
+        reason: Why, if the bounds alone don't explain it.
+        rows_needed: About how many rows in all would settle an inconclusive test, if the estimate
+            is the truth.
+        side: For a range, 0 if its lower end was tested and 1 if its upper end was.
+    """
 
     scope: Scope
     by: str | None
     slice: str | None
-    """None beside `by` for a gap, which is between all of that column's slices."""
     n: int
     point: float | None
     bound: float | None
-    """The one-sided bound that has to pass: the upper one for ``<``, the lower one for ``>``."""
     opposite_bound: float | None
-    """The bound on the other side, which has to fail for the limit to be called not met."""
     trusted: bool
-    """False where the data shows that `bound` may not hold its level."""
     status: Verdict
     reason: str | None = None
     rows_needed: int | None = None
-    """About how many rows in all would settle an inconclusive check, if the point is the truth."""
     side: int = 0
-    """Which of the limit's `sides` was tested."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Requirement(Frozen):
-    """A requirement and how it fared. `limit` is None for one about leakage."""
+    """One requirement, and whether it is met.
+
+    Attributes:
+        text: The requirement as you wrote it.
+        status: ``"met"``, ``"not_met"``, ``"inconclusive"``, or ``"invalid"`` after a leak.
+        limit: The limit that it sets, or None for a requirement about leakage.
+        checks: The tests of that limit: one on all rows, and one on each slice if it asks for that.
+        reason: Why it has its status, if the bounds alone don't explain it.
+    """
 
     text: str
     status: Verdict

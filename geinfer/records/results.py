@@ -26,7 +26,13 @@ _TOLERATED_FACTOR = 1.25
 
 @dataclass(frozen=True, kw_only=True)
 class Quantity(Frozen):
-    """A number with its interval. Where either can't be given it is None, and `note` says why."""
+    """A number with its interval.
+
+    Attributes:
+        point: The estimate, or None if it can't be given.
+        interval: Its confidence interval, or None if it can't be given.
+        note: Why either is None, or a caution about them.
+    """
 
     point: float | None
     interval: Interval | None = None
@@ -43,22 +49,30 @@ class Quantity(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Slice(Frozen):
-    """The rows that share a value of one `by` column. Intervals hold for all slices at once."""
+    """The rows that share one value of a ``by=`` column. Intervals hold for all slices at once.
+
+    Attributes:
+        by: The column.
+        value: Its value, as text.
+        n: The number of rows.
+        estimates: Each metric on these rows, by its name.
+        n_events: How many of the rows are of the positive class, if there is one.
+    """
 
     by: str
     value: str
     n: int
     estimates: Mapping[str, Quantity]
-    """By metric. `point` and `interval` are those of the first."""
     n_events: int | None = None
-    """How many of the rows are of the positive class, if there is one."""
 
     @property
     def point(self) -> float | None:
+        """The estimate of the first metric."""
         return next(iter(self.estimates.values())).point
 
     @property
     def interval(self) -> Interval | None:
+        """The interval of the first metric."""
         return next(iter(self.estimates.values())).interval
 
     def _inconsistencies(self) -> Iterator[str]:
@@ -68,7 +82,13 @@ class Slice(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class SliceDifference(Frozen):
-    """A metric in the slice where it is higher, less that in another."""
+    """How much a metric differs between two slices.
+
+    Attributes:
+        higher: The slice in which the metric is higher.
+        lower: The other slice.
+        estimate: The difference.
+    """
 
     higher: str
     lower: str
@@ -77,39 +97,61 @@ class SliceDifference(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(Frozen):
-    """The largest difference in one metric between the slices of one column."""
+    """The largest difference in one metric between the slices of one column.
+
+    Attributes:
+        by: The column.
+        metric: The metric's name.
+        estimate: The largest difference.
+        pairs: Up to 45 differences between two slices, the largest first. Their intervals and the
+            gap's hold for all pairs at once.
+    """
 
     by: str
     metric: str
     estimate: Quantity
     pairs: tuple[SliceDifference, ...]
-    """Up to 45, largest first. Their intervals and the gap's hold for all pairs at once."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class BaselineDifference(Frozen):
-    """One metric of the model less that of the baseline model, on the `n` rows that both scored."""
+    """How one metric differs from that of the model given as ``baseline=``.
+
+    Attributes:
+        baseline: The baseline model's own value.
+        estimate: The model's value minus the baseline model's.
+        n: The number of rows that both models scored.
+    """
 
     baseline: float | None
-    """The baseline model's own value."""
     estimate: Quantity
     n: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class CutOff(Frozen):
-    """Where probabilities or scores were cut into two predicted classes."""
+    """Where probabilities or scores were cut into two predicted classes.
+
+    Attributes:
+        value: The probability or score.
+        chosen: True if you gave it as ``threshold=``, and False for the default probability of 0.5.
+        metrics: The metrics that depend on it.
+    """
 
     value: float
     chosen: bool
-    """False for the probability of 0.5 that applies when no threshold is given."""
     metrics: tuple[str, ...]
-    """The metrics that depend on it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CurvePoint(Frozen):
-    """A quantity at one position along a curve, and the rows that it rests on."""
+    """One point on a curve.
+
+    Attributes:
+        at: Its position on the horizontal axis.
+        n: The number of rows that it rests on.
+        estimate: The height of the curve there.
+    """
 
     at: float
     n: int
@@ -118,19 +160,26 @@ class CurvePoint(Frozen):
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration(Frozen):
-    """How well predicted probabilities agree with observed rates."""
+    """How well predicted probabilities agree with observed rates.
+
+    Attributes:
+        event: What the probabilities are of, in words.
+        slope: The calibration slope, which is ideally 1. Below 1, the probabilities are too
+            extreme.
+        in_the_large: The intercept when the slope is held at 1. It is ideally 0. Above 0, the
+            probabilities are too low.
+        observed_over_expected: The events seen, divided by the events predicted. It is ideally 1.
+        bins: The observed rate in up to ten bins of about equal size, at their mean probability.
+        curve: A smoothed observed rate with its pointwise band. It is empty if there is too little
+            data.
+    """
 
     event: str
-    """What the probabilities are of, in words."""
     slope: Quantity
-    """Ideally 1. Below 1, the probabilities are too extreme."""
     in_the_large: Quantity
-    """The intercept with the slope held at 1. Ideally 0; above 0, the probabilities are too low."""
     observed_over_expected: Quantity
     bins: tuple[CurvePoint, ...]
-    """The observed rate in up to ten bins of about equal size, at their mean probability."""
     curve: tuple[CurvePoint, ...]
-    """A smooth observed rate with its pointwise band; empty where the data can't support one."""
 
     @property
     def faults(self) -> tuple[str, ...]:
@@ -163,29 +212,43 @@ def _clearly_not_one(found: Quantity) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class NetBenefit(Frozen):
-    """The worth of acting on every row whose probability is at least `threshold`.
+    """The gain from acting on every row whose probability reaches a threshold.
 
-    The unit is true positives per row; acting on no row is worth 0.
+    Its unit is true positives per row, and acting on no row gains 0.
+
+    Attributes:
+        threshold: The probability.
+        model: The gain from acting as the model says.
+        act_on_all: The gain from acting on every row.
+        tabulated: Whether the report's table has a row for this threshold.
+        advantage: What the model adds to the better of acting on all rows and acting on none.
     """
 
     threshold: float
     model: Quantity
     act_on_all: float
     tabulated: bool
-    """Whether the report's table shows this threshold, as well as its curve."""
     advantage: Quantity | None = None
-    """The paired difference from the better of acting on all rows and acting on none."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Histogram(Frozen):
-    """The per-row values of one metric, counted in bins of equal width."""
+    """The single rows' values of one metric, counted in bins of equal width.
+
+    Attributes:
+        metric: The metric's name.
+        edges: The bins' edges.
+        counts: The number of rows in each bin.
+        n_beyond: The rows above the last edge. They are kept out so that a few large values don't
+            flatten the rest.
+        mean: The mean of all the values.
+        sd: Their standard deviation, if there are enough rows for one.
+    """
 
     metric: str
     edges: tuple[float, ...]
     counts: tuple[int, ...]
     n_beyond: int
-    """The rows above the last edge, kept out so that a few large values don't flatten the rest."""
     mean: float
     sd: float | None
 

@@ -17,40 +17,54 @@ Goal: TypeAlias = Literal["width", "below", "above", "difference", "smallest_dif
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class SampleSize(Record):
-    """How many test rows a goal needs, or what a number of rows can detect.
+    """A plan for a test set: how many rows a goal needs, or what a number of rows can detect.
 
-    ``int(plan)`` is `n`, and a plan can be used wherever Python wants a whole number.
+    ``int(plan)`` is `n`, and a plan can be used wherever Python wants a whole number. A field that
+    doesn't apply to the goal is None.
 
-    >>> import geinfer as gi
-    >>> plan = gi.sample_size(below=0.01, rate=0.005, power=0.9)
-    >>> int(plan), plan.power >= 0.9
-    (2546, True)
+    Attributes:
+        n: The number of test rows in all, including any that a pilot already has.
+        n_groups: The number of groups that those rows make.
+        n_with_proxy: After a pilot with a proxy, the rows that need the proxy. `n` is then how many
+            of them need a true label.
+        goal: What was planned for: ``"width"``, ``"below"``, ``"above"``, ``"difference"`` or
+            ``"smallest_difference"``.
+        width: The interval's width from end to end.
+        threshold: The value that the metric is to be shown below or above.
+        difference: The difference to detect, or the smallest that `n` rows can detect.
+        power: The chance of success with `n` rows. It is at least what you asked for.
+        allowed_errors: The most rows that can be wrong with the goal still reached.
+        assumed: What the plan takes to be true, in words.
+        design_effect: How many rows are as informative as one independent row.
+        confidence_level, alternative: Those of the interval or test that the plan is for.
+        method: The name of that interval or test.
+        notes: Cautions about the plan.
+
+    Examples:
+        If the true error rate is 0.5%, this many rows show it to be below 1% nine times in ten:
+
+        >>> import geinfer as gi
+        >>> plan = gi.sample_size(below=0.01, rate=0.005, power=0.9)
+        >>> plan.n
+        2546
     """
 
     kind: ClassVar[str] = "sample_size"
 
     n: int
-    """The test rows in all, including any that a pilot already has."""
     goal: Goal
     confidence_level: float
     alternative: Alternative
     method: str
     width: float | None = None
-    """The full width of the interval."""
     threshold: float | None = None
     difference: float | None = None
-    """The difference to detect, or the smallest that `n` rows can."""
     power: float | None = None
-    """The chance of success with `n` rows; at least what was asked for."""
     allowed_errors: int | None = None
-    """The most rows that can go the wrong way with the threshold still shown."""
     assumed: str
-    """What the plan takes to be true, in words."""
     design_effect: float = 1.0
-    """The rows that are as informative as one independent row."""
     n_groups: int | None = None
     n_with_proxy: int | None = None
-    """From a pilot with a proxy, the rows that need one. `n` is then how many of them to label."""
     notes: tuple[str, ...] = ()
 
     def __int__(self) -> int:
@@ -60,7 +74,13 @@ class SampleSize(Record):
         return self.n
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row with every field but the notes."""
+        """A data frame of one row, with a column for every field but the notes.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> gi.sample_size(below=0.01).to_frame()["n"].tolist()
+            [299]
+        """
         import pandas as pd
 
         names = [field.name for field in fields(self) if field.name != "notes"]

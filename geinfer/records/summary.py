@@ -52,19 +52,59 @@ _NEVER_MISSING = ("section", "metric", "scope", "n", "independence")
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RiskSummary(Results):
-    """A verdict on a model's requirements, with everything a reviewer needs in order to sign it.
+    """A verdict on a model's requirements, with everything that a reviewer needs to sign it.
 
-    ``save("report.html")`` writes the page. ``save("summary.json")`` writes the record that
-    `geinfer.load` checks and `geinfer.verify` recomputes.
+    ``save("report.html")`` writes the page to sign. ``save("summary.json")`` writes the file that
+    `geinfer.load` opens and `geinfer.verify` checks. Neither holds the rows of your data.
 
-    A summary is true only where ``geinfer summary`` exits with 0: its verdict is ``"met"``, or
-    nothing was required and the audit, if there was one, passed.
+    A summary is true if its verdict is ``"met"``, so ``assert summary`` is a test. If nothing was
+    required, it is true unless an audit ran and didn't pass. ``geinfer summary`` exits with 0 in
+    the same cases. A field that doesn't apply to the task is None or empty.
 
-    >>> import geinfer
-    >>> labels = [0, 1] * 50
-    >>> summary = geinfer.summarize(y_true=labels, y_pred=labels, require="error < 5%")
-    >>> summary.verdict, round(summary.requirements[0].bound, 4)
-    ('met', 0.0295)
+    Attributes:
+        verdict: The most serious status among the requirements: ``"not_met"``, then
+            ``"inconclusive"``, then ``"met"``. After a leak it is ``"invalid"``. It is None if
+            nothing was required and nothing leaked.
+        requirements: Each requirement with its status, and the bound that decided it.
+        estimates: Each metric's estimate, by the metric's name. The first is the main one.
+        baselines: What a rule that ignores the features scores on the same rows, by metric.
+        differences: With ``baseline=``, each metric's difference from the second model's.
+        unavailable: Why each metric or analysis that suits the task could not be given.
+        redundant: The metrics that only repeat another and that you didn't ask for, as accuracy
+            repeats error. The report leaves them out.
+        independence: The search for leakage from the training data into the test rows.
+        allow_leak: The share of rows that may be flagged without making the verdict invalid.
+        n_flagged: How many of the scored rows leaked. It is None if there is a leak that can't be
+            traced to particular rows.
+        rows: How many rows were given, scored, dropped or counted as worst.
+        class_counts: The number of rows of each true class.
+        cut_off: Where probabilities or scores were cut into two predicted classes.
+        slices: The estimates for each value of each ``by=`` column.
+        gaps: The largest difference between the slices, for each metric and column.
+        calibration: How well the predicted probabilities agree with the observed rates.
+        net_benefit: The decision curve, which is the gain from acting at each threshold.
+        roc: The ROC curve, as the recall at each false positive rate.
+        precision_recall: The precision at each recall.
+        confusion: The rows of each true class, counted by their predicted class.
+        risks: How the predicted probabilities are spread, for each true class.
+        shift: How each column differs between the training set and the test set.
+        losses: A histogram of the losses of the single rows.
+        convergence: The main metric on growing parts of the test set.
+        name: The model's name.
+        about: Your own descriptions, under keys such as ``"intended_use"``.
+        task: ``"classification"``, ``"regression"``, ``"values"``, ``"text"`` or ``"survival"``.
+        confidence_level: The level of the intervals, and of the requirements' one-sided bounds.
+        notes: Cautions about the result, and what was decided for you.
+        provenance: The inputs' checksums, the options, the seed, the versions and the date.
+
+    Examples:
+        No error in 100 rows shows that the error rate is at most 2.95%:
+
+        >>> import geinfer as gi
+        >>> labels = [0, 1] * 50
+        >>> summary = gi.summarize(y_true=labels, y_pred=labels, require="error < 5%")
+        >>> summary.verdict, round(summary.requirements[0].bound, 4)
+        ('met', 0.0295)
     """
 
     kind: ClassVar[str] = "summary"
@@ -75,7 +115,15 @@ class RiskSummary(Results):
         return methods_paragraph(self)
 
     def to_frame(self) -> "pd.DataFrame":
-        """Every number as a row of one tidy frame, which passes ``geinfer.schemas.summary``."""
+        """A data frame with a row for each figure. `geinfer.schemas.summary` describes it.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> labels = [0, 1] * 50
+            >>> summary = gi.summarize(y_true=labels, y_pred=labels, require="error < 5%")
+            >>> summary.to_frame().loc[0, ["section", "metric", "status"]].tolist()
+            ['requirement', 'error', 'met']
+        """
         import pandas as pd
 
         # Each row carries the audit's status, so that it can't be left behind.
