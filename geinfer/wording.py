@@ -1,7 +1,8 @@
-"""Rounding numbers to what their interval supports."""
+"""Wording that many messages share: rounded numbers, counts, and the name that was meant."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
 
 _FALLBACK_DIGITS = 4
 _MOST_FIXED_DECIMALS = 9
@@ -38,3 +39,16 @@ def percent(share: float) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """A count with its noun, such as ``1 row`` or ``1,200 rows``."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def nearest(name: str, choices: Collection[str], cutoff: float = 0.6) -> str | None:
+    """The only choice that `name` abbreviates, or else the one that is most like it."""
+    longer = [choice for choice in choices if choice.startswith(name)]
+    found = longer if len(longer) == 1 else get_close_matches(name, choices, n=1, cutoff=cutoff)
+    return found[0] if found else None
+
+
+def did_you_mean(name: str, choices: Collection[str], cutoff: float = 0.6) -> str:
+    """A sentence, with a leading space, that suggests a choice; empty if none is near."""
+    found = nearest(name, choices, cutoff)
+    return "" if found is None else f" Did you mean {found!r}?"

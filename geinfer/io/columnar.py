@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import tokenize
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from geinfer.io import limits
 from geinfer.io.cells import Cells, RawColumns, cast_or_none, check_names, text_column
 from geinfer.io.context import Context, listed
 from geinfer.io.inference import typed_columns
+from geinfer.io.paths import PARQUET_SUFFIXES, natural_order
 from geinfer.io.source import Bytes, as_stream, load_file
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -32,7 +32,9 @@ def refusing_damage(context: Context, kind: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise context.error(f"it is truncated, damaged or not {kind} ({error}).") from None
+        raise context.error(
+            f"it is truncated, damaged or not {kind} ({error}). Copy or save it again."
+        ) from None
 
 
 def read_feather(context: Context, data: Bytes) -> dict[str, Cells]:
@@ -156,20 +158,14 @@ def parquet_parts(context: Context, folder: Path) -> list[Path]:
             for name in path.relative_to(folder).parts
         )
     ]
-    parts = [path for path in files if path.suffix.lower() in (".parquet", ".pq", ".parq", "")]
+    parts = [path for path in files if path.suffix.lower() in (*PARQUET_SUFFIXES, "")]
     if not parts:
         holds = f", only {listed(sorted(path.name for path in files), 5)}" if files else ""
         raise context.error(f"the folder holds no Parquet files{holds}. Name one file.")
     if len(parts) < len(files):
         others = sorted(path.name for path in set(files) - set(parts))
         context.note(f"read the folder's Parquet files, and not {listed(others, 3)}.")
-
-    def natural(path: Path) -> list[Any]:
-        """part.2 comes before part.10, as it did when they were written."""
-        pieces = re.split(r"([0-9]+)", path.as_posix())
-        return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
-
-    return sorted(parts, key=natural)
+    return sorted(parts, key=lambda path: natural_order(path.as_posix()))
 
 
 def _with_range_index(table: Any) -> Any:
@@ -244,7 +240,7 @@ def _npy_array(context: Context, data: Bytes) -> AnyArray:
         raise context.error("it holds more than one array. Save each in a file of its own.")
     if array.ndim not in (1, 2) or 0 in array.shape[1:] or not array.itemsize:
         raise context.error(
-            f"an array of shape {array.shape} is not a table; it needs 1 or 2 axes."
+            f"an array of shape {array.shape} is not a table; it needs 1 or 2 dimensions."
         )
     limits.check_columns(context, math.prod(array.shape[1:]))
     return array

@@ -4,13 +4,12 @@ import glob
 import io
 import json
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import takewhile
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +17,14 @@ import pyarrow as pa
 
 from geinfer.arrays import IntArray
 from geinfer.errors import InputError
+from geinfer.io.paths import (
+    COMPRESSED_SUFFIXES,
+    PARQUET_SUFFIXES,
+    WILDCARD,
+    content_suffix,
+    expanded,
+    natural_order,
+)
 from geinfer.io.writing import note_input
 
 BATCH_BYTES = 1 << 22
@@ -27,18 +34,9 @@ _Kind = Literal["text", "jsonl", "parquet", "image"]
 _KINDS: dict[str, _Kind] = {
     **dict.fromkeys((".txt", ".text", ".md"), "text"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
+    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
     **dict.fromkeys(IMAGE_SUFFIXES, "image"),
 }
-_PACKED = {
-    ".gz": "gzip",
-    ".bz2": "bz2",
-    ".xz": "xz",
-    ".zst": "zstd",
-    ".zstd": "zstd",
-    ".lz4": "lz4",
-}
-_WILDCARD = re.compile(r"[*?\[]")
 _LEAVE_OUT = "or name the other files with a glob, such as '*.jsonl'."
 _MOST_LOADED = 1 << 28
 _LONG_CELL = 100
@@ -57,14 +55,14 @@ class Batch(NamedTuple):
 def is_pattern(path: str | os.PathLike[str]) -> bool:
     """Whether the path is a glob, rather than the name of a file."""
     name = os.fspath(path)
-    return bool(_WILDCARD.search(name)) and "://" not in name and not _exists(path)
+    return bool(WILDCARD.search(name)) and "://" not in name and not _exists(path)
 
 
 def files_in(path: str | os.PathLike[str]) -> dict[str, Path]:
     """The files of a folder or glob, by their names from the folder on, in natural order."""
-    place = _expanded(path)
+    place = expanded(path)
     if is_pattern(path):
-        root = Path(*takewhile(lambda part: not _WILDCARD.search(part), place.parts))
+        root = Path(*takewhile(lambda part: not WILDCARD.search(part), place.parts))
         matches = [Path(each) for each in glob.glob(str(place), recursive=True)]  # noqa: PTH207
     else:
         root, matches = place if place.is_dir() else place.parent, [place]
@@ -80,7 +78,7 @@ def files_in(path: str | os.PathLike[str]) -> dict[str, Path]:
             ]
             files.update(Path(parent, name) for name in names if _is_shown(name))
     named = {each.relative_to(root).as_posix(): each for each in files}
-    return {name: named[name] for name in sorted(named, key=_natural)}
+    return {name: named[name] for name in sorted(named, key=natural_order)}
 
 
 def stays_on_disk(path: str | os.PathLike[str]) -> bool:
@@ -90,14 +88,14 @@ def stays_on_disk(path: str | os.PathLike[str]) -> bool:
 
 def image_files(path: str | os.PathLike[str]) -> dict[str, Path]:
     """The images of a folder or glob, if that is what it holds: captions may lie beside them."""
-    files = files_in(path) if is_pattern(path) or os.path.isdir(_expanded(path)) else {}  # noqa: PTH112
+    files = files_in(path) if is_pattern(path) or os.path.isdir(expanded(path)) else {}  # noqa: PTH112
     images = {name: file for name, file in files.items() if _kind(name) == "image"}
     return images if 3 * len(images) >= len(files) else {}
 
 
 def is_streamed(path: str | os.PathLike[str]) -> bool:
     """Whether the path holds shards of text. Parquet is a table, unless it is large prose."""
-    place = _expanded(path)
+    place = expanded(path)
     if is_pattern(path):
         return not image_files(path)
     if not _exists(path) or image_files(path):
@@ -255,7 +253,7 @@ def _unpacked(raw: IO[bytes], file: Path) -> IO[str]:
     import lzma
 
     stream: Any = raw
-    if codec := _PACKED.get(file.suffix.lower()):
+    if codec := COMPRESSED_SUFFIXES.get(file.suffix.lower()):
         unpack: Any = partial(pa.CompressedInputStream, compression=codec)
         stream = (lzma.LZMAFile if codec == "xz" else unpack)(raw)
     return io.TextIOWrapper(stream, "utf-8-sig")
@@ -268,14 +266,13 @@ def _explained(file: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise InputError(f"{file}: it is not UTF-8 text. Save it as that, {_LEAVE_OUT}") from None
+        raise InputError(f"{file}: it is not UTF-8 text. Save it as UTF-8, {_LEAVE_OUT}") from None
     except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
         raise InputError(f"{file}: it can't be read ({error}). Copy or save it again.") from None
 
 
 def _kind(name: str) -> _Kind | None:
-    path = PurePath(name.lower())
-    return _KINDS.get(PurePath(path.stem).suffix if path.suffix in _PACKED else path.suffix)
+    return _KINDS.get(content_suffix(name))
 
 
 def _is_shown(name: str) -> bool:
@@ -285,12 +282,4 @@ def _is_shown(name: str) -> bool:
 
 def _exists(path: str | os.PathLike[str]) -> bool:
     """Unlike `Path.exists`, this takes text that is too long for a path."""
-    return os.path.exists(_expanded(path))  # noqa: PTH110
-
-
-def _expanded(path: str | os.PathLike[str]) -> Path:
-    return Path(path).expanduser() if os.fspath(path).startswith("~/") else Path(path)
-
-
-def _natural(name: str) -> list[Any]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split("([0-9]+)", name))]
+    return os.path.exists(expanded(path))  # noqa: PTH110

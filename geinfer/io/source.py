@@ -7,7 +7,6 @@ import mmap
 import re
 import sys
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
@@ -17,6 +16,8 @@ import pyarrow as pa
 from geinfer.io import limits
 from geinfer.io.context import Context, listed
 from geinfer.io.options import Format, option
+from geinfer.io.paths import PARQUET_SUFFIXES, WILDCARD, content_suffix, expanded
+from geinfer.wording import did_you_mean
 
 Bytes: TypeAlias = bytes | mmap.mmap
 
@@ -28,17 +29,15 @@ _COMPRESSIONS = {
     b"\x04\x22\x4d\x18": "lz4",
     **{b"BZh%d1AY&SY" % level: "bz2" for level in range(1, 10)},
 }
-_PACKED_SUFFIXES = {".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd", ".lz4", ".zip"}
-ZIP_MAGIC = b"PK\x03\x04"
+_ZIP_MAGIC = b"PK\x03\x04"
 _SIGNATURES: dict[bytes, Format] = {
     rb"PAR1[\x00-\x1f]": "parquet",
     rb"ARROW1\x00|FEA1\x00|\xff\xff\xff\xff": "feather",
     rb"\x93NUMPY": "npy",
-    ZIP_MAGIC: "xlsx",
+    _ZIP_MAGIC: "xlsx",
 }
 _BINARY_SUFFIXES: dict[str, Format] = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
+    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
     ".feather": "feather",
     ".arrow": "feather",
     ".npy": "npy",
@@ -81,29 +80,24 @@ def load(context: Context, stream: IO[Any] | None) -> tuple[Bytes, str]:
             raise context.error("nothing is piped in. Give a file's name, or pipe a table in.")
         data = _standard_input(sys.stdin)
     else:
-        data = load_file(context, _expanded(context.path))
+        data = load_file(context, expanded(context.path))
 
-    name = PurePath(context.path.lower())
-    suffix = PurePath(name.stem).suffix if name.suffix in _PACKED_SUFFIXES else name.suffix
+    suffix = content_suffix(context.path)
     for magic, compression in _COMPRESSIONS.items():
         if data[: len(magic)] == magic:
             return _decompress(context, data, compression), suffix
-    if data[:4] == ZIP_MAGIC and suffix != ".eval":
+    if data[:4] == _ZIP_MAGIC and suffix != ".eval":
         return _unzip(context, data)
     return data, suffix
 
 
 def folder(context: Context) -> Path | None:
     """The folder that was named, if it is one."""
-    path = _expanded(context.path)
+    path = expanded(context.path)
     with suppress(OSError):
         if context.path != "-" and path.is_dir():
             return path
     return None
-
-
-def _expanded(name: str) -> Path:
-    return Path(name).expanduser() if name.startswith("~/") else Path(name)
 
 
 def load_file(context: Context, path: Path) -> Bytes:
@@ -123,12 +117,13 @@ def load_file(context: Context, path: Path) -> Bytes:
 def _hint(context: Context, path: Path) -> str:
     if "://" in context.path:
         return " Only local files are read; download it first."
+    if WILDCARD.search(context.path):
+        return " Wildcards can't be used here. Name the folder, or each file."
     try:
         neighbours = [each.name for each in path.parent.iterdir()]
     except OSError:
         return ""
-    nearest = get_close_matches(path.name, neighbours, n=1, cutoff=0.8)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return did_you_mean(path.name, neighbours, cutoff=0.8)
 
 
 def _drain(stream: IO[Any]) -> bytes:
@@ -209,7 +204,8 @@ def _unzip(context: Context, data: Bytes) -> tuple[Bytes, str]:
         pa.ArrowInvalid,
     ) as error:
         raise context.error(
-            f"the archive or workbook is truncated, damaged or encrypted ({error})."
+            f"the archive or workbook is truncated, damaged or encrypted ({error}). Copy it "
+            "again, or save it without a password."
         ) from None
 
 

@@ -98,7 +98,7 @@ def test_npy(tmp_path, array, expected):
     ("array", "cut", "expected"),
     [
         (np.array([{}], object), None, "pickled"),
-        (np.zeros((2, 2, 2)), None, "1 or 2 axes"),
+        (np.zeros((2, 2, 2)), None, "1 or 2 dimensions"),
         (np.zeros(2, complex), None, "not a table"),
         (np.zeros(10), -8, "truncated"),
         (np.zeros(10), 20, "truncated"),

@@ -74,3 +74,8 @@ def test_a_mistyped_name_gets_the_nearest(saved, tmp_path):
 def test_what_is_not_a_table_is_named(read_text, content, expected):
     with pytest.raises(gi.InputError, match=expected):
         read_text(content)
+
+
+def test_a_wildcard_is_not_reported_as_a_mere_missing_file(tmp_path):
+    with pytest.raises(gi.InputError, match="Wildcards"):
+        gi.read(tmp_path / "*.csv")
