@@ -308,6 +308,11 @@ def assign(inputs: Inputs, outcome: Outcome) -> Assignment:
         outcome = AsGiven("y_pred")
     cut = "threshold" in sources and outcome.uses_cut_off
     role = _role_to_cut(inputs) if cut else prediction_role(inputs, outcome)
+    if role is None and "value" in inputs.given and "y_true" not in sources:
+        raise InputError(
+            "This metric compares predictions with labels, and value= gives rows that are already "
+            'scored. To average those scores, use metric="mean" (--metric mean).'
+        )
     kinds = [kind for kind in inputs.prediction_roles if kind != "value"]
     if outcome == ANYTHING and role != "value" and len(kinds) > 1:
         problems.add(
@@ -378,7 +383,8 @@ def _check_settings(given: Mapping[str, Any], outcome: Outcome) -> None:
     for name in ("threshold", "prevalence"):
         if name in given and not (outcome.has_classes or outcome.for_function):
             raise InputError(
-                f"{name}= is for metrics of classes, and this one reads {outcome.name}."
+                f"{name}= is for metrics of classes, and this one reads {outcome.name}. "
+                "Leave it out."
             )
     if "prevalence" in given:
         check_share("prevalence", given["prevalence"])
@@ -400,8 +406,8 @@ def _as_score(field: Field) -> Field:
     """Predictions of no stated kind, such as a bare array, can be cut unless they are classes."""
     if not (as_numbers(field.whole) % 1 > 0).any():
         raise InputError(
-            f"threshold= cuts probabilities or scores, and {field.name} holds classes. Name those "
-            "with y_prob= or y_score=, or leave the threshold out."
+            f"threshold= applies to probabilities or scores, and {field.name} holds classes. "
+            "Name the probabilities or scores with y_prob= or y_score=, or leave the threshold out."
         )
     return replace(field, role="y_score")
 
@@ -543,7 +549,12 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[InputFrame, .
     if "y_pred" not in roles and "y_prob" in roles and "y_pred" in inputs.prediction_roles:
         needed += f" If y_pred holds them, pass it as {roles[0]}."
     if tables[0].frame is None:
-        return f"{needed} Give {roles[0]} as an array."
+        return f"{needed} Give {roles[0]} as an array with one entry for each row."
+    if roles == ("y_true",) and inputs.predictions.details.get("lines") and not inputs.labels_apart:
+        return (
+            f"This metric needs the references, and {inputs.predictions.name} has only outputs. "
+            "Give the references as the second argument or, for geinfer compare, as --labels."
+        )
     if "y_score" in inputs.given and "y_prob" in roles:
         return f"{needed} Scores only rank: use auc or average_precision, or convert them first."
     if tables == (inputs.predictions,) != inputs.tables and any(map(inputs.labels.find, roles)):
@@ -551,8 +562,8 @@ def _lacking(inputs: Inputs, roles: tuple[str, ...], tables: tuple[InputFrame, .
     free = [c for table in tables for c in table.columns if c not in ("id", *_IN_WORDS)]
     hint = nearest_hint(roles[0], free)
     if roles != ("y_true",) and "value" in inputs.sources and "y_pred" not in inputs.sources:
-        hint += ' For values computed elsewhere, use metric="mean".'
+        hint += ' For values computed elsewhere, use metric="mean" (--metric mean).'
     elif roles == ("y_true",) and inputs.labels is inputs.predictions:
-        hint += ' If each row is already scored, use metric="mean".'
+        hint += ' If each row is already scored, use metric="mean" (--metric mean).'
     flag = roles[0].replace("_", "-")
     return f"{needed}{hint} Name the column with {roles[0]}= (--{flag}). {columns_present(tables)}"

@@ -448,7 +448,7 @@ def _without_nested(
     notes = [
         f"{assignment.fields[role].name} "
         + ("is nested in another group" if design[role].any() else "has one value")
-        + ", so it adds no units."
+        + ", so grouping by it changes nothing."
         for role in given
         if role not in outer
     ]
@@ -543,6 +543,14 @@ def crossed_refusal(doing: str) -> InputError:
     )
 
 
+def sole_group(source: Any, table: InputFrame, doing: str) -> Any:
+    """The column that ``group=`` gives, for whatever can't use crossed units."""
+    units = several_columns(source, (table,))
+    if len(units) > 1:
+        raise crossed_refusal(doing)
+    return units[0] if units else source
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BoundSet:
     """One data set of an audit or a split, with its roles' values as they were written."""
@@ -577,10 +585,8 @@ def bind_set(
         if role == "y_prob" and isinstance(source, Mapping):
             by_class = {key: find_field(role, each, (table,)) for key, each in source.items()}
             continue
-        if role == "group" and (units := several_columns(source, (table,))):
-            if len(units) > 1:
-                raise crossed_refusal("A split keeps")
-            source = units[0]
+        if role == "group":
+            source = sole_group(source, table, "A split keeps")
         lacking = is_names(source) and any(table.find(n) is None for n in column_names(source))
         if source is not None and not (lacking and (given is None or role in optional)):
             found[role] = find_field(role, source, (table,))

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, cast
@@ -32,7 +31,7 @@ from geinfer.data.vectors import (
 )
 from geinfer.errors import InputError
 from geinfer.io.context import HeaderNames, require_settled
-from geinfer.wording import counted
+from geinfer.wording import counted, nearest
 
 if TYPE_CHECKING:
     from geinfer.io.reader import File
@@ -238,8 +237,11 @@ def header_key(label: Hashable) -> str:
 def nearest_hint(wanted: Hashable, labels: Iterable[Hashable]) -> str:
     """A sentence, with a leading space, that suggests the nearest label; empty if none is near."""
     by_key = {header_key(label): label for label in labels}
-    nearest = get_close_matches(header_key(wanted), by_key, n=1)
-    return f" Did you mean {by_key[nearest[0]]!r}?" if nearest else ""
+    parts = str(wanted).split(",")
+    if len(parts) > 1 and all(header_key(part) in by_key for part in parts):
+        return " Where several columns are allowed, give a list, or repeat the flag for each."
+    found = nearest(header_key(wanted), by_key)
+    return "" if found is None else f" Did you mean {by_key[found]!r}?"
 
 
 def column_list(labels: Iterable[Hashable]) -> str:

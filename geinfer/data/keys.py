@@ -290,19 +290,21 @@ def _key_as_text(key: Hashable) -> str:
     return repr(int(key) if whole else key)  # type: ignore[call-overload]
 
 
+def is_constant_within(units: IntArray, values: AnyArray) -> bool:
+    """Whether the rows of each unit all have one value. Missing units count as one."""
+    codes = pd.factorize(values)[0]
+    some = np.zeros(int(units.max()) + 2, dtype=codes.dtype)
+    some[units] = codes
+    return bool((some[units] == codes).all())
+
+
 def outermost(units: Sequence[IntArray]) -> list[int]:
     """Which of several codings of the rows are nested in no other. Of equal ones, the first."""
-
-    def lies_within(inner: IntArray, outer: IntArray) -> bool:
-        owner = np.zeros(inner.max() + 2, dtype=outer.dtype)
-        owner[inner] = outer
-        return bool((owner[inner] == outer).all())
-
     kept: list[int] = []
     for position, codes in enumerate(units):
         # A column with one value, such as the only seed, would swallow every other.
-        if np.ptp(codes) and not any(lies_within(codes, units[k]) for k in kept):
-            kept = [*(k for k in kept if not lies_within(units[k], codes)), position]
+        if np.ptp(codes) and not any(is_constant_within(codes, units[k]) for k in kept):
+            kept = [*(k for k in kept if not is_constant_within(units[k], codes)), position]
     return kept or [0]
 
 

@@ -63,10 +63,16 @@ def with_gaps_filled(assignment: Assignment) -> tuple[Assignment, Field]:
         if assignment.predicted[0].verbatim and assignment.for_function
         else assignment.need
     )
-    if problems := validate([proxy], reader):
-        raise InputError(*problems)
     truth = assignment.fields.get("y_true", assignment.predicted[0])
     labelled = ~truth.absent(truth.whole)
+    if labelled.all() and proxy.absent(proxy.values).any():
+        raise InputError(
+            f"{proxy.name} is missing in some rows, and {truth.name} in none. The two may be "
+            f"swapped: proxy= (--proxy) is the judge's grade, which every row needs, and "
+            f"{truth.role}= is the true one, which only some rows need."
+        )
+    if problems := validate([proxy], reader):
+        raise InputError(*problems)
     both, rows = _stacked(truth.whole, proxy.whole), np.arange(len(labelled))
     filled = replace(truth, whole=both[np.where(labelled, rows, rows + len(rows))])
     mask = replace(proxy, whole=labelled)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from geinfer.arrays import BoolArray, IntArray
 from geinfer.data.assignment import gather
-from geinfer.data.binding import Bound, bind, crossed_refusal, design_array
+from geinfer.data.binding import Bound, bind, crossed_refusal, design_array, sole_group
 from geinfer.data.classes import (
     classes_as_given,
     declared_classes,
@@ -33,7 +33,6 @@ from geinfer.data.frames import (
     read_deferring,
     read_paths,
     reading_notes,
-    several_columns,
 )
 from geinfer.data.keys import encode
 from geinfer.data.layouts.base import Layout
@@ -149,7 +148,9 @@ def bind_features(
         arrays |= {"y_true": classes.y_true, "classes": classes.names, "positive": code}
         notes += classes.notes
     elif positive is not None:
-        raise InputError("positive= is for metrics of classes, and this one reads numbers.")
+        raise InputError(
+            "positive= is for metrics of classes, and this one reads numbers. Leave it out."
+        )
     else:
         arrays["y_true"] = as_numbers(truth)
     for role in (role for role in DESIGN_ROLES if role in fields):
@@ -218,10 +219,8 @@ def _set_apart(X: Any, sources: Mapping[str, Any]) -> tuple[Any, Any, dict[str, 
     table = beside = InputFrame(name="X", length=length, frame=frame, index=index_of(X))
     fields = {}
     for role, source in sources.items():
-        if role == "group" and (units := several_columns(source, (table,))):
-            if len(units) > 1:
-                raise crossed_refusal("Resampling keeps")
-            source = units[0]
+        if role == "group":
+            source = sole_group(source, table, "Resampling keeps")
         if is_name(source) and frame is None:
             raise InputError(
                 f"X has no named columns, so {source!r} isn't one. Pass {role} as an array."

@@ -5,11 +5,10 @@ The command line reads it before it has any data, so it imports neither NumPy no
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias
 
 from geinfer.errors import InputError
-from geinfer.options import check_number
+from geinfer.options import check_choice, check_number
 
 Shape: TypeAlias = Literal["column", "columns", "per_class", "setting", "filter"]
 Part: TypeAlias = Literal["id", "label", "prediction", "design", "option", "fold"]
@@ -63,19 +62,20 @@ _TABLE = (
     Role(
         "id",
         "id",
-        "Row identity; joins predictions to labels. Repeat it for a key of several columns.",
+        "Identifies each row, and joins predictions to labels. Repeat it if that takes several "
+        "columns.",
         ("present", "unique"),
         shape="columns",
         default_name="id",
     ),
-    Role("y_true", "label", "The label.", ("labelled",), default_name="y_true"),
+    Role("y_true", "label", "The true label or value.", ("labelled",), default_name="y_true"),
     Role(
         "y_pred", "prediction", "The predicted value or class.", ("scored",), default_name="y_pred"
     ),
     Role(
         "y_prob",
         "prediction",
-        "The positive class's probability; or CLASS=COLUMN, once for each class.",
+        "The probability of the positive class. For more classes, give CLASS=COLUMN for each.",
         ("scored", "number", "probability"),
         shape="per_class",
         default_name="y_prob",
@@ -83,7 +83,7 @@ _TABLE = (
     Role(
         "y_logit",
         "prediction",
-        "The positive class's log-odds; or CLASS=COLUMN, once for each class's logit.",
+        "The log-odds of the positive class. For more classes, give CLASS=COLUMN for each logit.",
         ("scored", "number", "finite"),
         shape="per_class",
         default_name="y_logit",
@@ -91,7 +91,8 @@ _TABLE = (
     Role(
         "y_score",
         "prediction",
-        "A score that only ranks; or CLASS=COLUMN, once for each class.",
+        "A score that ranks the rows and need not be a probability. For more classes, give "
+        "CLASS=COLUMN for each.",
         ("scored", "number", "finite"),
         shape="per_class",
         default_name="y_score",
@@ -99,26 +100,27 @@ _TABLE = (
     Role(
         "value",
         "prediction",
-        "A per-row loss or score, for --metric mean.",
+        "A loss or score that each row already has, for --metric mean or pass@k.",
         ("scored", "number", "finite"),
         default_name="value",
     ),
     Role(
         "proxy",
         "label",
-        "A cheap stand-in, on every row, for a value or label that only some rows have.",
+        "A cheap grade on every row, such as a judge's, where only some rows have the true --value "
+        "or --y-true.",
         ("present",),
     ),
     Role(
         "follow_up",
         "label",
-        "The time to the event or to censoring; the label says which.",
+        "The time to the event or to censoring. --y-true says whether the event happened.",
         ("present", "number", "finite", "duration"),
     ),
     Role(
         "weight",
         "design",
-        "Sampling weight; by default, sample_weight.",
+        "The sampling weights. A column called sample_weight is used by default.",
         ("present", "number", "finite", "not_negative", "some_weight", "moderate"),
         default_name="sample_weight",
         coding="numbers",
@@ -126,7 +128,8 @@ _TABLE = (
     Role(
         "group",
         "design",
-        "Unit of dependence, such as a patient. Repeat it for crossed units.",
+        "Marks rows that belong together, such as those of one patient. Repeat it for crossed "
+        "units, such as items and seeds.",
         ("present",),
         shape="columns",
         coding="groups",
@@ -136,13 +139,19 @@ _TABLE = (
     Role(
         "strata",
         "design",
-        "Fixed parts that were sampled separately.",
+        "Marks fixed parts of the data that were sampled separately.",
         ("present",),
         coding="strata",
     ),
-    Role("time", "design", "Order in time.", ("present", "finite"), coding="times"),
+    Role(
+        "time",
+        "design",
+        "Each row's date, time or place in a series.",
+        ("present", "finite"),
+        coding="times",
+    ),
     Role("positive", "option", "The positive class.", shape="setting", metavar="CLASS"),
-    _number("threshold", "Predict the positive class from this probability or score up."),
+    _number("threshold", "Predict the positive class at or above this probability or score."),
     _number("prevalence", "The population's share of positives, for a case-control set."),
     _number("horizon", "With --follow-up, the time by which the risk is judged."),
     Role(
@@ -177,8 +186,8 @@ AUDITED_ROLES = ("id", "y_true", *GROUP_ROLES, "time")
 
 def given_roles(roles: Mapping[str, object]) -> dict[str, Any]:
     """The roles that are not None. Raises `InputError` for a keyword that is no role."""
-    if unknown := [name for name in roles if name not in ROLE_NAMES]:
-        raise InputError(*map(_no_such_role, unknown))
+    for name in roles:
+        check_choice("keyword", name, ROLE_NAMES)
     given = {name: value for name, value in roles.items() if value is not None}
     for name, value in given.items():
         if ROLES[name].kind is float:
@@ -211,8 +220,3 @@ def is_names(source: object) -> bool:
     """Whether a role may have been given as the name of a column, or as the names of several."""
     listed = isinstance(source, list | tuple) and 0 < len(source) == len(column_names(source))
     return listed or is_name(source)
-
-
-def _no_such_role(name: str) -> str:
-    hint = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, ROLE_NAMES, n=1))
-    return f"Unexpected keyword argument {name!r}.{hint} The roles are: {', '.join(ROLE_NAMES)}."

@@ -265,7 +265,8 @@ def parse_body(context: Context, body: Body) -> tuple[list[Cells], Callable[[int
         if body.dialect.sep != "\t" or body.text[-1:] not in (b"\n", b"\r"):
             raise
         context.note(
-            f"the quotation mark on line {error.args[0]} is unpaired, so all were read as text."
+            f"the quotation mark on line {error.args[0]} is unpaired, so every quotation mark "
+            "was read as ordinary text."
         )
         return _parse_by_row(context, replace(body, dialect=replace(body.dialect, quoted=False)))
 

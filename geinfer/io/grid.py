@@ -176,7 +176,7 @@ def _drop_units(context: Context, grid: Grid) -> None:
         # Above a word a dash may be a class, and dashes throughout are missing values.
         found = ("-", True) in cells and not all(cell for cell, _ in cells)
     if found:
-        context.note(f"skipped {grid.locate(0)}, which holds units or a rule rather than data.")
+        context.note(f"skipped {grid.locate(0)}, which holds units or a ruled line, not data.")
         grid.keep(slice(1, None))
 
 
@@ -230,13 +230,13 @@ def drop_footer(context: Context, grid: Grid) -> None:
         grid.keep(np.delete(np.arange(len(grid)), inner))
     elif (row := _first_like_a_total(grid)) is not None:
         context.note(
-            f"{grid.locate(row)} is labelled like a total, and was kept as data, since it sums "
-            "up nothing."
+            f"{grid.locate(row)} is labelled like a total, and was kept as data, since its "
+            "numbers don't sum up the other rows."
         )
     elif (row := _set_apart_from(grid)) is not None:
         context.note(
             f"the rows from {grid.locate(row)} on stand apart from the rest, and were kept as "
-            "data. Remove them if they sum it up."
+            "data. Remove them if they are totals or other summaries."
         )
 
 

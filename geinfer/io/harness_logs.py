@@ -79,7 +79,7 @@ def _stacked(frames: list[pd.DataFrame], place: Path) -> pd.DataFrame:
 def _task(task: str, path: Path, read: _Read, *, in_suite: bool) -> pd.DataFrame:
     frame = read(path)
     if "doc_id" not in frame:
-        raise InputError(f"{path} has no doc_id, so it is no log of lm-evaluation-harness.")
+        raise InputError(f"{path} has no doc_id, so it is not a log from lm-evaluation-harness.")
     frame = frame.assign(task=task, id=f"{task}/" + frame["doc_id"].astype(str))
     results = _results(path)
     expected = results.get("n-samples", {}).get(task, {}).get("effective", 0)

@@ -61,7 +61,7 @@ def find_header(context: Context, head: list[Row], unit: str) -> Header:
     if index:
         context.note(
             f"skipped {counted(index, unit)} above the table, which starts at {unit} {row.line}. "
-            "header_row (--header-row) chooses another."
+            f"If that is wrong, give the header's {unit} with header_row= (--header-row)."
         )
     if _names_columns(context, row, below, unit):
         if row.cells[0].startswith("# ") and not any(each.is_comment for each in below):

@@ -262,7 +262,7 @@ def strip_symbols(cells: Cells) -> BareNumbers | None:
     # (1), (2), (3) with nothing else are the names of choices.
     if any_match(cells, r"^\(.+\)$|\d-$") and not all_match(cells, r"\(\d\)|\d-"):
         cells = pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
-        styles.append("negative where bracketed or followed by a minus")
+        styles.append("a number as negative where it is bracketed or followed by a minus")
 
     percent = any_match(cells, "%")
     if percent:

@@ -231,7 +231,9 @@ def _invalid(context: Context, text: str, start: int, error: json.JSONDecodeErro
     end = len(text.rstrip())
     where, begun = line_at(text, min(error.pos, end)), line_at(text, start)
     if error.pos >= end or error.msg.startswith("Unterminated"):
-        return context.error("the JSON ends in the middle of a value. It is truncated.", where)
+        return context.error(
+            "the JSON ends in the middle of a value. It is truncated; copy it again.", where
+        )
     within = "" if where == begun else f", in the value that starts on {begun}"
     near = quoted(text[max(error.pos - 15, start) : error.pos + 15])
     if text[: error.pos + 1].rstrip("]} \t\r\n").endswith(",") or text[error.pos] == ",":

@@ -53,5 +53,5 @@ def check_packing(context: Context, cells: int, stored: int) -> None:
     if cells > max(PACKED_FLOOR, MAX_CELLS_PER_BYTE * stored):
         raise context.error(
             f"it packs {cells:,} cells into {stored:,} bytes, past the limit of "
-            f"{MAX_CELLS_PER_BYTE:,} cells a byte."
+            f"{MAX_CELLS_PER_BYTE:,} cells a byte. If it is real data, save it as CSV."
         )

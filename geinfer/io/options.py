@@ -24,17 +24,19 @@ _SEPARATOR_NAMES = {
 READ_FLAGS = {
     "format": Flag(Format, "The files' format, if their name and content don't show it."),
     "sep": Flag(str, "What separates fields: one character, or 'tab'.", "CHAR"),
-    "decimal": Flag(str, "The decimal mark, '.' or ','. Settles 1,234.", "CHAR"),
+    "decimal": Flag(str, "The decimal mark, '.' or ',', for numbers such as 1,234.", "CHAR"),
     "encoding": Flag(str, "The text encoding, such as cp1250 or shift_jis.", "NAME"),
     "sheet": Flag(str, "A workbook's sheet, or the key of a JSON file's table.", "NAME"),
-    "header_row": Flag(int, "The header's line, from 1; 0 if there is none.", "LINE"),
-    "totals": Flag(Totals, "What to do with rows that may be totals or may be data."),
-    "date_order": Flag(DateOrder, "The order of day, month and year. Settles 01/02/2024."),
-    "timezone": Flag(str, "The zone of times that give none, such as UTC.", "ZONE"),
-    "as_text": Flag(list[str], "Keep this column as written. May be repeated.", "COLUMN"),
+    "header_row": Flag(int, "The header's line, counting from 1; 0 if there is no header.", "LINE"),
+    "totals": Flag(Totals, "Whether to skip or keep rows that could be either totals or data."),
+    "date_order": Flag(DateOrder, "The order of day, month and year in dates such as 01/02/2024."),
+    "timezone": Flag(str, "The time zone, such as UTC, of times that don't state one.", "ZONE"),
+    "as_text": Flag(
+        list[str], "Read this column as text, not as numbers or dates. May be repeated.", "COLUMN"
+    ),
     "verbatim": Flag(
         list[str],
-        "A column that a metric of text reads, if it is not found. May be repeated.",
+        "Like --as-text, but an empty cell is empty text and not a missing value. May be repeated.",
         "COLUMN",
     ),
 }

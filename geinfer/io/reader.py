@@ -35,7 +35,7 @@ _INDEX_NAME = re.compile(r"|Unnamed: 0(\.\d+)*|\.\.\.1|__index_level_\d+__|__nul
 def read_table(path: File, options: Mapping[str, Any], header_names: HeaderNames) -> pd.DataFrame:
     """The file's table. An ambiguous column stays text, for `require_settled` to refuse."""
     for name in options:
-        check_choice("option of read", name, list(ReadOptions.__annotations__))
+        check_choice("reading option", name, list(ReadOptions.__annotations__))
     stream = None
     if isinstance(path, str | os.PathLike):
         name = os.fspath(path)

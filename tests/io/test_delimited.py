@@ -340,3 +340,8 @@ def test_months_written_year_first_are_not_taken_for_days(read_text):
 def test_a_first_row_of_minus_signs_that_are_classes_is_kept(tmp_path):
     (path := tmp_path / "signs.csv").write_text("y_true,y_pred\n-,-\n+,-\n+,+\n")
     assert gi.read(path)["y_true"].tolist() == ["-", "+", "+"]
+
+
+def test_text_that_is_gibberish_as_windows_1252_is_refused(read_text):
+    with pytest.raises(gi.InputError, match="--encoding"):
+        read_text(("id,y_true\n" + "1,собака\n" * 20).encode("cp1251"))

@@ -53,7 +53,7 @@ def by_sample(table: InputFrame) -> InputFrame:
             cells = frame[column].astype(str).where(frame[column].notna()).set_axis(samples)
             words = cells.where(pd.to_numeric(cells, errors="coerce").isna())
             reduced[column] = words.groupby(level=0).last().fillna(cells.groupby(level=0).last())
-    notes = [f"Each of {len(first):,} samples counts once, with its epochs reduced."]
+    notes = [f"Each of {len(first):,} samples counts once, with its epochs combined."]
     lacking = int(frame[scores[0]].isna().sum()) if scores else 0
     if lacking:
         notes.append(f"{lacking:,} of the {len(frame):,} epochs have no {scores[0]!r}.")
@@ -101,8 +101,8 @@ def recognise(inputs: LayoutInput) -> Layout | None:
         if score.is_accuracy:
             in_range = ((numbers >= 0) & (numbers <= 1)).all()
             implied = {"higher_is_better": True} | ({"bounds": (0.0, 1.0)} if in_range else {})
-        whole = table.selected is None and len(numbers) and score.reported is not None
-        if whole and not inputs.outcome.sampled and not np.isclose(numbers.mean(), score.reported):
+        whole = table.selected is None and len(numbers) and not inputs.outcome.sampled
+        if whole and score.reported is not None and not np.isclose(numbers.mean(), score.reported):
             notes.append(
                 f"Inspect reported {score.reported:.6g}, and the mean of these rows is "
                 f"{numbers.mean():.6g}: it had other rows, or converted or weighted them otherwise."

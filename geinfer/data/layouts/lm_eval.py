@@ -122,7 +122,7 @@ def recognise(inputs: LayoutInput) -> Layout | None:
     metrics = [table.find(_LOG_OF.get(str(label), label)) or label for label in metrics]
     scores = numeric_columns(table, metrics)
     length = _LENGTH_OF.get(str(value))
-    question = f"Which metric? Name one with value= (--value): {column_list(scores)}."
+    question = f"Which of the log's metrics? Name one with value= (--value): {column_list(scores)}."
     if not scores:
         question = f"No metric in {table.name} has one number for each document."
     if lists := [label for label in metrics if label not in scores]:
@@ -131,9 +131,9 @@ def recognise(inputs: LayoutInput) -> Layout | None:
     if tasks and "strata" not in inputs.given and as_series(table.cells(tasks)).nunique() > 1:
         notes.append(
             "The documents of all tasks were pooled. For the average over tasks, pass "
-            'strata="task" and average_over="strata".'
+            'strata="task" and average_over="strata" (--strata task --average-over strata).'
         )
-    main = MAIN_METRIC in table.columns and as_series(table.cells(MAIN_METRIC)).eq(value).all()
+    main = MAIN_METRIC in table.columns and set(table.cells(MAIN_METRIC)) == {value}
     scored = 'These logs hold scores, not predictions. Use metric="mean" (--metric mean).'
     return Layout(
         roles={
@@ -156,9 +156,9 @@ def _main_metrics(table: InputFrame) -> str:
     if lacking.any():
         raise InputError(
             f"In {table.name}, {listed(list(tasks[lacking].unique()))} can't be averaged with "
-            "other tasks, having no metric that is a mean of scores where higher is better. Choose "
-            "a task and its metric with where= and value= (--where task=NAME --value METRIC), or "
-            "move those logs out of the folder."
+            "the other tasks. That needs a metric that is a mean of scores, where higher is "
+            "better. Choose a task and its metric with where= and value= (--where task=NAME "
+            "--value METRIC), or move those logs out of the folder."
         )
     by_metric = tasks.groupby(np.asarray(names, dtype=object), sort=False).unique()
     used = "; ".join(f"{name} for {listed(list(each))}" for name, each in by_metric.items())

@@ -9,7 +9,7 @@ import pandas as pd
 
 from geinfer.arrays import AnyArray, IntArray
 from geinfer.data.frames import Field, header_key, several_columns
-from geinfer.data.keys import encode
+from geinfer.data.keys import encode, is_constant_within
 from geinfer.data.layouts.base import Layout, LayoutInput
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import VALUES, Assignment, Outcome, Values
@@ -23,21 +23,14 @@ _SAMPLE_NAME = re.compile(
     r"|completion)(_?(id|idx|index|no|num|number))?"
 )
 _NAME_THE_QUESTION = (
-    "Name the question with group= (--group), or give id=[question, sample] (--id twice)."
+    "Name the question's column with group= (--group), or give id=[question, sample] "
+    "(--id QUESTION --id SAMPLE)."
 )
 
 
 def names_samples(label: Hashable) -> bool:
     """Whether a column of this name counts the tries at one question."""
     return bool(_SAMPLE_NAME.fullmatch(header_key(label)))
-
-
-def is_constant_within(units: IntArray, values: AnyArray) -> bool:
-    """Whether the rows of each unit all have one value."""
-    codes = pd.factorize(values)[0]
-    some = np.zeros(int(units.max()) + 1, dtype=codes.dtype)
-    some[units] = codes
-    return bool((some[units] == codes).all())
 
 
 def question_codes(question: AnyArray, strata: IntArray | None) -> IntArray:
@@ -68,7 +61,9 @@ class Samples(Values):
         if data.proxy is not None:
             raise InputError("pass@k needs every sample's true result. Leave out proxy=.")
         if data.group is None:
-            raise InputError(f"pass@k reads several samples a question. {_NAME_THE_QUESTION}")
+            raise InputError(
+                f"pass@k needs to know which question each sample answers. {_NAME_THE_QUESTION}"
+            )
         scored = values if data.unscored is None else values[~data.unscored]
         if len(partial := np.setdiff1d(scored, (0, 1))):
             raise InputError(

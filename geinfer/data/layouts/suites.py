@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -35,7 +35,7 @@ def logged_model(data: object) -> str | None:
     """The model, if the data is Inspect's log of one."""
     if not isinstance(data, pd.DataFrame) or "log" not in data.attrs.get("geinfer", {}):
         return None
-    names = data["model"].unique() if "model" in data else ()
+    names = list(data["model"].unique()) if "model" in data else []
     return str(names[0]) if len(names) == 1 else None
 
 
@@ -52,14 +52,15 @@ def stacked(logs: Sequence[pd.DataFrame], outcome: Outcome) -> pd.DataFrame:
         scores = {each.column: each for each in log.attrs["geinfer"]["log"] if each.column in log}
         main = main_score(scores, outcome)
         if main is None:
-            raise InputError(f"{path_of(log) or 'A log'} has none of its scores' columns.")
+            raise InputError(f"{path_of(log) or 'A log'} no longer has any column of scores.")
         mains.append(main)
         task = log["task"].astype(str) + "/"
         sample = task + log["sample_id"].astype(str)
         clustered = main.cluster is not None and main.cluster in log
         cluster = task + log[str(main.cluster)].astype(str) if clustered else sample
-        added = {MAIN_SCORE: log[main.column], MAIN_METRIC: main.column, "sample_id": sample}
-        frame = log.assign(**added, **{_CLUSTER: cluster, _DIRECTED: main.is_accuracy})
+        added: dict[str, Any] = {MAIN_SCORE: log[main.column], MAIN_METRIC: main.column}
+        added |= {_CLUSTER: cluster, _DIRECTED: main.is_accuracy}
+        frame = log.assign(sample_id=sample, **added)
         frame.attrs = {}
         frames.append(frame.dropna(axis=1, how="all"))
         others |= scores
