@@ -7,11 +7,11 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
-from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, TypeVar, cast, get_args
 
 from geinfer.errors import InputError, KeywordError
+from geinfer.wording import did_you_mean
 
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
 Missing: TypeAlias = Literal["raise", "drop", "worst"]
@@ -83,48 +83,70 @@ class Flag:
 
 
 ESTIMATE_FLAGS = {
-    "average": Flag(Average, "How a metric of one class is averaged over the classes."),
-    "average_over": Flag(AverageOver, "What counts equally; by default, rows."),
+    "average": Flag(
+        Average, "How a metric such as precision, recall or F1 is averaged over the classes."
+    ),
+    "average_over": Flag(AverageOver, "What counts equally in the estimate; by default, rows."),
     "independent": Flag(
         bool,
-        "Vouch that the rows are independent, so that nothing is widened for dependence found.",
+        "Treat the rows as independent, and don't widen the interval if they seem not to be.",
         names=("--independent",),
     ),
-    "bounds": Flag(Bounds, "The range of --value.", "LOW HIGH"),
+    "bounds": Flag(Bounds, "The lowest and highest that --value can be.", "LOW HIGH"),
     "higher_is_better": Flag(
-        bool, "The direction of --value.", names=("--higher-is-better/--lower-is-better",)
+        bool,
+        "Whether --value is a score or a loss.",
+        names=("--higher-is-better/--lower-is-better",),
     ),
-    "missing": Flag(Missing, "For rows that lack a prediction or a label; by default, raise."),
-    "confidence_level": Flag(float, "By default, 0.95."),
-    "alternative": Flag(Alternative, "'less' gives an upper bound, 'greater' a lower one."),
+    "missing": Flag(
+        Missing,
+        "What to do with a row that lacks a prediction or a label: stop with an error (raise, the "
+        "default), leave it out (drop), or count a missing prediction as the worst outcome.",
+    ),
+    "confidence_level": Flag(float, "The level of the intervals; by default, 0.95."),
+    "alternative": Flag(
+        Alternative, "For a one-sided interval: 'less' gives an upper bound, 'greater' a lower one."
+    ),
     "interval_method": Flag(
         str,
-        "auto, the default; cautious, the wider bound that a requirement must pass; or, for a "
-        "guarantee on a bounded loss, hoeffding, empirical_bernstein, betting or "
-        "confidence_sequence.",
+        "How the recommended interval is made. The default is auto; cautious is the wider one by "
+        "which requirements are judged. For guaranteed coverage of a bounded loss, choose "
+        "hoeffding, empirical_bernstein, betting or confidence_sequence.",
         "NAME",
     ),
-    "bootstrap_method": Flag(BootstrapMethod, "The bootstrap interval; by default, bca."),
-    "n_resamples": Flag(int, "Bootstrap resamples, usually 2000; 0 turns the bootstrap off."),
-    "seed": Flag(int, "Seeds everything random; by default, 0."),
-    "n_jobs": Flag(int, "Workers; all cores by default."),
-    "progress": Flag(bool, "By default, shown for slow work in a terminal."),
+    "bootstrap_method": Flag(BootstrapMethod, "The kind of bootstrap interval; by default, bca."),
+    "n_resamples": Flag(int, "How many bootstrap resamples; usually 2000. 0 skips the bootstrap."),
+    "seed": Flag(int, "The random seed; by default, 0."),
+    "n_jobs": Flag(int, "How many cores to use; by default, all."),
+    "progress": Flag(bool, "Show progress. By default it is shown for slow work in a terminal."),
 }
 AUDIT_FLAGS = {
     "checks": Flag(
-        list[str], "Run only this check, named as in an audit's findings. May be repeated.", "NAME"
+        list[str], "Run only this check, such as exact_copies. May be repeated.", "NAME"
     ),
     "accept": Flag(
-        list[str], "A check whose suspicion you have looked into. May be repeated.", "NAME"
+        list[str],
+        "Let this check's 'suspect' finding pass, once you have looked into it. May be repeated.",
+        "NAME",
     ),
-    "features": Flag(list[str], "Compare only this column. May be repeated.", "COLUMN"),
-    "ignore": Flag(list[str], "Don't compare this column. May be repeated.", "COLUMN"),
-    "text": Flag(list[str], "A column of prose; by default, long strings are.", "COLUMN"),
+    "features": Flag(
+        list[str], "Compare the sets on this column, and on no others. May be repeated.", "COLUMN"
+    ),
+    "ignore": Flag(list[str], "Don't compare the sets on this column. May be repeated.", "COLUMN"),
+    "text": Flag(
+        list[str],
+        "A column of prose, to search for shared passages. By default, any with long text is.",
+        "COLUMN",
+    ),
     "embeddings": Flag(
-        list[str], "A column of vectors, or one of several numeric columns.", "COLUMN"
+        list[str], "A column of embedding vectors. Repeat it if each number has a column.", "COLUMN"
     ),
-    "min_cosine": Flag(float, "Flag every embedding that is this close.", "NUMBER"),
-    "embargo": Flag(str, "The gap between training and test times: 3, or 7D.", "GAP"),
+    "min_cosine": Flag(
+        float, "Flag every pair of embeddings with at least this cosine similarity.", "NUMBER"
+    ),
+    "embargo": Flag(
+        str, "The gap required between training and test times, such as 3, or 7D for days.", "GAP"
+    ),
 }
 
 
@@ -136,8 +158,7 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 def _unknown(name: str, value: object, choices: Collection[str]) -> str:
-    nearest = get_close_matches(str(value).lower(), choices, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    hint = did_you_mean(str(value).lower(), choices)
     return f"Unknown {name} {value!r}.{hint} Choose from: {', '.join(choices)}."
 
 

@@ -6,13 +6,17 @@ import gc
 import typer
 
 from geinfer import __version__
-from geinfer.cli import audits, comparisons, estimates, summaries
+from geinfer.cli import audits, comparisons, estimates, flags, summaries
 from geinfer.cli.running import run
+
+_SPELLING = "Messages may name an option as Python does: y_true= there is --y-true here."
 
 app = typer.Typer(
     help="How good is this model really, how sure can we be, and can the evaluation be trusted?",
-    epilog="Exit codes: 0 done or met; 1 unexpected failure; 2 bad input or usage; 3 leak; "
-    "4 not met or not verified; 5 inconclusive verdict.",
+    epilog="Run 'geinfer COMMAND --help' for examples and options.\n\n"
+    "Exit codes: 0 success; 1 unexpected failure; 2 bad input or usage; 3 leakage found; "
+    "4 a requirement is not met, or a summary is not verified; 5 the verdict or audit is "
+    "inconclusive.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -27,7 +31,7 @@ for _command in (
     summaries.summary,
     summaries.verify,
 ):
-    app.command()(_command)
+    app.command(cls=flags.Command, epilog=_SPELLING)(_command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -27,24 +27,30 @@ if TYPE_CHECKING:
     *AUDIT_FLAGS,
     "seed",
     "progress",
-    y_score="A score that only ranks.",
+    y_score="A score that ranks the rows and need not be a probability.",
 )
 def audit(
     train: Annotated[
         Path,
-        typer.Argument(help="The training data: a file, or a folder or glob of shards or images."),
+        typer.Argument(
+            help="The training data: a file, or a folder or quoted pattern of text files or images."
+        ),
     ],
     test: Annotated[Path, typer.Argument(help="The test data; - for standard input.")],
     *,
     tuning: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="[NAME=]FILE", help="Other data that shaped the model. May be repeated."
+            metavar="[NAME=]FILE",
+            help="Other data that shaped the model, such as a validation set. May be repeated.",
         ),
     ] = None,
     flagged: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Save the flagged rows and their partners as a table."),
+        typer.Option(
+            metavar="FILE",
+            help="Save a table of the flagged test rows and the training rows that they match.",
+        ),
     ] = None,
     strict: flags.Strict = False,
     scheduler: flags.Scheduler = None,
@@ -55,8 +61,8 @@ def audit(
 ) -> None:
     """Look for leakage between training and test data.
 
-    Exits 0 if none is found, 3 on a leak, and 5 if the audit is suspect or inconclusive.
-    Columns called id, y_true, y_pred, y_prob and y_score are found by name.
+    Exits 0 if none is found, 3 on a leak, and 5 if one is only suspected or the checks
+    are inconclusive. Columns called id, y_true, y_pred, y_prob and y_score are found by name.
 
     \b
     geinfer audit train.csv test.csv --y-true target --flagged rows.csv
@@ -64,15 +70,13 @@ def audit(
     geinfer audit 'corpus/*.jsonl.gz' questions.jsonl
     """
     from geinfer.io.tables import table_format
-    from geinfer.io.writing import atomic_path, record_format, refuse_overwriting
+    from geinfer.io.writing import atomic_path, refuse_overwriting
 
     training = flags.named_files(tuning)
     if "train" in training:
         raise InputError("A tuning set can't be called 'train'. Name it, as in --tuning NAME=FILE.")
     training = {"train": train, **training}
     inputs = [test, *training.values()]
-    for path in output or ():
-        record_format(path)
     if flagged is not None:
         table_format(flagged)
     refuse_overwriting([*(output or ()), *filter(None, [flagged])], inputs)
@@ -102,7 +106,10 @@ def _write_flagged(rows: "pd.DataFrame", path: Path) -> None:
 
 
 def _destination(part: str) -> object:
-    help = f"A .csv, .tsv, .parquet, .feather or .jsonl file; by default DATA's name with _{part}."
+    help = (
+        f"Where to save the {part} set, as .csv, .tsv, .parquet, .feather or .jsonl. By default it "
+        f"is saved beside the data, with _{part} added to the name."
+    )
     return typer.Option(metavar="FILE", help=help, show_default=False)
 
 
@@ -113,20 +120,27 @@ def _destination(part: str) -> object:
     "ignore",
     "text",
     "seed",
-    strata="Divide each value's rows in proportion.",
+    strata="Give both sets the same mix of this column's values.",
 )
 def split(
     data: Annotated[Path, typer.Argument(help="The data set; - for standard input.")],
     *,
     train: Annotated[Path | None, _destination("train")] = None,
     test: Annotated[Path | None, _destination("test")] = None,
-    test_size: Annotated[float, typer.Option(help="A share of the rows, or their number.")] = 0.2,
-    force: Annotated[bool, typer.Option("--force", help="Replace outputs that exist.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON only.")] = False,
+    test_size: Annotated[
+        float, typer.Option(help="The test set, as a share such as 0.2 or a number of rows.")
+    ] = 0.2,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace the output files if they exist.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
     read_options: dict[str, Any],
     **keywords: Any,
 ) -> None:
-    """Divide a data set into training and test files, keeping true copies on one side.
+    """Divide a data set into training and test files.
+
+    Copies of a row stay on one side, and so do the rows of a --group. With --time, the test rows
+    are the latest.
 
     \b
     geinfer split heart.csv --strata target

@@ -32,23 +32,37 @@ def compare(
     *,
     labels: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The labels, unless the predictions hold them."),
+        typer.Option(
+            metavar="FILE", help="The file of labels, if they are not with the predictions."
+        ),
     ] = None,
     metric: flags.Metric,
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A model's column in a wide file. May be repeated."),
+        typer.Option(
+            metavar="NAME",
+            help="A model to compare, where one file has a column for each. May be repeated.",
+        ),
     ] = None,
     model: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The models' names, in a long file.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The column of models' names, where one file has rows for each model.",
+        ),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="The tasks: tabulate by them, and rank their average."),
+        typer.Option(
+            metavar="COLUMN",
+            help="The column of tasks. Report each, and rank the models by their average.",
+        ),
     ] = None,
-    adjust: Annotated[Adjustment, typer.Option(help="How p-values allow for many pairs.")] = "holm",
+    adjust: Annotated[
+        Adjustment, typer.Option(help="How p-values are adjusted for multiple comparisons.")
+    ] = "holm",
     margin: Annotated[
-        float | None, typer.Option(help="Test equivalence and non-inferiority within this.")
+        float | None, typer.Option(help="Test equivalence and non-inferiority with this margin.")
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Use McNemar's exact test.")] = False,
     train: flags.Train = None,
@@ -57,7 +71,10 @@ def compare(
     as_json: flags.Json = False,
     output: flags.Output = None,
     table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save only the table, as .tex or .md.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Save a table of the models for a paper, as .tex or .md."
+        ),
     ] = None,
     caption: Annotated[str | None, typer.Option(help="The caption of --table.")] = None,
     table_label: Annotated[str | None, typer.Option(help="The LaTeX label of --table.")] = None,
@@ -65,19 +82,22 @@ def compare(
     read_options: dict[str, Any],
     **keywords: Any,
 ) -> None:
-    """Compare models on the same test rows: paired differences, ranks, and the best.
+    """Compare and rank models on the same test rows.
+
+    Gives each model's interval, the paired differences, and the models that could be the best.
 
     \b
     geinfer compare old.csv new.csv --labels labels.csv --metric error
     geinfer compare scores.csv --metric mean --higher-is-better --id item
     geinfer compare logs/ --metric mean --value acc --where filter=none --group doc.topic
     geinfer compare logs/ --metric mean --by task --table results.tex --percent
+    geinfer compare old.txt new.txt --labels references.txt --metric bleu
     """
 
     form = None if table is None else _TABLE_FORMS.get(table.suffix.lower())
     if form is None and (table or caption or table_label or percent):
         raise InputError("Name the table's file with --table, ending in .tex or .md.")
-    entries = [_split(entry) for entry in models]
+    entries = [flags.name_and_file(entry) for entry in models]
     training = flags.training_files(train)
     read_options = options_for(metric, keywords, read_options, column)
     record = geinfer.compare(
@@ -109,11 +129,6 @@ def compare(
         inputs=inputs,
         code=audit_exit_code(record.independence, strict=strict),
     )
-
-
-def _split(entry: str) -> tuple[str | None, Path]:
-    name, separator, file = entry.partition("=")
-    return (name, Path(file)) if separator and not Path(entry).exists() else (None, Path(entry))
 
 
 def _models(
@@ -150,28 +165,42 @@ def _flag(description: str) -> Any:
 @flags.takes("confidence_level")
 def sample_size(
     *,
-    width: Annotated[_Number, _flag("Goal: a two-sided interval this wide in all.")] = None,
+    width: Annotated[_Number, _flag("Goal: an interval this wide from end to end.")] = None,
     half_width: Annotated[_Number, _flag("Goal: an interval of plus or minus this.")] = None,
-    below: Annotated[_Number, _flag("Goal: to show a value below this.")] = None,
-    above: Annotated[_Number, _flag("Goal: to show a value above this.")] = None,
-    difference: Annotated[_Number, _flag("Goal: to detect this between two models.")] = None,
-    n: Annotated[int | None, _flag("Goal: the least difference these rows can detect.")] = None,
+    below: Annotated[_Number, _flag("Goal: to show that the metric is below this.")] = None,
+    above: Annotated[_Number, _flag("Goal: to show that the metric is above this.")] = None,
+    difference: Annotated[
+        _Number, _flag("Goal: to detect this difference between two models.")
+    ] = None,
+    n: Annotated[
+        int | None, _flag("Goal: the smallest difference that this many rows can detect.")
+    ] = None,
     rate: Annotated[_Number, _flag("The expected error rate, accuracy or other share.")] = None,
-    errors: Annotated[int | None, _flag("The wrong rows to allow, in place of a power.")] = None,
+    errors: Annotated[
+        int | None, _flag("How many errors the test may show and still pass; replaces --power.")
+    ] = None,
     mean: Annotated[_Number, _flag("The expected mean loss.")] = None,
-    sd: Annotated[_Number, _flag("The deviation of a row's loss, or of a difference.")] = None,
-    disagreement: Annotated[_Number, _flag("The share of rows just one model gets right.")] = None,
+    sd: Annotated[
+        _Number,
+        _flag("The standard deviation of a row's loss, or of its difference between two models."),
+    ] = None,
+    disagreement: Annotated[
+        _Number, _flag("The share of rows that only one of two models gets right.")
+    ] = None,
     pilot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Assume what a saved estimate or comparison found."),
+        typer.Option(
+            metavar="FILE",
+            help="An estimate or comparison saved as .json, to take the expected values from.",
+        ),
     ] = None,
     pair: Annotated[
         tuple[str, str] | None,
         typer.Option(metavar="A B", help="Which two models, if the pilot compares more."),
     ] = None,
-    group_size: Annotated[_Number, _flag("The rows in a group.")] = None,
+    group_size: Annotated[_Number, _flag("The number of rows in a group.")] = None,
     icc: Annotated[_Number, _flag("The correlation of losses within a group.")] = None,
-    design_effect: Annotated[_Number, _flag("The rows worth one independent row.")] = None,
+    design_effect: Annotated[_Number, _flag("How many rows are worth one independent row.")] = None,
     power: Annotated[
         float | None, _flag("The chance of reaching the goal; by default 0.8.")
     ] = None,
@@ -182,7 +211,9 @@ def sample_size(
     output: flags.Output = None,
     **keywords: Any,
 ) -> None:
-    """Find how many test rows a goal needs, or the smallest difference they can detect.
+    """Find how many test rows are needed.
+
+    Give one goal, and what you expect of the model or a pilot study to take that from.
 
     \b
     geinfer sample-size --below 0.01

@@ -13,38 +13,35 @@ from geinfer.errors import InputError
 
 @flags.takes(*flags.ESTIMATING)
 def estimate(
-    predictions: Annotated[Path, typer.Argument(help="The predictions; - for standard input.")],
-    labels: Annotated[
-        Path | None, typer.Argument(help="The labels, unless PREDICTIONS holds them.")
-    ] = None,
+    predictions: Annotated[
+        Path,
+        typer.Argument(help="The file of predictions, or an evaluation log; - for standard input."),
+    ],
+    labels: flags.Labels = None,
     *,
     metric: flags.Metric,
     train: flags.Train = None,
     test: flags.Test = None,
     strict: flags.Strict = False,
-    method: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="PREDICTIONS is a table of out-of-fold results from this resampling: holdout, "
-            "cv, corrected_t, conservative_z or nested_cv.",
-        ),
-    ] = None,
-    n: Annotated[int | None, typer.Option(help="With --method: the rows in the data set.")] = None,
+    method: flags.Method = None,
+    n: flags.DataSize = None,
     scheduler: flags.Scheduler = None,
     as_json: flags.Json = False,
     output: flags.Output = None,
     read_options: dict[str, Any],
     **keywords: Any,
 ) -> None:
-    """Estimate a model's risk from its test predictions, with intervals.
+    """Estimate a model's metric, with confidence intervals.
 
     Columns called id, y_true, y_pred, y_prob, y_logit, y_score, value and sample_weight are found
-    by name.
+    by name. Name any others with the flags below.
 
     \b
     geinfer estimate predictions.csv labels.csv --metric error --train train.csv
     geinfer estimate results.parquet --metric mae --y-true price --y-pred fit --group shop
+    geinfer estimate samples.csv --metric pass@5 --value passed --group question
+    geinfer estimate graded.csv --metric mean --value human --proxy judge
+    geinfer estimate outputs.txt references.txt --metric bleu
     """
 
     training = flags.training_files(train)

@@ -2,15 +2,18 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
+from typer.core import TyperCommand
 
 from geinfer.data.roles import ROLE_NAMES, ROLES
 from geinfer.errors import InputError
 from geinfer.io.options import READ_FLAGS
+from geinfer.io.writing import record_format, refuse_overwriting
 from geinfer.options import AUDIT_FLAGS, ESTIMATE_FLAGS, Flag
 from geinfer.stats.metrics.names import metric_help
 
@@ -24,35 +27,102 @@ _FLAGS = _ROLE_FLAGS | ESTIMATE_FLAGS | AUDIT_FLAGS | READ_FLAGS
 ESTIMATING = (*ROLE_NAMES, *ESTIMATE_FLAGS, *AUDIT_FLAGS)
 """The keywords of every command that estimates."""
 
-Metric: TypeAlias = Annotated[str, typer.Option("--metric", "-m", help=metric_help())]
+_SECTIONS = {
+    "Columns and rows": _ROLE_FLAGS,
+    "The estimate and its interval": ESTIMATE_FLAGS,
+    "Leakage checks": AUDIT_FLAGS,
+    "Reading files": READ_FLAGS,
+}
+
+
+class Command(TyperCommand):
+    """A command whose help lists its flags by subject, and that never ignores one of them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for a flag that takes one, which would replace the first."""
+        for flag, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if count > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
+                ctx.fail(f"{flag.opts[0]} takes one value, and was given {count} times.")
+        return super().parse_args(ctx, args)
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Write the arguments, the command's own flags, and then the shared ones."""
+        sections: dict[str, list[Any]] = {
+            title: [] for title in ("Arguments", "Options", *_SECTIONS)
+        }
+        for flag in self.get_params(ctx):
+            own = "Arguments" if flag.param_type_name == "argument" else "Options"
+            title = getattr(flag, "rich_help_panel", None)
+            sections[title if title in _SECTIONS else own].append(flag.get_help_record(ctx))
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
+def _savable(paths: list[Path] | None) -> list[Path] | None:
+    """Refuse an output that can't be written before the work is done, not after."""
+    for path in paths or ():
+        record_format(path)
+    refuse_overwriting(paths or (), ())
+    return paths
+
+
+Labels: TypeAlias = Annotated[
+    Path | None, typer.Argument(help="The file of labels, if they are not with the predictions.")
+]
+Metric: TypeAlias = Annotated[
+    str, typer.Option("--metric", "-m", metavar="NAME", help=metric_help())
+]
 Train: TypeAlias = Annotated[
     list[str] | None,
     typer.Option(
         metavar="[NAME=]FILE",
-        help="Data used for training or tuning, to check independence. May be repeated.",
+        help="Data that the model was trained or tuned on, to check for leakage. May be repeated.",
     ),
 ]
 Test: TypeAlias = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="The test rows' features, if the other files lack them."),
+    typer.Option(
+        metavar="FILE",
+        help="The test rows' features, to compare with --train, if the other files lack them.",
+    ),
 ]
 Strict: TypeAlias = Annotated[
     bool,
-    typer.Option("--strict", help="Exit 3 on a suspect audit, 5 on an inconclusive or absent one."),
+    typer.Option(
+        "--strict",
+        help="Exit 3 even if leakage is only suspected, and 5 if it wasn't or couldn't be checked.",
+    ),
+]
+Method: TypeAlias = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Read the predictions as out-of-fold results of this resampling method: holdout, cv, "
+        "corrected_t, conservative_z or nested_cv.",
+    ),
+]
+DataSize: TypeAlias = Annotated[
+    int | None, typer.Option(help="With --method, the number of rows in the whole data set.")
 ]
 Scheduler: TypeAlias = Annotated[
     str | None,
     typer.Option(
         metavar="ADDRESS",
-        help="Read Parquet in partitions, on this dask.distributed cluster or, for 'local', here. "
-        "By default, Parquet too large for memory is read in partitions here.",
+        help="Process Parquet files in parts on this Dask cluster, or on this machine if it is "
+        "'local'. Files too large for memory are processed on this machine in parts by default.",
     ),
 ]
-Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the record as JSON only.")]
+Json: TypeAlias = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Output: TypeAlias = Annotated[
     list[Path] | None,
     typer.Option(
-        "--output", "-o", metavar="FILE", help="Also save as .json, .html, .md, .tex, .csv or .txt."
+        "--output",
+        "-o",
+        metavar="FILE",
+        callback=_savable,
+        help="Also save the result as .json, .html, .md, .tex, .csv or .txt. May be repeated.",
     ),
 ]
 
@@ -96,7 +166,11 @@ def takes(*names: str, **own_help: str) -> Callable[[_Command], _Command]:
 def _parameter(name: str, help: str | None) -> inspect.Parameter:
     flag = _FLAGS[name]
     option = typer.Option(
-        *flag.names, metavar=flag.metavar, help=help or flag.help, show_default=False
+        *flag.names,
+        metavar=flag.metavar,
+        help=help or flag.help,
+        show_default=False,
+        rich_help_panel=next(title for title, flags in _SECTIONS.items() if name in flags),
     )
     annotation: Any = Annotated[flag.kind | None, option]
     return inspect.Parameter(
@@ -123,16 +197,20 @@ def _parsed(name: str, entries: Any) -> object:
     raise InputError(f"Give {flag} one column, or CLASS=COLUMN once for each class.")
 
 
+def name_and_file(entry: str) -> tuple[str | None, Path]:
+    """Parse ``FILE`` or ``NAME=FILE``. A file's own name may hold an equals sign."""
+    name, separator, file = entry.partition("=")
+    return (name, Path(file)) if separator and not Path(entry).exists() else (None, Path(entry))
+
+
 def named_files(entries: list[str] | None) -> dict[str, Path]:
     """Parse ``FILE`` and ``NAME=FILE`` entries. An unnamed file is named for its stem."""
     named: dict[str, Path] = {}
-    for entry in entries or ():
-        name, separator, file = entry.partition("=")
-        if not separator or Path(entry).exists():
-            name, file = Path(entry).stem, entry
+    for given, file in map(name_and_file, entries or ()):
+        name = file.stem if given is None else given
         if name in named:
             raise InputError(f"Two files are called {name!r}. Name them, as in NAME={file}.")
-        named[name] = Path(file)
+        named[name] = file
     return named
 
 

@@ -28,59 +28,61 @@ def _repeated(metavar: str, description: str, *names: str) -> Any:
 @flags.takes(*(name for name in flags.ESTIMATING if name != "alternative"))
 def summary(
     predictions: Annotated[
-        Path | None, typer.Argument(help="The predictions, or a .toml spec that names them.")
+        Path | None, typer.Argument(help="The predictions, or a TOML file as for --spec.")
     ] = None,
-    labels: Annotated[
-        Path | None, typer.Argument(help="The labels, unless PREDICTIONS holds them.")
-    ] = None,
+    labels: flags.Labels = None,
     *,
     require: Annotated[
         list[str] | None,
         _repeated(
             "TEXT",
-            "'error < 4%', 'auc >= 0.8 for every slice', '0.8 < calibration_slope < 1.2', "
-            "'fpr gap < 0.05', 'auc - baseline > -0.01' or 'no leakage'.",
+            "A requirement, such as 'error < 4%', 'auc >= 0.8 for every slice', "
+            "'0.8 < calibration_slope < 1.2', 'fpr gap < 0.05', 'auc - baseline > -0.01' or "
+            "'no leakage'.",
         ),
     ] = None,
     train: flags.Train = None,
     test: flags.Test = None,
-    by: Annotated[list[str] | None, _repeated("COLUMN", "Report on each of its values.")] = None,
+    by: Annotated[
+        list[str] | None, _repeated("COLUMN", "Report on each value of this column, as a slice.")
+    ] = None,
     metric: Annotated[
         list[str] | None,
-        _repeated("NAME", "Put this metric first, and slice it.", "--metric", "-m"),
+        _repeated("NAME", "Put this metric first, and report it for each slice.", "--metric", "-m"),
     ] = None,
     metrics: Annotated[
-        list[str] | None, _repeated("NAME", "Report this instead of the usual panel.")
+        list[str] | None, _repeated("NAME", "Report this metric in place of the usual ones.")
     ] = None,
     allow_leak: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="The share of rows that may be flagged as leaked."),
+        typer.Option(metavar="SHARE", help="The share of test rows that may be flagged as leaked."),
     ] = None,
     thresholds: Annotated[
-        list[float] | None, _repeated("PROBABILITY", "Tabulate net benefit here.")
+        list[float] | None,
+        _repeated("PROBABILITY", "Report the net benefit at this risk threshold."),
     ] = None,
     baseline: Annotated[
         str | None,
         typer.Option(metavar="FILE|COLUMN", help="Another model's predictions, to compare with."),
     ] = None,
-    method: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="PREDICTIONS holds out-of-fold predictions from this resampling: holdout, cv, "
-            "corrected_t, conservative_z or nested_cv.",
-        ),
-    ] = None,
-    n: Annotated[int | None, typer.Option(help="With --method: the rows in the data set.")] = None,
+    method: flags.Method = None,
+    n: flags.DataSize = None,
     name: Annotated[str | None, typer.Option(help="The model's name, for the title.")] = None,
     intended_use: Annotated[str | None, typer.Option(help="What the model is for.")] = None,
-    population: Annotated[str | None, typer.Option(help="Whom or what it is used on.")] = None,
-    outcome: Annotated[str | None, typer.Option(help="What it predicts.")] = None,
-    model_version: Annotated[str | None, typer.Option(help="Which version this is.")] = None,
-    limitations: Annotated[str | None, typer.Option(help="What a reader should know.")] = None,
+    population: Annotated[
+        str | None, typer.Option(help="Whom or what the model is used on.")
+    ] = None,
+    outcome: Annotated[str | None, typer.Option(help="What the model predicts.")] = None,
+    model_version: Annotated[str | None, typer.Option(help="The model's version.")] = None,
+    limitations: Annotated[
+        str | None, typer.Option(help="Limitations that the report should state.")
+    ] = None,
     spec: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Options in TOML. Flags win; --require adds."),
+        typer.Option(
+            metavar="FILE",
+            help="A TOML file of these options. Flags override it, but --require adds to it.",
+        ),
     ] = None,
     strict: flags.Strict = False,
     as_json: flags.Json = False,
@@ -88,7 +90,7 @@ def summary(
     read_options: dict[str, Any],
     **keywords: Any,
 ) -> None:
-    """Judge a model against requirements, in a report that a reviewer can sign.
+    """Judge a model against requirements, in a report to sign.
 
     \b
     geinfer summary predictions.csv labels.csv --train train.csv \\
@@ -96,7 +98,7 @@ def summary(
     geinfer summary spec.toml -o report.html
     """
     from geinfer.api.summaries import arguments_with_spec, summarize
-    from geinfer.io.writing import record_format, refuse_overwriting
+    from geinfer.io.writing import refuse_overwriting
 
     if spec is None and predictions is not None and predictions.suffix.lower() == ".toml":
         spec, predictions = predictions, None
@@ -126,8 +128,6 @@ def summary(
     if "predictions" not in arguments:
         raise InputError('Give PREDICTIONS, or a spec with predictions = "FILE".')
     inputs = [path for path in (spec, *_files(arguments)) if path is not None]
-    for destination in output or ():
-        record_format(destination)
     refuse_overwriting(output or (), inputs)
 
     record = summarize(**arguments)
@@ -164,12 +164,13 @@ def verify(
     as_json: flags.Json = False,
     output: flags.Output = None,
 ) -> None:
-    """Recompute a summary from its input files, and report any changed file or number.
+    """Check that a saved summary still follows from its files.
 
-    Files are looked for beside the summary, where they were, from the folders above the summary,
-    and in the working folder. The exit code is 0 if nothing has changed, whatever the summary's
-    verdict, and otherwise 4. A summary from an earlier release passes if its inputs, counts and
-    points agree and its verdict still stands; bounds that have changed are listed.
+    The summary is computed again, and any file or number that has changed is reported. Files are
+    looked for beside the summary, where they were, from the folders above the summary, and in the
+    working folder. The exit code is 0 if nothing has changed, whatever the summary's verdict, and
+    otherwise 4. A summary from an earlier release passes if its inputs, counts and estimates agree
+    and its verdict still stands; bounds that have changed are listed.
     """
 
     result = geinfer.verify(summary, inputs=flags.named_files(moved))

@@ -101,3 +101,43 @@ def test_help_imports_no_numerical_library():
     )
     assert "--y-true" in done.stdout
     assert not any(name in done.stderr for name in ("numpy", "pandas", "geinfer.records"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--metric", "pass@1", "--metric", "pass@2"], "--metric takes one value"),
+        (["-m", "mean", "--strata", "task", "--strata=try"], "--strata takes one value"),
+        (["-m", "pass@2", "--value", "passed", "--id", "task,try"], "repeat the flag"),
+        (["-m", "acc"], "Did you mean 'accuracy'?"),
+        (["-m", "accuracy", "--value", "passed"], "already scored"),
+        (["-m", "mean", "--value", "passed", "--proxy", "human"], "may be swapped"),
+    ],
+)
+def test_a_common_slip_is_named(command, tmp_path, arguments, advice):
+    (tmp_path / "runs.csv").write_text("task,try,passed,human\na,1,1,1\na,2,0,\nb,1,1,0\nb,2,1,\n")
+    code, out, err = command("estimate", "runs.csv", *arguments)
+    assert (code, out) == (2, "")
+    assert advice in err
+
+
+def test_outputs_without_references_are_not_asked_for_a_column(command, tmp_path):
+    (tmp_path / "outputs.txt").write_text("one line\nand another\n")
+    code, _, err = command("estimate", "outputs.txt", "-m", "exact_match")
+    assert code == 2
+    assert "needs the references" in err
+
+
+def test_no_output_is_saved_if_one_can_not_be(command, tmp_path):
+    (tmp_path / "scores.csv").write_text("value\n1\n0\n1\n")
+    code, _, err = command("estimate", "scores.csv", "-m", "mean", "-o", "a.json", "-o", "b.pdf")
+    assert code == 2
+    assert "b.pdf" in err
+    assert not (tmp_path / "a.json").exists()
+
+
+def test_help_lists_each_flag_under_its_subject(command):
+    out = command("estimate", "--help")[1]
+    order = ["Options:", "--metric NAME", "Columns and rows:", "--group COLUMN", "Reading files:"]
+    places = [out.index(text) for text in (*order, "--sep CHAR")]
+    assert places == sorted(places)
