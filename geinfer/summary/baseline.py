@@ -76,6 +76,11 @@ class Baseline:
         return differences, {name: str(error) for name, error in faults.items()}
 
     @property
+    def column(self) -> str | None:
+        """The name of the column that holds the predictions, if one does."""
+        return self.given if isinstance(self.given, str) else None
+
+    @property
     def _is_apart(self) -> bool:
         return is_table(self.given) and not is_name(self.given)
 

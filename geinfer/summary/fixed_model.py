@@ -312,10 +312,9 @@ def summarize_fixed(
     required = request.against_baseline(given=baseline is not None)
     differences, faults = baseline.against(panel.measures, required) if baseline else ({}, {})
     panel.unavailable |= {f"{name} - baseline": fault for name, fault in faults.items()}
-    audit = auditor.audit(rows, roles, panel.options)
-    # Copies within the test set bear on the bounds, whether or not the audit looked for them.
-    found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
-    repeats = audit_of(found or [auditor.repeats(rows, roles, panel.options)])
+    if baseline and baseline.column and auditor.test is None and auditor.options.features is None:
+        auditor = _ignoring(auditor, [*ignored, baseline.column])  # Predictions are no feature.
+    audit, repeats = _audits(auditor, rows, panel)
     calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
     evaluation = Evaluation(
         task=task,
@@ -331,6 +330,21 @@ def summarize_fixed(
         descriptions=descriptions(panel.rows_by_outcome(), panel.options, auditor, roles),
     )
     return summary_of(request, evaluation, slicer)
+
+
+def _ignoring(auditor: Auditor, columns: Any) -> Auditor:
+    return replace(auditor, options=replace(auditor.options, ignore=columns))
+
+
+def _audits(auditor: Auditor, rows: Bound, panel: Panel) -> tuple[Audit, Audit]:
+    """Of leakage; and of copies within the test set, which bear on the bounds in any case."""
+    if auditor.train is None:
+        # `ignore` is not idle here: it also steers the searches for copies and for follow-up.
+        audit = _ignoring(auditor, None).unaudited()
+    else:
+        audit = auditor.audit(rows, panel.roles, panel.options)
+    found = [f for f in audit.findings if f.check == REPEATS_CHECK and f.status != "not_checked"]
+    return audit, audit_of(found or [auditor.repeats(rows, panel.roles, panel.options)])
 
 
 def _refuse_resampled(rows: Bound) -> None:

@@ -146,3 +146,14 @@ def test_the_command_exits_with_4_on_a_regression_and_spares_the_baseline(tmp_pa
         with pytest.raises(SystemExit) as stopped:
             main()
         assert stopped.value.code == code
+
+
+def test_a_baselines_column_is_no_feature():
+    test, train = cases.patients(), cases.training()
+    # A score that holds the label would be suspected, were it a feature.
+    test, train = (each.assign(old=0.1 + 0.8 * each["y_true"]) for each in (test, train))
+    request = {"train": train, "metrics": "auc", "require": "no leakage"}
+    assert gi.summarize(test, **request).independence.status == "suspect"
+    summary = gi.summarize(test, baseline="old", **request)
+    assert summary.verdict == "met"
+    assert "old" not in [each.column for each in summary.shift]

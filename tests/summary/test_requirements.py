@@ -160,7 +160,9 @@ def test_a_verdict_allows_for_crossed_units_and_verifies(tmp_path):
         tmp_path / "runs.csv", index=False
     )
     request = {"require": "error < 0.1", "metrics": ["error"]}
-    assert gi.summarize(tmp_path / "runs.csv", group="item", **request).verdict == "met"
+    by_item = {"group": "item", **request}
+    assert gi.summarize(tmp_path / "runs.csv", independent=True, **by_item).verdict == "met"
+    assert gi.summarize(tmp_path / "runs.csv", **by_item).verdict == "inconclusive"
     crossed = gi.summarize(tmp_path / "runs.csv", group=["item", "seed"], **request)
     assert crossed.verdict == "inconclusive"
     assert "crossed" in crossed.methods

@@ -123,7 +123,7 @@ def test_a_named_column_is_the_only_model_in_the_report():
 @pytest.mark.parametrize("column", ["fold", "split"])
 def test_cross_validated_predictions_are_no_fixed_model(column):
     data = cases.errors(10, 100).assign(**{column: np.arange(100) // 20})
-    with pytest.raises(gi.InputError, match="estimate_resampled"):
+    with pytest.raises(gi.InputError, match="method='cv'"):
         gi.summarize(data)
     assert gi.estimate_resampled(data, metric="error", method="cv").point == pytest.approx(0.1)
     assert gi.summarize(data.drop(columns=column)).estimates["error"].point == 0.1

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from jinja2 import Environment
     from markupsafe import Markup
 
-_LETTERS_ON_A_PHONE = 56
+_LETTERS_ON_A_PHONE = 57
+_LETTERS_BETWEEN_COLUMNS = 2
 # Narrow enough for the text to stay legible on a phone; wider pages set two side by side.
 _WIDTH_INCHES = 4.6
 _STYLE: Any = {
@@ -77,7 +78,8 @@ def _is_wide(table: Table) -> bool:
     first, *others = zip(headers, *table.rows, strict=True)
     # The first column wraps between words.
     columns = [" ".join(first).split() or [""], *others]
-    return sum(max(map(len, column)) + 1 for column in columns) > _LETTERS_ON_A_PHONE
+    widths = (max(map(len, column)) + _LETTERS_BETWEEN_COLUMNS for column in columns)
+    return sum(widths) > _LETTERS_ON_A_PHONE
 
 
 def _inline_svg(figure: Figure) -> str:
