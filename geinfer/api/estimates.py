@@ -91,6 +91,9 @@ def estimate(
     ``y_score``, ``value`` and ``sample_weight`` are found without being named. Once you name one
     kind of prediction, the other kinds are used only if you name them too.
 
+    `id` and `group` also take several columns, as a list of names, a list of arrays or a table. A
+    list of text that is as long as the data is taken for values, unless each entry names a column.
+
     Args:
         predictions: The table of predictions, which may hold the labels too. A Dask frame or a
             very large Parquet file is processed in parts, without being loaded whole.
@@ -105,7 +108,7 @@ def estimate(
         y_true: The true class or number.
         y_pred: The predicted class or number.
         y_prob: The predicted probability of the positive class, or a column for each class.
-        y_logit: The same as log-odds or logits, in place of `y_prob`.
+        y_logit: The same as finite log-odds or logits, in place of `y_prob`.
         y_score: A score that only ranks the rows, and is higher for the positive class.
         value: A loss or score that you computed for each row, for ``metric="mean"``.
         proxy: A cheap stand-in, such as an automatic judge's grade, for a `value` or `y_true` that
@@ -113,6 +116,7 @@ def estimate(
         follow_up: For a censored outcome, the time until the event or until observation ended.
             `y_true` then says whether the event was seen.
         weight: The sampling weight, which is the inverse of a row's chance of being sampled.
+            Weights can't be negative or all 0, and their scale doesn't matter.
         group: The unit within which rows depend on each other, such as a patient. List two or
             three for crossed units, as in ``["item", "seed"]``. Of nested units, the outer counts.
         strata: Fixed parts of the population that were sampled separately.

@@ -85,11 +85,14 @@ def _frozen(value: Any) -> Any:
 
 
 class Record(Frozen, ABC):
-    """The base of the frozen results.
+    """What every result can do: print itself, display in a notebook, and be saved or converted.
 
-    A subclass is a ``@dataclass(frozen=True, kw_only=True, repr=False)`` whose fields are plain
-    values, tuples, ``Mapping[str, ...]`` and other frozen dataclasses. Its JSON follows from that.
+    The numbers that it displays are rounded to what their intervals support. Data frames and JSON
+    keep every digit.
     """
+
+    # A subclass is a @dataclass(frozen=True, kw_only=True, repr=False) whose fields are plain
+    # values, tuples, Mapping[str, ...] and other frozen dataclasses. Its JSON follows from that.
 
     kind: ClassVar[str]
 
