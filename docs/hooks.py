@@ -1,5 +1,6 @@
 """What MkDocs needs to build the site from pages that are written to be read in the repository."""
 
+import json
 import re
 from pathlib import Path
 
@@ -17,7 +18,9 @@ SOURCES = (
     "tests/oracle/README.md",
     "validation/*/*.csv",
 )
-ENTRY = re.compile(r"^#+ `(\w+)`\n\n(?:.+\n)+\n(?=::: )", re.MULTILINE)
+ENTRY = re.compile(r"^(#+) `(\w+)`\n\n(?:.+\n)+\n::: (.+)", re.MULTILINE)
+# What geinfer itself calls on the parts of a record. Users never make a record, either.
+INTERNAL = ("__init__", "allows", "in_words", "limit_of", "status")
 PUBLIC_NAME = re.compile(r"(?<![`\[])`(geinfer\.[\w.]+)`")
 
 
@@ -33,7 +36,15 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, **_):
     """An entry's heading and sentence stand in for its docstring, which replaces them here."""
-    return ENTRY.sub(lambda entry: f'<a id="{entry[1].lower()}"></a>\n\n', markdown)
+
+    def docstring(entry):
+        level, name, path = entry.groups()
+        options = {"heading_level": len(level)}
+        if ".schemas." in path:  # A schema is written as a function, but is not called.
+            options |= {"separate_signature": False, "show_signature": False}
+        return f'<a id="{name.lower()}"></a>\n\n::: {path}\n    options: {json.dumps(options)}'
+
+    return ENTRY.sub(docstring, markdown)
 
 
 class Docstrings(griffe.Extension):
@@ -47,8 +58,7 @@ class Docstrings(griffe.Extension):
         lineage = {cls.name, *(base.name for base in cls.mro())}
         if lineage & {"Metric", "Options"}:
             hidden = set(cls.members) - {"__init__", "estimate"}
-        else:  # Users are given records, and don't make them.
-            hidden = {"__init__", "in_words", "limit_of", "allows", "status"}
-            hidden = {name for name in hidden & set(cls.members) if cls[name].is_function}
+        else:
+            hidden = {name for name in INTERNAL if name in cls.members and cls[name].is_function}
         for name in hidden:
             cls.del_member(name)

@@ -93,9 +93,7 @@ gi.compare_learners({"ridge": Ridge(), "lasso": Lasso()}, X, y, metric="mse", me
 plan: gi.SampleSize = gi.sample_size(width=0.1, pilot=result)
 
 # Summaries and their plots.
-summary: gi.RiskSummary = gi.summarize(
-    scored, train=train, baseline="b", require=["mae < 2", "mae - baseline < 0.2"]
-)
+summary: gi.RiskSummary = gi.summarize(scored, train=train, baseline="b", require=["mae < 2"])
 verification: gi.Verification = gi.verify(summary)
 classes = pd.DataFrame({"y_true": event, "y_prob": risk})
 report = gi.summarize(classes, threshold=0.5, by=data["b"] > 0, require="fpr gap < 0.5")
