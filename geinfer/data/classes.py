@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -9,11 +10,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray, by_rows
 from geinfer.data.keys import encode, exact, find_key, letters_only, loose, order
 from geinfer.data.observations import Observations, present
-from geinfer.data.rules import SUM_TOLERANCE
-from geinfer.data.vectors import Vector, is_text, listed, shown
+from geinfer.data.rules import SUM_TOLERANCE, row_sums
+from geinfer.data.vectors import Vector, as_matrix, as_numbers, is_text, listed, shown
 from geinfer.errors import InputError
 from geinfer.wording import counted
 
@@ -283,19 +284,19 @@ def binary_matrix(probability: FloatArray, code: int) -> FloatArray:
     return matrix
 
 
-def by_name(classes: Classes, matrix: FloatArray, role: str) -> tuple[Classes, FloatArray]:
+def by_name(classes: Classes, columns: Sequence[Vector], role: str) -> tuple[Classes, FloatArray]:
     """Put named columns, whose codes are `classes.other`, into the order of the classes."""
-    if matrix.shape[1] == 1:
+    if len(columns) == 1:
         classes = _with_a_second_class(classes)
     assert classes.other is not None
     codes = classes.other.tolist()
     if len(codes) == 1 and len(classes.names) == 2:
         if role == "y_logit":
-            return classes, matrix * (np.arange(2) == codes[0])
+            return classes, as_matrix(columns) * (np.arange(2) == codes[0])
         if role == "y_score":
-            return classes, matrix * np.where(np.arange(2) == codes[0], 1, -1)
-        return classes, binary_matrix(matrix[:, 0], codes[0])
-    if twice := sorted({code for code in codes if codes.count(code) > 1}):
+            return classes, as_matrix(columns) * np.where(np.arange(2) == codes[0], 1, -1)
+        return classes, binary_matrix(as_numbers(columns[0]), codes[0])
+    if twice := sorted(code for code, count in Counter(codes).items() if count > 1):
         names = [classes.names[code] for code in twice]
         raise InputError(f"{role} has more than one column for {listed(names)}.")
     if lacking := sorted(set(range(len(classes.names))) - set(codes)):
@@ -304,20 +305,20 @@ def by_name(classes: Classes, matrix: FloatArray, role: str) -> tuple[Classes, F
             f"the labels have. It has columns for {listed([classes.names[c] for c in codes])}. "
             "Give one for each class, named as the labels are."
         )
-    return classes, matrix[:, np.argsort(codes)]
+    return classes, as_matrix([columns[position] for position in np.argsort(codes)])
 
 
 def by_position(
-    classes: Classes, matrix: FloatArray, declared: list[Hashable], role: str
+    classes: Classes, given: Sequence[Vector], declared: list[Hashable], role: str
 ) -> tuple[Classes, FloatArray]:
     """Take unnamed columns in sorted order, as scikit-learn's `predict_proba` writes them."""
-    if len(classes.names) < len(declared) == matrix.shape[1]:
+    if len(classes.names) < len(declared) == len(given):
         classes = classes.including(*(c for c in declared if find_key(classes.names, c) is None))
     names = list(classes.names)
     remedy = f"Name the columns, as in {role}=dict(zip(model.classes_, predicted.T))."
-    if len(names) != matrix.shape[1]:
+    if len(names) != len(given):
         raise InputError(
-            f"{role} has {matrix.shape[1]:,} unnamed columns, but the labels have "
+            f"{role} has {len(given):,} unnamed columns, but the labels have "
             f"{counted(len(names), 'class', 'classes')}: {listed(names)}. {remedy}"
         )
     as_text = sorted(names, key=str)
@@ -329,9 +330,12 @@ def by_position(
         "in the order of their categories": [name for name in declared if name in names],
     }
 
+    likeliest = _first_likeliest(as_matrix(given))
+    code_of = {name: code for code, name in enumerate(names)}
+
     def hits(ordered: list[Hashable]) -> BoolArray:
-        codes = np.array([names.index(name) for name in ordered])
-        return np.asarray(codes[matrix.argmax(axis=1)] == classes.y_true)
+        codes = np.array([code_of[name] for name in ordered])
+        return np.asarray(codes[likeliest] == classes.y_true)
 
     for how, rival in rivals.items():
         differs = rival != columns and len(rival) == len(columns)
@@ -341,14 +345,14 @@ def by_position(
                 f"classes {how} ({listed(rival)}) than as {listed(columns)}. {remedy}"
             )
     note = f"The columns of {role} were taken in sorted class order: {listed(columns)}."
-    if columns != names:
-        matrix = matrix[:, [columns.index(name) for name in names]]
+    column_of = dict(zip(columns, given, strict=True))
+    matrix = as_matrix([column_of[name] for name in names])
     return replace(classes, notes=(*classes.notes, note)), matrix
 
 
 def rounding_notes(matrix: FloatArray) -> list[str]:
     """A note if the rows miss 1 by more than floating point would."""
-    gap = float(np.abs(matrix.sum(axis=1) - 1).max())
+    gap = float(np.abs(row_sums(matrix) - 1).max())
     if gap <= SUM_TOLERANCE:
         return []
     return [f"The probabilities look rounded: rows miss 1 by up to {gap:.2g}. Used as given."]
@@ -367,7 +371,7 @@ class Preference(NamedTuple):
         """From these rows' probabilities, labels and positions."""
         first_row = np.full(matrix.shape[1], np.iinfo(np.int64).max)
         np.minimum.at(first_row, y_true, rows)
-        totals = np.array([math.fsum(column) for column in matrix.T])
+        totals = np.array([math.fsum(column.tolist()) for column in matrix.T])
         return cls(
             count_ties(matrix), totals, np.bincount(y_true, minlength=len(totals)), first_row
         )
@@ -375,7 +379,12 @@ class Preference(NamedTuple):
 
 def count_ties(matrix: FloatArray) -> int:
     """The rows with more than one most probable class."""
-    return int(np.count_nonzero((matrix == matrix.max(axis=1, keepdims=True)).sum(axis=1) > 1))
+    level = by_rows(lambda rows: (rows == rows.max(axis=1, keepdims=True)).sum(axis=1), matrix)
+    return int(np.count_nonzero(level > 1))
+
+
+def _first_likeliest(matrix: FloatArray, columns: IntArray | slice = slice(None)) -> IntArray:
+    return by_rows(lambda rows: rows[:, columns].argmax(axis=1), matrix)
 
 
 def most_probable(
@@ -389,11 +398,11 @@ def most_probable(
     if among_all is None and count_ties(matrix):
         among_all = Preference.of(matrix, y_true, np.arange(len(y_true)))
     if among_all is None or not among_all.n_tied:
-        return matrix.argmax(axis=1), note
+        return _first_likeliest(matrix), note
     tied, totals, counts, first_row = among_all
     preferred = np.lexsort((first_row, -counts, -totals.round(9)))
     note += f" Ties, in {counted(tied, 'row')}, went to the class most probable over all rows."
-    return preferred[matrix[:, preferred].argmax(axis=1)], note
+    return preferred[_first_likeliest(matrix, preferred)], note
 
 
 def _with_a_second_class(classes: Classes) -> Classes:

@@ -106,14 +106,14 @@ class Observations:
         """The codes of each kind of unit: none, one, or several that are crossed."""
         return tuple(codes for role in GROUP_ROLES if (codes := getattr(self, role)) is not None)
 
-    def log_probabilities(self) -> FloatArray:
-        """The logs of `y_prob`, which logits keep finite where a probability rounds to 0."""
-        chances = present(self.y_prob)
+    def log_probabilities(self, *cells: AnyArray | slice | int) -> FloatArray:
+        """The logs of these cells of `y_prob`. Logits keep them finite where one rounds to 0."""
+        chances = present(self.y_prob)[cells]
         with np.errstate(divide="ignore"):
             logs: FloatArray = np.log(chances)
         if self.log_prob is None:
             return logs
-        return np.where(chances < np.finfo(np.float64).tiny, self.log_prob, logs)
+        return np.where(chances < np.finfo(np.float64).tiny, self.log_prob[cells], logs)
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """A subset of the rows, by position or mask. The classes stay as they are."""

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, cast
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import BoolArray, FloatArray
+from geinfer.arrays import BoolArray, FloatArray, by_rows
 from geinfer.data.classes import (
     Classes,
     binary_matrix,
@@ -222,9 +222,9 @@ class Probabilities(Outcome):
         if role == "y_logit" and self.only_ranks:
             # Probabilities would round confident rows into ties.
             two = matrix.shape[1] == 2
-            matrix = matrix - matrix[:, ::-1] if two else _log_softmax(matrix)
+            matrix = matrix - matrix[:, ::-1] if two else by_rows(_log_softmax, matrix)
         elif role == "y_logit":
-            logs = _log_softmax(matrix)
+            logs = by_rows(_log_softmax, matrix)
             matrix = np.exp(logs)
         elif role == "y_score" and len(predicted) == 2:
             # Two logits mean something only against each other.
@@ -488,10 +488,10 @@ def _probabilities(
     role = assignment.predicted[0].role
     if names is not None:
         classes = find_classes(y_true, _as_categories(names), positive)
-        return by_name(classes, as_matrix(columns), role)
+        return by_name(classes, columns, role)
     classes = find_classes(y_true, None, positive)
     if len(columns) > 1:
-        return by_position(classes, as_matrix(columns), declared_classes(y_true), role)
+        return by_position(classes, columns, declared_classes(y_true), role)
     classes = two_classes(classes, positive, role, assignment.probability_name)
     code = positive_code(classes.names, positive) or 0
     if role == "y_logit":

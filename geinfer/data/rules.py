@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import TracebackType
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import BoolArray, FloatArray, IntArray
+from geinfer.arrays import BoolArray, FloatArray, IntArray, by_rows, row_blocks
 from geinfer.data.keys import exact
 from geinfer.data.vectors import (
     Vector,
@@ -109,35 +110,59 @@ def _comparable(cell: object) -> str:
     return repr(exact(cell) if isinstance(cell, Hashable) else cell)
 
 
+def row_sums(matrix: FloatArray) -> FloatArray:
+    """The sum of each row, rounded alike however the matrix is laid out."""
+    return by_rows(lambda rows: rows.sum(axis=1), matrix)
+
+
 def off_sum(probabilities: FloatArray) -> BoolArray:
     """Rows that miss 1 by more than the rounding that the whole table shows could explain."""
-    gap = np.abs(probabilities.sum(axis=1) - 1)
+    gap = np.abs(row_sums(probabilities) - 1)
     off: BoolArray = gap > SUM_TOLERANCE
     return gap > _rounding_allowance(probabilities) if off.any() else off
 
 
 def _rounding_allowance(probabilities: FloatArray) -> float:
     """How far from 1 the coarsest format that holds every value could put a row's sum."""
-    known = probabilities[(probabilities > 0) & (probabilities <= 1)]
-    places = next((d for d in range(2, 7) if _has_decimals(known, d)), math.inf)
+
+    def all_fit(fits: Callable[[FloatArray], bool]) -> bool:
+        return all(fits(rows[(rows > 0) & (rows <= 1)]) for (rows,) in row_blocks(probabilities))
+
+    places = next((d for d in range(2, 7) if all_fit(partial(_has_decimals, d))), math.inf)
     allowance = min(probabilities.shape[1] * 0.5 * 10.0**-places, _MOST_ROUNDING) + SUM_TOLERANCE
-    # Three decimals would pass for any of the floating formats.
-    return allowance if places <= 3 else max(allowance, _floating_precision(known))
+    if places <= 3:  # Three decimals would pass for any of the floating formats.
+        return allowance
+    return max(allowance, next((miss for fits, miss in _FLOATING_FORMATS if all_fit(fits)), 0.0))
 
 
-def _has_decimals(values: FloatArray, decimals: int) -> bool:
+def _has_decimals(decimals: int, values: FloatArray) -> bool:
     return np.allclose(values, values.round(decimals), rtol=2e-7, atol=0)
 
 
-def _floating_precision(values: FloatArray) -> float:
-    """A softmax in 16 bits rounds both its terms and their sum, so it can miss by an epsilon."""
-    if _has_decimals(np.frexp(values)[0] * 2**8, 0):
-        return 2.0**-7  # bfloat16
-    if _has_decimals(values / 10 ** np.floor(np.log10(np.maximum(values, 1e-300))), 2):
-        return 5e-3  # three significant digits
-    halves, which = np.unique(values.astype(np.float16), return_inverse=True)
-    written = halves.astype(str).astype(np.float64)
-    return 2.0**-9 if any(np.array_equal(values, h[which]) for h in (halves, written)) else 0.0
+def _are_bfloat16(values: FloatArray) -> bool:
+    return _has_decimals(0, np.frexp(values)[0] * 2**8)
+
+
+def _have_three_digits(values: FloatArray) -> bool:
+    return _has_decimals(2, values / 10 ** np.floor(np.log10(np.maximum(values, 1e-300))))
+
+
+def _are_float16(values: FloatArray) -> bool:
+    return np.array_equal(values, values.astype(np.float16))
+
+
+def _are_float16_as_written(values: FloatArray) -> bool:
+    distinct = np.unique(values)
+    return np.array_equal(distinct, distinct.astype(np.float16).astype(str).astype(np.float64))
+
+
+# A softmax in 16 bits rounds both its terms and their sum, so it can miss by an epsilon.
+_FLOATING_FORMATS = (
+    (_are_bfloat16, 2.0**-7),
+    (_have_three_digits, 5e-3),
+    (_are_float16, 2.0**-9),
+    (_are_float16_as_written, 2.0**-9),
+)
 
 
 PRESENT = Rule("present", "is missing", "Fill them in, or remove those rows.", absent)

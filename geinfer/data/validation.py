@@ -167,11 +167,13 @@ def _problems(
         alternatives = outcome.roles if set(outcome.roles) & set(roles) else ()
         failed = _failures(frame_schema(outcome, {*roles, *alternatives}, waived), columns)
     else:
-        failed = {
-            (name, rule.name): rule.broken(columns[name])
-            for name, role in zip(names, roles, strict=True)
-            for rule in rules[role]
-        }
+        failed = {}
+        for name, role in zip(names, roles, strict=True):
+            cells = columns[name]
+            # A matrix's column lies scattered in memory, and each rule reads it.
+            cells = cells.copy() if role in several else cells
+            marks = {(name, rule.name): rule.broken(cells) for rule in rules[role]}
+            failed |= {key: rows for key, rows in marks.items() if rows.any()}
         if summed and not outcome.only_ranks:
             failed[None, SUM_TO_ONE.name] = SUM_TO_ONE.broken(
                 as_matrix([values[i] for i in summed])

@@ -252,8 +252,26 @@ def take(values: Vector, rows: IntArray | None) -> Vector:
 
 
 def as_matrix(columns: Sequence[Vector]) -> FloatArray:
-    """Columns side by side, as `as_numbers` reads them."""
-    return np.stack([as_numbers(column) for column in columns], axis=1)
+    """Columns side by side, as `as_numbers` reads them. A matrix's own columns are not copied."""
+    if (whole := _rejoined(columns)) is not None:
+        return as_numbers(whole)
+    matrix = np.empty((len(columns[0]), len(columns)), order="F")
+    for position, column in enumerate(columns):
+        matrix[:, position] = as_numbers(column)
+    return matrix
+
+
+def _rejoined(columns: Sequence[Any]) -> AnyArray | None:
+    """A read-only view of them all, if they are evenly spaced views of one array of numbers."""
+    first = columns[0]
+    if len(columns) < 2 or not all(isinstance(each, np.ndarray) for each in columns):
+        return None
+    layouts = {(id(each.base), each.dtype, each.shape, each.strides) for each in columns}
+    steps = set(np.diff([each.ctypes.data for each in columns]).tolist())
+    if first.base is None or not has_number_type(first) or len(layouts) > 1 or len(steps) > 1:
+        return None
+    shape, strides = (len(first), len(columns)), (*first.strides, *steps)
+    return np.lib.stride_tricks.as_strided(first, shape, strides, writeable=False)
 
 
 def take_or_missing(values: Vector, rows: IntArray | None) -> Vector:

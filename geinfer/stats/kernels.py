@@ -4,9 +4,11 @@ Importing this loads numba, so import it where it is used. Each replicate and bl
 stream of its own, so threads can't change a result.
 """
 
+from typing import Any
+
 import numpy as np
 
-from geinfer.arrays import FloatArray, IntArray
+from geinfer.arrays import AnyArray, FloatArray, IntArray
 from geinfer.compiled import kernel
 from geinfer.stats.splitmix import BLOCK, BLOCK_BITS, HALF, HALF_MASK, STEP, mixed
 
@@ -144,13 +146,17 @@ def run_counts(starts: IntArray, n: int, block: int) -> IntArray:
 
 
 @kernel
-def _accumulate(counts: IntArray, weights: FloatArray, rows: IntArray, out: FloatArray) -> float:
-    total = 0.0
-    out[0] = 0.0
+def _weight(counts: IntArray, weights: FloatArray | None, row: int) -> Any:
+    if weights is None:
+        return counts[row]
+    return counts[row] * weights[row]
+
+
+@kernel
+def _accumulate(counts: IntArray, weights: FloatArray | None, rows: IntArray, out: AnyArray) -> Any:
+    total = out[0]
     for position in range(len(rows)):
-        # Unsigned indices spare numba's check for negative ones.
-        row = np.uint64(rows[position])
-        total += counts[row] * weights[row]
+        total += _weight(counts, weights, rows[position])
         out[position + 1] = total
     return total
 
@@ -158,50 +164,52 @@ def _accumulate(counts: IntArray, weights: FloatArray, rows: IntArray, out: Floa
 @kernel
 def contests(
     counts: IntArray,
-    weights: FloatArray,
-    negatives: IntArray,
+    weights: FloatArray | None,
     positives: IntArray,
+    negatives: IntArray,
     below: IntArray,
     through: IntArray,
 ) -> FloatArray:
-    """Under each row of `counts`: the weight of the pairs won, the positives and the negatives."""
+    """Under each row of `counts`: the weight of the pairs won, the positives and the negatives.
+
+    Without weights the sums are of integers, which is several times quicker.
+    """
     results = np.empty((len(counts), 3))
-    running = np.empty(len(negatives) + 1)
+    zero = 0 * _weight(counts[0], weights, 0)
+    running = np.full(len(negatives) + 1, zero)
     for replicate in range(len(counts)):
         drawn = counts[replicate]
         negative_total = _accumulate(drawn, weights, negatives, running)
-        positive_total = twice_won = 0.0
+        positive_total = twice_won = zero
         for position in range(len(positives)):
-            row = np.uint64(positives[position])
-            weight = drawn[row] * weights[row]
+            weight = _weight(drawn, weights, positives[position])
             positive_total += weight
-            twice_won += weight * (
-                running[np.uint64(below[position])] + running[np.uint64(through[position])]
-            )
-        results[replicate] = twice_won / 2, positive_total, negative_total
+            twice_won += weight * (running[below[position]] + running[through[position]])
+        results[replicate] = twice_won / 2, float(positive_total), float(negative_total)
     return results
 
 
 @kernel
 def average_precisions(
     counts: IntArray,
-    weights: FloatArray,
-    negatives: IntArray,
+    weights: FloatArray | None,
     positives: IntArray,
-    negatives_below: IntArray,
+    negatives: IntArray,
     positives_below: IntArray,
+    negatives_below: IntArray,
 ) -> FloatArray:
     """The average precision under each row of `counts`; NaN where a class is lost."""
     results = np.empty(len(counts))
-    running_negatives = np.empty(len(negatives) + 1)
-    running_positives = np.empty(len(positives) + 1)
+    zero = 0 * _weight(counts[0], weights, 0)
+    running_negatives = np.full(len(negatives) + 1, zero)
+    running_positives = np.full(len(positives) + 1, zero)
     for replicate in range(len(counts)):
         drawn = counts[replicate]
         negative_total = _accumulate(drawn, weights, negatives, running_negatives)
         positive_total = _accumulate(drawn, weights, positives, running_positives)
         total = 0.0
         for position in range(len(positives)):
-            weight = drawn[positives[position]] * weights[positives[position]]
+            weight = _weight(drawn, weights, positives[position])
             hits = positive_total - running_positives[positives_below[position]]
             misses = negative_total - running_negatives[negatives_below[position]]
             total += weight * hits / max(hits + misses, 1e-300)

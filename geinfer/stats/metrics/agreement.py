@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from geinfer.arrays import AnyArray, FloatArray, IntArray
+from geinfer.arrays import AnyArray, FloatArray, IntArray, by_rows
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import CLASSES, SCORES
 from geinfer.errors import InputError
@@ -143,7 +143,12 @@ class TopKAccuracy(PointwiseMetric):
             raise InputError("top_k_accuracy needs a score for each class. Give y_prob or y_logit.")
         if self.k > scores.shape[1]:
             raise InputError(f"k={self.k} is more than the {scores.shape[1]} classes. Lower it.")
-        labels = present(data.y_true)[:, None]
-        own = np.take_along_axis(scores, labels, axis=1)
-        level, later = scores == own, np.arange(scores.shape[1]) > labels
-        return (scores > own).sum(axis=1), (level & later).sum(axis=1), level.sum(axis=1) - 1
+        above, later, level = by_rows(_rivals_of_label, scores, present(data.y_true)[:, None]).T
+        return above, later, level
+
+
+def _rivals_of_label(scores: FloatArray, labels: IntArray) -> IntArray:
+    own = np.take_along_axis(scores, labels, axis=1)
+    level, later = scores == own, np.arange(scores.shape[1]) > labels
+    found = (scores > own).sum(axis=1), (level & later).sum(axis=1), level.sum(axis=1) - 1
+    return np.column_stack(found)

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Self
 
 import numpy as np
@@ -239,8 +239,10 @@ class RecalibrationMetric(CalibrationMetric):
     def _fit(self, *columns: FloatArray) -> Recalibration: ...
 
     def _statistic(self, data: Observations) -> Statistic:
-        happened, logs, code = self._happened(data), data.log_probabilities(), data.positive or 0
-        log_odds = logs[:, code] - np.logaddexp.reduce(np.delete(logs, code, axis=1), axis=1)
+        happened, code = self._happened(data), present(data.positive)
+        logs = partial(data.log_probabilities, slice(None))
+        others = (other for other in range(len(present(data.classes))) if other != code)
+        log_odds = logs(code) - reduce(np.logaddexp, map(logs, others))
         certain, weights = np.isinf(log_odds), weights_of(data)
         if (wrong := certain & ((log_odds > 0) != happened) & (weights > 0)).any():
             raise NotEstimableError(

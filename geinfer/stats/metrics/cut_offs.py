@@ -2,13 +2,15 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import TypeAlias
 
 import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray, dot
-from geinfer.stats.metrics.ranks import Ranking
+from geinfer.stats.metrics.ranks import Ranking, Sweep, compact
 from geinfer.stats.metrics.statistic import Bias
 
 _ROUNDING = 1e-12
@@ -19,6 +21,9 @@ _CONTENDING = 6.0
 _MOST_CUT_OFFS = 256
 _DRAWS = 100
 
+OfCurve: TypeAlias = Callable[[FloatArray, FloatArray], FloatArray]
+"""A statistic of the true and the false positive rates, which run along the last axis."""
+
 
 def _sums_above(values: FloatArray, sizes: IntArray) -> FloatArray:
     """Along the last axis, the sum of the last so many values, for each of `sizes`."""
@@ -27,26 +32,41 @@ def _sums_above(values: FloatArray, sizes: IntArray) -> FloatArray:
     return np.take(running, sizes, axis=-1)
 
 
+def _rates_at(reaching: list[IntArray], *sides: FloatArray) -> list[FloatArray]:
+    """The true and the false positive rates, given the sorted classes' weights."""
+    return [each / each[..., -1:] for each in map(_sums_above, sides, reaching)]
+
+
+def _of_curves(
+    of_curve: OfCurve,
+    classes: list[IntArray],
+    reaching: list[IntArray],
+    counts: IntArray,
+    weights: FloatArray | None,
+) -> FloatArray:
+    sides = (counts.take(rows, 1) * (1.0 if weights is None else weights[rows]) for rows in classes)
+    with np.errstate(all="ignore"):
+        tpr, fpr = _rates_at(reaching, *sides)
+    return np.where(np.isnan(tpr[:, -1] + fpr[:, -1]), np.nan, of_curve(tpr, fpr))
+
+
 class RocPoint(Ranking):
     """The cut-offs run from one that no row reaches down to one that every row does."""
 
     @abstractmethod
-    def _of_curve(self, tpr: FloatArray, fpr: FloatArray) -> FloatArray:
-        """The statistic of the rates, which run along the last axis."""
+    def _of_curve(self) -> OfCurve: ...
 
     @cached_property
     def _reaching(self) -> list[IntArray]:
         """How many positive rows reach each cut-off, and how many negative ones."""
         cut_offs = np.unique(self.score)[::-1]
         return [
-            np.append(0, len(side.rows) - self.score[side.rows].searchsorted(cut_offs))
-            for side in self._classes
+            np.append(0, len(rows) - self.score[rows].searchsorted(cut_offs))
+            for rows in self._sorted[:2]
         ]
 
     def _rates(self, *sides: FloatArray) -> list[FloatArray]:
-        """The true and the false positive rates, given the sorted classes' weights."""
-        sums = map(_sums_above, sides, self._reaching)
-        return [each / each[..., -1:] for each in sums]
+        return _rates_at(self._reaching, *sides)
 
     def _rate_slopes(self, side: int, weights: FloatArray, cut_off: int) -> FloatArray:
         """The derivative of one class's rate at a cut-off in each of its weights."""
@@ -54,11 +74,13 @@ class RocPoint(Ranking):
         total = weights.sum()
         return np.asarray((reached - weights[reached].sum() / total) / total)
 
-    def values(self, counts: IntArray) -> FloatArray:
-        sides = (np.take(counts, it.rows, axis=1) * self.weights[it.rows] for it in self._classes)
-        with np.errstate(all="ignore"):
-            tpr, fpr = self._rates(*sides)
-        return np.where(np.isnan(tpr[:, -1] + fpr[:, -1]), np.nan, self._of_curve(tpr, fpr))
+    def sweep(self) -> Sweep:
+        # Under any counts the curve turns only at a positive row's score, or just above it.
+        rises = np.diff(self._reaching[0]) > 0
+        corners = np.append(rises, True) | np.append(True, rises)
+        reaching = compact(*(each[corners] for each in self._reaching))
+        classes = compact(*self._sorted[:2])
+        return partial(_of_curves, self._of_curve(), classes, reaching)
 
 
 def _best_recall(tpr: FloatArray, fpr: FloatArray, allowed: float) -> FloatArray:
@@ -76,8 +98,8 @@ class RecallWithin(RocPoint):
 
     allowed: float
 
-    def _of_curve(self, tpr: FloatArray, fpr: FloatArray) -> FloatArray:
-        return _best_recall(tpr, fpr, self.allowed)
+    def _of_curve(self) -> OfCurve:
+        return partial(_best_recall, allowed=self.allowed)
 
     def _with_slopes(
         self, positives: FloatArray, negatives: FloatArray
@@ -100,8 +122,8 @@ class RecallWithin(RocPoint):
 class WidestGap(RocPoint):
     """The largest distance between the true and the false positive rate."""
 
-    def _of_curve(self, tpr: FloatArray, fpr: FloatArray) -> FloatArray:
-        return np.asarray(np.abs(tpr - fpr).max(axis=-1))
+    def _of_curve(self) -> OfCurve:
+        return lambda tpr, fpr: np.abs(tpr - fpr).max(axis=-1)
 
     def _with_slopes(
         self, positives: FloatArray, negatives: FloatArray
@@ -122,7 +144,7 @@ class WidestGap(RocPoint):
         The curve that was seen peaks more sharply than the true one, so each cut-off's shortfall
         is first reduced by its own standard error.
         """
-        shares = [self.weights[it.rows] / self.weights[it.rows].sum() for it in self._classes]
+        shares = [self.weights[rows] / self.weights[rows].sum() for rows in self._sorted[:2]]
         rates = self._rates(*shares)
         gaps, noise_size = np.subtract(*rates), math.sqrt(sum(dot(it, it) for it in shares)) / 2
         near = np.flatnonzero(np.abs(gaps) >= self.value() - _CONTENDING * noise_size)

@@ -1,26 +1,60 @@
 """Statistics of how a score ranks positive rows against negative ones."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray, dot
 from geinfer.stats.metrics.statistic import Link, Padded, Statistic
+from geinfer.stats.totals import WeightTotals
+
+Sweep: TypeAlias = Callable[[IntArray, FloatArray | None], FloatArray]
+"""A ranking's value under each row of counts, given the weights, or None if they are all equal."""
 
 
 class _Sorted(NamedTuple):
-    """One class's rows in order of score, and how many of the other's lie below or level."""
+    """Each class's rows in order of score, and where the positives stand among the negatives."""
 
-    rows: IntArray
-    others_below: IntArray
-    others_through: IntArray
+    positives: IntArray
+    negatives: IntArray
+    below: IntArray
+    """For each positive, how many negatives score lower."""
+    through: IntArray
+    """The same, with those that score the same."""
+
+    def at_negatives(self, running: FloatArray, *, ties: bool) -> FloatArray:
+        """A running total over the positives, as it stands below each negative or with its ties."""
+        edges = np.concatenate(([0], self.below if ties else self.through, [len(self.negatives)]))
+        return running.repeat(edges[1:] - edges[:-1])
+
+    def negatives_beaten(self, running: FloatArray) -> FloatArray:
+        """For each positive, the negatives' running total below it, with ties counting a half."""
+        return np.asarray(running[self.below] + running[self.through]) / 2
+
+    def positives_beaten(self, running: FloatArray) -> FloatArray:
+        """The same for each negative."""
+        halves = running / 2
+        return self.at_negatives(halves, ties=False) + self.at_negatives(halves, ties=True)
 
 
 def _running(weights: FloatArray) -> FloatArray:
-    return np.concatenate([[0.0], np.cumsum(weights)])
+    running = np.zeros(len(weights) + 1)
+    weights.cumsum(out=running[1:])
+    return running
+
+
+def compact(*positions: IntArray) -> list[IntArray]:
+    """In half the memory, and unsigned, which spares numba its check for negative indices."""
+    return [each.astype(np.uint32) for each in positions]
+
+
+def unless_equal(weights: FloatArray, totals: WeightTotals) -> FloatArray | None:
+    """The weights as a `Sweep` takes them."""
+    return None if totals.equal and totals.used == len(weights) else weights
 
 
 def _from_the_top(weights: FloatArray) -> FloatArray:
@@ -42,28 +76,37 @@ class Ranking(Statistic):
     ) -> tuple[float, FloatArray, FloatArray]:
         """The value, and its derivative in each weight, given the sorted classes' weights."""
 
+    @abstractmethod
+    def sweep(self) -> Sweep:
+        """All that the bootstrap needs of the ranking, which is about one index for each row."""
+
     def _extreme_rows(self) -> list[tuple[bool, float]]:
         return [(True, -np.inf), (True, np.inf), (False, -np.inf), (False, np.inf)]
 
     @cached_property
-    def _classes(self) -> tuple[_Sorted, _Sorted]:
-        order = np.argsort(self.score)
-        positives, negatives = order[self.positive[order]], order[~self.positive[order]]
+    def _sorted(self) -> _Sorted:
+        order = self.score.argsort()
+        positive = self.positive[order]
+        positives, negatives = order[positive], order[~positive]
+        own, other = self.score[positives], self.score[negatives]
+        return _Sorted(
+            positives, negatives, other.searchsorted(own, "left"), other.searchsorted(own, "right")
+        )
 
-        def against(rows: IntArray, others: IntArray) -> _Sorted:
-            own, other = self.score[rows], self.score[others]
-            return _Sorted(rows, other.searchsorted(own, "left"), other.searchsorted(own, "right"))
-
-        return against(positives, negatives), against(negatives, positives)
+    @cached_property
+    def _positives_below_and_through(self) -> tuple[IntArray, IntArray]:
+        scores = self.score[self._sorted.positives]
+        return scores.searchsorted(scores, "left"), scores.searchsorted(scores, "right")
 
     def _evaluate(self, weights: FloatArray) -> tuple[float, FloatArray]:
-        positives, negatives = (side.rows for side in self._classes)
+        positives, negatives = self._sorted[:2]
         slopes = np.empty(self.n)
         with np.errstate(all="ignore"):
             value, slopes[positives], slopes[negatives] = self._with_slopes(
                 weights[positives], weights[negatives]
             )
-        return float(np.clip(value, *self.bounds)), slopes * weights
+        slopes *= weights
+        return min(max(float(value), self.bounds[0]), self.bounds[1]), slopes
 
     @cached_property
     def _as_given(self) -> tuple[float, FloatArray]:
@@ -71,6 +114,13 @@ class Ranking(Statistic):
 
     def value(self) -> float:
         return self._as_given[0]
+
+    @cached_property
+    def _sweep(self) -> Sweep:
+        return self.sweep()
+
+    def values(self, counts: IntArray) -> FloatArray:
+        return self._sweep(counts, unless_equal(self.weights, self.weight_totals))
 
     def influence(self, counts: IntArray | None = None) -> FloatArray:
         return (self._as_given if counts is None else self._evaluate(self.weights * counts))[1]
@@ -87,8 +137,8 @@ class Ranking(Statistic):
         return [self.weights * (self.positive == side) for side in (True, False)]
 
     def leverage(self) -> FloatArray:
-        totals = np.bincount(self.positive, self.weights, minlength=2)
-        return self.weights / totals[self.positive.astype(np.intp)]
+        totals = (self.weights[side].sum() for side in (self.positive, ~self.positive))
+        return self.weights / np.where(self.positive, *totals)
 
     @property
     def can_pad(self) -> bool:
@@ -108,6 +158,15 @@ class Ranking(Statistic):
         return min(outcomes), max(outcomes)
 
 
+def _areas(order: list[IntArray], counts: IntArray, weights: FloatArray | None) -> FloatArray:
+    from geinfer.stats.kernels import contests
+
+    won, positives, negatives = contests(counts, weights, *order).T
+    with np.errstate(all="ignore"):
+        areas: FloatArray = won / (positives * negatives)
+    return areas
+
+
 class RankedArea(Ranking):
     """The chance that a positive row outscores a negative one, with ties counting a half."""
 
@@ -118,35 +177,33 @@ class RankedArea(Ranking):
     def _with_slopes(
         self, positives: FloatArray, negatives: FloatArray
     ) -> tuple[float, FloatArray, FloatArray]:
-        def share_below(side: _Sorted, running: FloatArray) -> FloatArray:
-            share: FloatArray = running[side.others_below] + running[side.others_through]
-            share /= 2 * running[-1]
-            return share
+        # Shares of the running total's own end, so that a perfect ranking scores exactly 1.
+        ours, theirs, total = _running(positives), _running(negatives), positives.sum()
+        beaten = self._sorted.negatives_beaten(theirs) / theirs[-1]
+        beaten_by = 1 - self._sorted.positives_beaten(ours) / ours[-1]
+        area = (positives * beaten).sum() / total
+        return area, (beaten - area) / total, (beaten_by - area) / theirs[-1]
 
-        beaten = share_below(self._classes[0], _running(negatives))
-        beaten_by = 1 - share_below(self._classes[1], _running(positives))
-        area = (positives * beaten).sum() / positives.sum()
-        return area, (beaten - area) / positives.sum(), (beaten_by - area) / negatives.sum()
+    @cached_property
+    def _order(self) -> list[IntArray]:
+        return compact(*self._sorted)
 
-    def values(self, counts: IntArray) -> FloatArray:
-        won, positives, negatives = self.contests(counts).T
-        with np.errstate(all="ignore"):
-            areas: FloatArray = won / (positives * negatives)
-        return areas
+    def sweep(self) -> Sweep:
+        return partial(_areas, self._order)
 
     def contests(self, counts: IntArray) -> FloatArray:
         """Under each row of `counts`: the weight of the pairs won, and of each class."""
         from geinfer.stats.kernels import contests
 
-        positives, negatives = self._classes
-        return contests(counts, self.weights, negatives.rows, *positives)
+        weights = unless_equal(self.weights, self.weight_totals)
+        unit = self.weights[0] if weights is None else 1.0
+        return contests(counts, weights, *self._order) * np.array([unit**2, unit, unit])
 
     def others_below(self) -> FloatArray:
         """The weight of the other class that each row outscores, with ties counting a half."""
-        below = np.empty(self.n)
-        for side, other in (self._classes, self._classes[::-1]):
-            running = _running(self.weights[other.rows])
-            below[side.rows] = (running[side.others_below] + running[side.others_through]) / 2
+        below, rows = np.empty(self.n), self._sorted
+        below[rows.positives] = rows.negatives_beaten(_running(self.weights[rows.negatives]))
+        below[rows.negatives] = rows.positives_beaten(_running(self.weights[rows.positives]))
         return below
 
     def parts(self) -> IntArray:
@@ -176,8 +233,9 @@ class RankedGini(RankedArea):
         area, of_positives, of_negatives = super()._with_slopes(positives, negatives)
         return _gini(area), 2 * of_positives, 2 * of_negatives
 
-    def values(self, counts: IntArray) -> FloatArray:
-        return np.asarray(_gini(super().values(counts)))
+    def sweep(self) -> Sweep:
+        areas = super().sweep()
+        return lambda counts, weights: _gini(areas(counts, weights))
 
 
 class RankedPrecision(Ranking):
@@ -188,36 +246,30 @@ class RankedPrecision(Ranking):
         high = float(np.quantile(self.score[self.positive], 0.75))
         return [(True, -np.inf), (True, np.inf), (False, high)]
 
-    @cached_property
-    def _positives_below_and_through(self) -> tuple[IntArray, IntArray]:
-        scores = self.score[self._classes[0].rows]
-        return scores.searchsorted(scores, "left"), scores.searchsorted(scores, "right")
-
     def _with_slopes(
         self, positives: FloatArray, negatives: FloatArray
     ) -> tuple[float, FloatArray, FloatArray]:
         below, through = self._positives_below_and_through
         hits = _from_the_top(positives)[below]
-        misses = _from_the_top(negatives)[self._classes[0].others_below]
+        misses = _from_the_top(negatives)[self._sorted.below]
         called = np.where(positives > 0, hits + misses, np.inf)
         total = positives.sum()
         average = dot(positives, hits / called) / total
         gain = _running(positives * misses / called**2)[through]
-        loss = _running(positives * hits / called**2)[self._classes[1].others_through]
-        return average, (hits / called - average + gain) / total, -loss / total
+        loss = _running(positives * hits / called**2)
+        of_negatives = self._sorted.at_negatives(-loss / total, ties=True)
+        return average, (hits / called - average + gain) / total, of_negatives
 
     def left_out(self) -> FloatArray:
         """Exact where each class's weights are equal.
 
         Otherwise a precision's denominator loses the typical weight of the rows that it holds.
         """
-        ranked, others = self._classes
+        rows = self._sorted
         below, through = self._positives_below_and_through
-        positives, negatives = self.weights[ranked.rows], self.weights[others.rows]
+        positives, negatives = self.weights[rows.positives], self.weights[rows.negatives]
         hits, hit_squares = (_from_the_top(positives**power)[below] for power in (1, 2))
-        misses, miss_squares = (
-            _from_the_top(negatives**power)[ranked.others_below] for power in (1, 2)
-        )
+        misses, miss_squares = (_from_the_top(negatives**power)[rows.below] for power in (1, 2))
         called, total = np.where(positives > 0, hits + misses, np.inf), positives.sum()
 
         def slopes(counted: FloatArray, squares: FloatArray, weight: FloatArray) -> FloatArray:
@@ -227,17 +279,16 @@ class RankedPrecision(Ranking):
         falls = slopes(misses, hit_squares - positives**2, hits - positives)
         rises = slopes(hits, miss_squares, misses)
         lost = positives * (hits / called + _running(falls)[through] - falls)
-        left_out = np.full(self.n, self.value())
-        left_out[others.rows] += negatives * _running(rises)[others.others_through] / total
+        left_out = np.empty(self.n)
+        gains = negatives * rows.at_negatives(_running(rises) / total, ties=True)
+        left_out[rows.negatives] = self.value() + gains
         rest = np.where(positives < total, total - positives, np.nan)
-        left_out[ranked.rows] = (self.value() * total - lost) / rest
+        left_out[rows.positives] = (self.value() * total - lost) / rest
         return left_out
 
-    def values(self, counts: IntArray) -> FloatArray:
+    def sweep(self) -> Sweep:
         from geinfer.stats.kernels import average_precisions
 
-        positives, negatives = self._classes
-        below = self._positives_below_and_through[0]
-        return average_precisions(
-            counts, self.weights, negatives.rows, positives.rows, positives.others_below, below
-        )
+        rows, below = self._sorted, self._positives_below_and_through[0]
+        order = compact(rows.positives, rows.negatives, below, rows.below)
+        return lambda counts, weights: average_precisions(counts, weights, *order)

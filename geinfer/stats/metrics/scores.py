@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geinfer.arrays import BoolArray, FloatArray
+from geinfer.arrays import BoolArray, FloatArray, IntArray, by_rows
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import PROBABILITIES, SCORES
 from geinfer.errors import InputError, NotEstimableError
@@ -19,10 +19,10 @@ from geinfer.stats.metrics.base import (
     RowTally,
     weights_of,
 )
+from geinfer.stats.metrics.class_average import ClassAverage
 from geinfer.stats.metrics.classes import rare_class_notes
 from geinfer.stats.metrics.known import LINEAR_OUTLIER
-from geinfer.stats.metrics.means import Mean
-from geinfer.stats.metrics.statistic import Combination, Statistic, Term
+from geinfer.stats.metrics.statistic import Statistic
 
 _LOOKS_REVERSED = 0.4
 
@@ -65,7 +65,7 @@ class LogLoss(PointwiseMetric):
             yield RowTally(f"Probabilities were clipped at {self.clip:g}, which changed", changed)
 
     def _losses(self, data: Observations) -> FloatArray:
-        logs: FloatArray = data.log_probabilities()[np.arange(data.n), present(data.y_true)]
+        logs = data.log_probabilities(np.arange(data.n), present(data.y_true))
         return np.abs(logs if self.clip is None else np.maximum(logs, np.log(self.clip)))
 
     def _why_undefined(self, data: Observations) -> str:
@@ -95,11 +95,16 @@ class Brier(PointwiseMetric):
         return UNIT_RANGE if present(data.y_prob).shape[1] == 2 else (0.0, 2.0)
 
     def _losses(self, data: Observations) -> FloatArray:
-        errors = present(data.y_prob).copy()
-        errors[np.arange(data.n), present(data.y_true)] -= 1
-        # Sorted, so that the order of the classes can't change even the rounding.
-        summed: FloatArray = np.sort(errors**2, axis=1).sum(axis=1)
-        return summed / 2 if errors.shape[1] == 2 else np.minimum(summed, 2)
+        chances = present(data.y_prob)
+        summed = by_rows(_squared_errors, chances, present(data.y_true))
+        return summed / 2 if chances.shape[1] == 2 else np.minimum(summed, 2)
+
+
+def _squared_errors(chances: FloatArray, labels: IntArray) -> FloatArray:
+    errors = chances.copy()
+    errors[np.arange(len(labels)), labels] -= 1
+    # Sorted, so that the order of the classes can't change even the rounding.
+    return np.asarray(np.sort(errors**2, axis=1).sum(axis=1))
 
 
 def score_of(data: Observations, code: int, metric: str) -> FloatArray:
@@ -126,20 +131,19 @@ class RankMetric(ClassMetric):
 
     def _statistic(self, data: Observations) -> Statistic:
         average = self.averaging(data)
+        labels, weights = present(data.y_true), weights_of(data)
+        labelled = self._labelled_classes(data)
         if average == "binary":
-            return self._against_rest(data, 1 if data.positive is None else data.positive)
-        weights = weights_of(data)
-        classes = [self._against_rest(data, code) for code in self._labelled_classes(data)]
-        # In an order that ignores the classes' names, so that renaming them changes no draw.
-        classes.sort(key=lambda each: np.sort(each.score - 2 * each.positive).tobytes())
-        shares: list[float | Statistic] = [
-            1 / len(classes)
-            if average == "macro"
-            else Mean.of(each.positive.astype(np.float64), weights, UNIT_RANGE)
-            for each in classes
-        ]
-        terms = [Term(share, each) for share, each in zip(shares, classes, strict=True)]
-        return Combination(terms, weights, self.bounds)
+            code = 1 if data.positive is None else data.positive
+            self._require_both_sides(data, code, labelled)
+            return self._ranking(np.equal(labels, code), score_of(data, code, self.name), weights)
+        self._require_both_sides(data, labelled[0], labelled)
+        scores = data.y_prob
+        if scores is None:
+            scores = np.column_stack([score_of(data, code, self.name) for code in (0, 1)])
+        return ClassAverage(
+            self._ranking, labels, scores, weights, self.bounds, labelled, equal=average == "macro"
+        ).with_classes_sorted()
 
     def notes(self, data: Observations, point: float) -> Iterator[str]:
         if self.averaging(data) == "macro":
@@ -150,19 +154,15 @@ class RankMetric(ClassMetric):
                 yield f"The average omits {absent} of the {len(classes)} classes, with no rows."
 
     def _labelled_classes(self, data: Observations) -> list[int]:
-        totals = np.bincount(present(data.y_true), weights_of(data))
-        return [int(code) for code in np.flatnonzero(totals)]
+        return np.bincount(present(data.y_true), data.weight).nonzero()[0].tolist()
 
-    def _against_rest(self, data: Observations, code: int) -> ranks.Ranking:
-        positive, weights = np.equal(present(data.y_true), code), weights_of(data)
-        if not (weights[positive].any() and weights[~positive].any()):
-            name = present(data.classes)[code]
-            quantity = "every" if weights[positive].any() else "no"
+    def _require_both_sides(self, data: Observations, code: int, labelled: list[int]) -> None:
+        if code not in labelled or len(labelled) < 2:
+            quantity = "every" if code in labelled else "no"
             raise NotEstimableError(
                 f"{self.name} is undefined here: it needs rows of both classes, and {quantity} "
-                f"row is labelled {name!r}."
+                f"row is labelled {present(data.classes)[code]!r}."
             )
-        return self._ranking(positive, score_of(data, code, self.name), weights)
 
 
 class AreaUnderCurve(RankMetric):

@@ -41,6 +41,12 @@ class Bias(NamedTuple):
         defined = np.isfinite(curvature)
         return cls(float(curvature[defined].sum()), thin=int(not defined.all()))
 
+    @classmethod
+    def of_sum(cls, terms: Sequence["Bias"]) -> "Bias":
+        """The bias of a sum of statistics."""
+        sizes, thin, parts = zip(*terms, strict=True)
+        return cls(sum(sizes), sum(thin), sum(parts))
+
 
 Link: TypeAlias = Callable[[Any], Any]
 
@@ -247,6 +253,10 @@ class Term:
         covariance = dot(coefficient.influence(), self.statistic.influence())
         return Bias(self.factor() * own.size + covariance)
 
+    def sensitivity(self, leverage: FloatArray) -> float:
+        """The largest share of the sum that rests on one row, given the statistic's leverage."""
+        return float(self.factor() * leverage.max() / leverage.sum())
+
     def take(self, rows: IntArray, n: int) -> Self:
         """The term within a selection from all `n` rows."""
         kept = None
@@ -293,8 +303,7 @@ class Combination(Statistic):
 
     @cached_property
     def bias(self) -> Bias:
-        sizes, thin, parts = zip(*(term.bias() for term in self.terms), strict=True)
-        return Bias(sum(sizes), sum(thin), sum(parts))
+        return Bias.of_sum([term.bias() for term in self.terms])
 
     def known(self) -> Known:
         return Known.of_sum([(term.factor(), term.statistic.known()) for term in self.terms])
@@ -348,24 +357,25 @@ class Combination(Statistic):
         return all(term.factor() >= 0 and term.statistic.can_pad for term in self.terms)
 
     def padded(self, weight: float) -> tuple[Padded, Padded]:
-        value, scatter = self.value(), self.scatter()
-        outcomes: list[Padded] = []
-        for term in sorted(self.terms, key=_sensitivity, reverse=True)[:_TERMS_TO_PAD]:
-            own, factor = term.statistic, term.factor()
-            others = max(scatter - factor**2 * own.scatter(), 0)
-            outcomes += [
-                Padded(
-                    value + factor * (end.value - own.value()),
-                    others + factor**2 * end.scatter,
-                )
-                for end in own.padded(weight)
-            ]
-        return min(outcomes), max(outcomes)
+        sensitivities = [term.sensitivity(term.statistic.leverage()) for term in self.terms]
+        return padded_sum(self, self.terms.__getitem__, sensitivities, weight)
 
 
-def _sensitivity(term: Term) -> float:
-    leverage = term.statistic.leverage()
-    return float(term.factor() * leverage.max() / leverage.sum())
+def padded_sum(
+    whole: Statistic, term_at: Callable[[int], Term], sensitivities: Sequence[float], weight: float
+) -> tuple[Padded, Padded]:
+    """`padded` for a sum of terms, where the extra row joins one of the most sensitive."""
+    value, scatter = whole.value(), whole.scatter()
+    outcomes: list[Padded] = []
+    for index in np.argsort(np.negative(sensitivities), kind="stable")[:_TERMS_TO_PAD]:
+        term = term_at(index)
+        own, factor = term.statistic, term.factor()
+        others = max(scatter - factor**2 * own.scatter(), 0)
+        outcomes += [
+            Padded(value + factor * (end.value - own.value()), others + factor**2 * end.scatter)
+            for end in own.padded(weight)
+        ]
+    return min(outcomes), max(outcomes)
 
 
 def difference(first: Statistic, second: Statistic, rows: IntArray | None = None) -> Combination:

@@ -336,7 +336,7 @@ class CoxSlope(Metric):
 
     def _statistic(self, data: Observations) -> Statistic:
         with np.errstate(divide="ignore"):
-            score = np.log(-data.log_probabilities()[:, 1 - present(data.positive)])
+            score = np.log(-data.log_probabilities(slice(None), 1 - present(data.positive)))
         if not (finite := np.isfinite(score)).all():
             ending = ": the risk is 0 or 1. Use brier or observed_over_expected."
             raise NotEstimableError(RowFault.of(f"{self.name} is undefined", ~finite, ending))
