@@ -11,16 +11,18 @@ import typer
 import geinfer
 from geinfer.cli import flags
 from geinfer.cli.running import audit_exit_code, finish, reading_on
-from geinfer.data.roles import AUDITED_ROLES
+from geinfer.data.roles import AUDITED_ROLES, ROLE_NAMES
 from geinfer.errors import InputError
 from geinfer.options import AUDIT_FLAGS, deal
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROLES = [role for role in AUDITED_ROLES if role in ROLE_NAMES]
+
 
 @flags.takes(
-    *AUDITED_ROLES,
+    *_ROLES,
     "y_pred",
     "y_prob",
     "y_logit",
@@ -114,12 +116,13 @@ def _destination(part: str) -> object:
 
 
 @flags.takes(
-    *AUDITED_ROLES,
+    *(role for role in _ROLES if role != "group"),
     "embargo",
     "features",
     "ignore",
     "text",
     "seed",
+    group="Keep together the rows that share this value, such as those of one patient.",
     strata="Give both sets the same mix of this column's values.",
 )
 def split(
@@ -164,7 +167,7 @@ def split(
     division = divide(
         frame,
         int(test_size) if test_size > 1 and test_size.is_integer() else test_size,
-        {name: keywords.get(name) for name in (*AUDITED_ROLES, "strata")},
+        {name: keywords.get(name) for name in (*_ROLES, "strata")},
         deal(AuditOptions, keywords),
         seed=seed,
     )

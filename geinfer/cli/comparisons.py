@@ -213,7 +213,7 @@ def sample_size(
 ) -> None:
     """Find how many test rows are needed.
 
-    Give one goal, and what you expect of the model or a pilot study to take that from.
+    Give one goal. Then say what you expect of the model, or give a --pilot study.
 
     \b
     geinfer sample-size --below 0.01

@@ -29,7 +29,7 @@ ESTIMATING = (*ROLE_NAMES, *ESTIMATE_FLAGS, *AUDIT_FLAGS)
 
 _SECTIONS = {
     "Columns and rows": _ROLE_FLAGS,
-    "The estimate and its interval": ESTIMATE_FLAGS,
+    "Calculation": ESTIMATE_FLAGS,
     "Leakage checks": AUDIT_FLAGS,
     "Reading files": READ_FLAGS,
 }

@@ -67,9 +67,9 @@ def with_gaps_filled(assignment: Assignment) -> tuple[Assignment, Field]:
     labelled = ~truth.absent(truth.whole)
     if labelled.all() and proxy.absent(proxy.values).any():
         raise InputError(
-            f"{proxy.name} is missing in some rows, and {truth.name} in none. The two may be "
-            f"swapped: proxy= (--proxy) is the judge's grade, which every row needs, and "
-            f"{truth.role}= is the true one, which only some rows need."
+            f"{proxy.name} has gaps and {truth.role} has none, so the two may be swapped. proxy= "
+            f"(--proxy) is the judge's grade, which every row needs; {truth.role}= is the true "
+            "one, which only some rows need."
         )
     if problems := validate([proxy], reader):
         raise InputError(*problems)

@@ -1,13 +1,17 @@
 """`geinfer audit` and `geinfer split`."""
 
+import inspect
 import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import typer
 
 import geinfer as gi
+from geinfer.cli.app import app
+from geinfer.data.roles import ROLES
 from validation.leakage.contents import made_up_texts
 from validation.leakage.planted import mixed_rows
 
@@ -136,3 +140,9 @@ def test_a_folder_of_images_is_split_into_tables_of_paths(command):
     assert command("split", "photos", "--train", "a.csv", "--test", "b.csv")[0] == 0
     assert command("audit", "a.csv", "b.csv")[0] == 0
     assert command("audit", "photos", "b.csv")[0] == 3
+
+
+@pytest.mark.parametrize("name", ["audit", "split"])
+def test_every_flag_of_a_column_is_a_keyword_in_python(name):
+    flags = {each.name for each in typer.main.get_command(app).commands[name].params}
+    assert flags & ROLES.keys() <= inspect.signature(getattr(gi, name)).parameters.keys()
