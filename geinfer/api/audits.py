@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -112,15 +112,9 @@ def audit(
         deal(Options, arguments),
         auditor_for(train, test, deal(AuditOptions, arguments)),
     )
-    several = isinstance(group, list | tuple) and is_names(group)
-    if several and len(arguments["group"]) > len(GROUP_ROLES):
-        raise InputError(
-            f"group lists more than {len(GROUP_ROLES)} columns. Leave out any that lies within "
-            "another."
-        )
-    groups = dict(zip(GROUP_ROLES, arguments["group"], strict=False)) if several else {}
+    design = {**given(("group", "time"), arguments), **_crossed(group)}
     roles = SetRoles(
-        given={"id": id, "y_true": y_true, **given(("group", "time"), arguments), **groups},
+        given={"id": id, "y_true": y_true, **design},
         named=named_roles(arguments),
         predictions={"y_pred": y_pred, "y_prob": y_prob, "y_logit": y_logit, "y_score": y_score},
     )
@@ -197,6 +191,18 @@ def split(
     return frame.take(division.train), frame.take(division.test)
 
 
+def _crossed(group: SetColumn | None) -> dict[str, Any]:
+    """A role for each kind of unit, if `group` names several."""
+    if not (isinstance(group, list | tuple) and is_names(group)):
+        return {}
+    if len(group) > len(GROUP_ROLES):
+        raise InputError(
+            f"group lists more than {len(GROUP_ROLES)} columns. Leave out any that lies within "
+            "another, as wards do in hospitals."
+        )
+    return dict(zip(GROUP_ROLES, group, strict=False))
+
+
 def auditor_for(train: Training | None, test: Data | None, options: AuditOptions) -> Auditor:
     """The audit of these sets, which streams or partitions those that call for it."""
     if train is None:
@@ -207,7 +213,7 @@ def auditor_for(train: Training | None, test: Data | None, options: AuditOptions
     if streamed := streams(train):
         others = [data for name, data in named_training(train).items() if name not in streamed]
         if is_partitioned(*others, test):
-            raise unsupported("Shards of training text can't be part of an audit")
+            raise unsupported("Training text that is streamed from files can't be searched")
         return Auditor(train, test, options, pairs_with_streams)
     if not is_partitioned(train, test):
         return Auditor(train, test, options)

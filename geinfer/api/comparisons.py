@@ -11,7 +11,7 @@ import pandas as pd
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
-from geinfer.api.checks import roles_among
+from geinfer.api.estimates import roles_among
 from geinfer.api.routing import training_in_memory
 from geinfer.comparison.fixed import compare_models
 from geinfer.comparison.models import Models, find_models

@@ -8,10 +8,11 @@ from typing import Any
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
-from geinfer.api.checks import roles_among
 from geinfer.api.routing import is_partitioned, training_in_memory
 from geinfer.data.binding import bind
 from geinfer.data.frames import Column, Columns, Data
+from geinfer.data.roles import ROLE_NAMES
+from geinfer.errors import InputError
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.leakage.options import AuditOptions, Embargo, Names
 from geinfer.options import (
@@ -268,6 +269,14 @@ class FixedModelEstimator(Options):
             0.5
         """
         return _estimate(vars(self) | locals())
+
+
+def roles_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The roles that a call was given."""
+    roles: dict[str, Any] = given(ROLE_NAMES, arguments)
+    if "prevalence" in roles and arguments.get("average_over", "rows") != "rows":
+        raise InputError("prevalence= and average_over= each set the rows' weights; give only one.")
+    return roles
 
 
 def _metric(arguments: Mapping[str, Any]) -> Metric:

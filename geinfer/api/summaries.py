@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeVar, cast, overload
 
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training, Where
 from geinfer.api.audits import auditor_for
-from geinfer.api.checks import roles_among
+from geinfer.api.estimates import roles_among
 from geinfer.api.routing import training_in_memory
 from geinfer.data.binding import Intake
 from geinfer.data.frames import Column, Columns, Data
@@ -232,7 +232,10 @@ def _summarize(everything: Mapping[str, Any]) -> RiskSummary:
         ignored = _several(arguments.get("ignore"))
         return summarize_table(request, predictions, roles, arguments, ignored)
     if idle := given(("n", "split"), arguments):
-        raise InputError(f"{next(iter(idle))}= goes with method=, for out-of-fold predictions.")
+        raise InputError(
+            f"{next(iter(idle))}= is for cross-validated predictions. Leave it out, or say how "
+            "they were made with method=, as in method='cv'."
+        )
     training = training_in_memory(train)
     intake = Intake(predictions, labels, roles, options.missing, training)
     described = {**intake.implied(), **given(METRIC_OPTION_NAMES, arguments)}

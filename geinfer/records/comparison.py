@@ -13,8 +13,8 @@ from geinfer.options import Adjustment, Alternative, check_choice
 from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
 from geinfer.records.estimate import DesignName, GEEstimate
-from geinfer.records.interval import Interval, bracketed, rounder_for
-from geinfer.records.leaderboard import Leaderboard, column_writer, interval_heading
+from geinfer.records.interval import Interval, bracketed, ends_of, interval_heading, rounder_for
+from geinfer.records.leaderboard import Leaderboard, column_writer
 from geinfer.records.render.axes import (
     ALERT,
     INK,
@@ -49,7 +49,8 @@ _NAMES_SHOWN = 8
 _ASK_DIRECTION = (
     "Ranks and the best model need a direction, and this metric has none. For scores or your own "
     "function, pass higher_is_better=True or False (--higher-is-better or --lower-is-better). A "
-    "metric with an ideal value, such as bias, takes neither: hold each interval against the ideal."
+    "metric with an ideal value, such as bias, can't be ranked; see whether each model's interval "
+    "includes that value."
 )
 _MODELS_PRINTED = 50
 _PAIRS_PRINTED = 19
@@ -215,7 +216,7 @@ class Pair(Record):
         for pair in (self, self._mirrored()):
             if pair.non_inferior:
                 return f"{pair.a} is non-inferior"
-        return "nothing shown"
+        return "equivalence not shown"
 
     def _inconsistencies(self) -> Iterator[str]:
         for name in ("p_value", "p_adjusted", "p_below_margin", "p_above_minus_margin"):
@@ -246,6 +247,7 @@ def _frame_of(pairs: Sequence[Pair]) -> "pd.DataFrame":
     import pandas as pd
 
     def row(pair: Pair) -> dict[str, object]:
+        low, high = ends_of(pair.interval)
         verdicts = {"non_inferior": pair.non_inferior, "equivalent": pair.equivalent}
         return {
             "a": pair.a,
@@ -253,8 +255,8 @@ def _frame_of(pairs: Sequence[Pair]) -> "pd.DataFrame":
             "metric": pair.metric,
             "point": pair.point,
             "std_error": pair.std_error,
-            "low": getattr(pair.interval, "low", None),
-            "high": getattr(pair.interval, "high", None),
+            "low": low,
+            "high": high,
             "p_value": pair.p_value,
             "p_adjusted": pair.p_adjusted,
             "significant": pair.significant,
@@ -327,8 +329,8 @@ class Best(Record):
         import pandas as pd
 
         rows = [
-            (self.name, kind, point, getattr(ends, "low", None), getattr(ends, "high", None))
-            for kind, point, ends in self._readings()
+            (self.name, kind, point, *ends_of(interval))
+            for kind, point, interval in self._readings()
         ]
         frame = pd.DataFrame(rows, columns=["model", "estimate", "point", "low", "high"])
         return frame.astype({"point": float, "low": float, "high": float})
@@ -483,18 +485,17 @@ class Comparison(Record):
             row: dict[str, object] = {"model": name, "metric": self.metric}
             estimate = self.estimates[name]
             row |= {"point": estimate.point, "std_error": estimate.std_error}
-            row |= {end: getattr(estimate.interval, end, None) for end in ("low", "high")}
+            row["low"], row["high"] = ends_of(estimate.interval)
             if self.ranking is not None:
                 row["rank_low"], row["rank_high"] = self.ranks[name]
             pair = None if name == order[0] else self.pair(name, order[0])
-            ends = pair.interval if pair else None
             row["difference"] = getattr(pair, "point", None)
-            row |= {f"difference_{end}": getattr(ends, end, None) for end in ("low", "high")}
+            row["difference_low"], row["difference_high"] = ends_of(pair.interval if pair else None)
             row |= {key: getattr(pair, key, None) for key in ("p_value", "p_adjusted")}
             for task, estimates in self.tasks.items():
                 column, own = f"{self.by} {task}" if task in row else task, estimates[name]
                 row[column] = own.point
-                row |= {f"{column}_{e}": getattr(own.interval, e, None) for e in ("low", "high")}
+                row[f"{column}_low"], row[f"{column}_high"] = ends_of(own.interval)
             rows.append({key: math.nan if cell is None else cell for key, cell in row.items()})
         return pd.DataFrame(rows)
 
@@ -680,8 +681,12 @@ def _document_of(comparison: Comparison, *, whole: bool) -> Document:
     return Document(f"{comparison.metric} of {models} on {data}", blocks)
 
 
+def _more(count: int) -> str:
+    return f"And {count:,} more. Save the result to see them all."
+
+
 def _rest(count: int) -> list[Paragraph]:
-    return [Paragraph(f"And {count:,} more, which every saved form holds.")] if count else []
+    return [Paragraph(_more(count))] if count else []
 
 
 def _measured(comparison: Comparison) -> str:
@@ -724,7 +729,7 @@ def _notes(comparison: Comparison, pairs: list[Pair], *, whole: bool) -> list[st
     }
     others += _gathered(of_tasks, [*own, *(note for each in of_models.values() for note in each)])
     if not whole and len(others) > _NOTES_SHOWN:
-        others[_NOTES_SHOWN:] = [f"{len(others) - _NOTES_SHOWN:,} more are in the parts' notes."]
+        others[_NOTES_SHOWN:] = [_more(len(others) - _NOTES_SHOWN)]
     return [*own, *others]
 
 

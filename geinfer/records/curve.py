@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.interval import Interval, bracketed, rounder_for
+from geinfer.records.interval import Interval, bracketed, ends_of, rounder_for
 from geinfer.records.render.axes import GRID, INK, MUTED, axes_or_new, literal, with_fonts
 from geinfer.records.render.document import Block, Bullets, Document, Facts, Figure, Table
 from geinfer.wording import counted, percent
@@ -170,6 +170,4 @@ class LearningCurve(Record):
 
 
 def _numbers(each: GEEstimate | Extrapolation | None) -> tuple[float | None, ...]:
-    if each is None or each.interval is None:
-        return None if each is None else each.point, None, None
-    return each.point, each.interval.low, each.interval.high
+    return (None, None, None) if each is None else (each.point, *ends_of(each.interval))

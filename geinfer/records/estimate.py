@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 from geinfer.options import Alternative, Average, AverageOver
 from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.base import Record
-from geinfer.records.interval import HighEnd, Interval, LowEnd, bracketed, rounder_for
+from geinfer.records.interval import (
+    HighEnd,
+    Interval,
+    LowEnd,
+    bracketed,
+    ends_of,
+    interval_heading,
+    rounder_for,
+)
 from geinfer.records.render.document import Block, Bullets, Document, Facts, Paragraph, Table
-from geinfer.wording import counted, percent, plain_number
+from geinfer.wording import counted, plain_number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -219,8 +227,7 @@ class GEEstimate(Record):
         row: dict[str, object] = {"metric": self.metric, "point": self.point}
         row["std_error"] = float("nan") if self.std_error is None else self.std_error
         for prefix, interval in zip(("", "clt_", "bootstrap_"), self._intervals(), strict=True):
-            for end in ("low", "high"):
-                row[prefix + end] = getattr(interval, end, float("nan"))
+            row[f"{prefix}low"], row[f"{prefix}high"] = ends_of(interval)
         row |= {
             "confidence_level": self.confidence_level,
             "interval_method": self.interval.method if self.interval else None,
@@ -236,8 +243,6 @@ class GEEstimate(Record):
 
     def _document(self) -> Document:
         write = rounder_for(self.point, self.interval or self.clt, digits=3)
-        side = {"two-sided": "interval", "less": "upper bound", "greater": "lower bound"}
-        heading = f"{percent(self.confidence_level)} {side[self.alternative]}"
         names = ("recommended", "CLT", "bootstrap")
         intervals = [
             (name, bracketed(interval, write), interval.method if interval else "")
@@ -245,7 +250,7 @@ class GEEstimate(Record):
         ]
         blocks: list[Block] = [
             verdict_line(self.independence),
-            Table(("", heading, "method"), intervals),
+            Table(("", interval_heading(self), "method"), intervals),
             Facts([*self._facts(), *(self.proxy.in_words(write) if self.proxy else ())]),
         ]
         if self.leak_effect is not None:
@@ -285,7 +290,7 @@ class GEEstimate(Record):
         if self.design == "crossed":
             words += f" in {' by '.join(f'{count:,}' for count in self.levels)} crossed units"
         if self.undeclared:
-            words += f", dependent by {' and '.join(self.undeclared)}"
+            words += f", with dependence found in {' and '.join(self.undeclared)}"
         if self.n_strata is not None:
             words += f", {counted(self.n_strata, 'stratum', 'strata')}"
         if self.design in ("clustered", "crossed") or self.n_strata is not None:
@@ -307,7 +312,7 @@ class GEEstimate(Record):
         if self.proxy is not None and not 1 <= self.proxy.n_labelled <= self.n:
             yield f"n_labelled ({self.proxy.n_labelled}) is not between 1 and n ({self.n})"
         if self.n_resamples_undefined > self.n_resamples:
-            yield "more replicates are undefined than were drawn"
+            yield "more bootstrap samples are undefined than were drawn"
         for name, interval in zip(("interval", "clt", "bootstrap"), self._intervals(), strict=True):
             if interval is None:
                 continue
@@ -367,8 +372,7 @@ class LeakEffect(Record):
         import pandas as pd
 
         rows = [
-            (name, n, point, getattr(interval, "low", None), getattr(interval, "high", None))
-            for name, n, point, interval in self._quantities()
+            (name, n, point, *ends_of(interval)) for name, n, point, interval in self._quantities()
         ]
         frame = pd.DataFrame(rows, columns=["quantity", "n", "point", "low", "high"])
         return frame.astype({"n": "Int64", "point": float, "low": float, "high": float})

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeAlias
 
 from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 
+from geinfer.options import Alternative
 from geinfer.records.base import Record
 from geinfer.records.render.document import Document, Paragraph
 from geinfer.wording import percent, rounder
@@ -101,3 +102,21 @@ def rounder_for(point: float, interval: Interval | None, digits: int = 2) -> Cal
 def bracketed(interval: Interval | None, write: Callable[[float], str]) -> str:
     """An interval as ``[low, high]``, or ``none``."""
     return "none" if interval is None else f"[{write(interval.low)}, {write(interval.high)}]"
+
+
+class _Sided(Protocol):
+    @property
+    def confidence_level(self) -> float: ...
+    @property
+    def alternative(self) -> Alternative: ...
+
+
+def interval_heading(record: _Sided) -> str:
+    """Such as ``95% interval``."""
+    side = {"two-sided": "interval", "less": "upper bound", "greater": "lower bound"}
+    return f"{percent(record.confidence_level)} {side[record.alternative]}"
+
+
+def ends_of(interval: Interval | None) -> tuple[float, float]:
+    """The two ends for a data frame, which are NaN if there is no interval."""
+    return (math.nan, math.nan) if interval is None else (interval.low, interval.high)

@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from geinfer.errors import InputError
-from geinfer.options import Alternative
 from geinfer.records.audit import Audit, verdict_line
 from geinfer.records.estimate import GEEstimate
-from geinfer.records.interval import Interval, bracketed, rounder_for
+from geinfer.records.interval import Interval, bracketed, interval_heading, rounder_for
 from geinfer.records.render.document import Table
 from geinfer.records.render.markup import Bold
 from geinfer.wording import counted, percent
@@ -18,19 +17,6 @@ from geinfer.wording import counted, percent
 # What a page of LaTeX holds, which is less than a terminal does.
 _LETTERS_PER_LINE = 84
 _GAP = 3
-
-
-class _Sided(Protocol):
-    @property
-    def confidence_level(self) -> float: ...
-    @property
-    def alternative(self) -> Alternative: ...
-
-
-def interval_heading(record: _Sided) -> str:
-    """Such as ``95% interval``."""
-    side = {"two-sided": "interval", "less": "upper bound", "greater": "lower bound"}
-    return f"{percent(record.confidence_level)} {side[record.alternative]}"
 
 
 def column_writer(
