@@ -1,11 +1,11 @@
 """The difference between two fixed models on the same rows, and the test that suits it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice, pairwise
-from typing import Self
+from functools import cached_property, partial
+from itertools import combinations, islice, pairwise
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,11 +17,12 @@ from geinfer.estimators.dependence import find_dependence
 from geinfer.estimators.proxy import corrected_test
 from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
-from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count, skew_of
+from geinfer.progress import part_of, progress_bar
+from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count
 from geinfer.stats.designs.independent import Independent
-from geinfer.stats.intervals.bias import allowing_for, bias_of
-from geinfer.stats.intervals.bootstrap import Scheme
-from geinfer.stats.intervals.inference import SMOOTH_WITHIN, effective_n
+from geinfer.stats.intervals.bias import allowing_for, bias_of, judged
+from geinfer.stats.intervals.gaps import Gap, Sizes, Tails, every_gap, sizes_of
+from geinfer.stats.intervals.inference import SMOOTH_WITHIN, after_the_jackknife, effective_n
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.intervals.paired import (
     ExactMcNemar,
@@ -32,11 +33,11 @@ from geinfer.stats.intervals.paired import (
     Union,
 )
 from geinfer.stats.intervals.recommended import CAUTIOUS, recommended_ends
-from geinfer.stats.intervals.sample import Sample
+from geinfer.stats.intervals.sample import Sample, beyond_rounding
 from geinfer.stats.intervals.unseen import Extremes, step_of
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.means import Mean, is_binary
-from geinfer.stats.metrics.statistic import Bias, Combination, Statistic, difference
+from geinfer.stats.metrics.statistic import Bias, Statistic, difference
 
 _FEW_ROWS = 10
 _PAIRS_SEARCHED = 5
@@ -126,11 +127,10 @@ class Scored:
         return plain and self.statistic.bounds == (0, 1) and is_binary(np.asarray(self.rows))
 
     @cached_property
-    def equal_rows(self) -> bool:
-        """Whether the statistic averages several independent rows that all count equally."""
-        statistic = self.sample.statistic
-        several = statistic.row_values() is not None and statistic.n > 1
-        return several and self.sample.simple and bool(statistic.weights.all())
+    def loss_range(self) -> tuple[float, float, float]:
+        """The least loss, the mean and the largest."""
+        losses = np.asarray(self.losses)
+        return float(losses.min()), float(losses.mean()), float(losses.max())
 
     @cached_property
     def effective_rows(self) -> float:
@@ -138,19 +138,23 @@ class Scored:
         return effective_count(self.statistic.leverage())
 
     @cached_property
+    def smallest_class(self) -> int:
+        """For a ranking, the rows that count in its smaller class."""
+        return min(each.used for each in self.sample.statistic.class_totals())
+
+    @cached_property
     def swing(self) -> float:
         """The most that one more independent unit could move the statistic; 0 if unknown."""
         statistic, sample = self.sample.statistic, self.sample
         span = statistic.bounds[1] - statistic.bounds[0]
-        try:
-            units = sample.spread.sure_units
-        except NoIntervalError:
-            units = effective_count(sample.leverage)
+        if not (statistic.can_pad or np.isfinite(span)):
+            return 0.0
+        units = sample.spread.sure_units if sample.has_spread else effective_count(sample.leverage)
         if statistic.can_pad:
             ends = statistic.padded(float(statistic.weights.sum()) / units)
             # The two models may each move, in opposite directions.
             return max(ends[1].value - ends[0].value, span / (units + 1) * (self.rows is not None))
-        return span / (units + 1) if np.isfinite(span) else 0.0
+        return span / (units + 1)
 
 
 def settled(metric: Metric, data: Mapping[str, Observations]) -> Metric:
@@ -207,43 +211,32 @@ def _shared_design(
     return Independent(np.bincount(data.strata)), sort_order([data.strata, *keys])
 
 
-class _EqualRows(Sample):
-    """A shortcut for independent rows that all count equally, since pairs run to thousands."""
-
-    statistic: Combination
-    simple = True
-
-    @cached_property
-    def point(self) -> float:
-        return sum(term.factor() * term.statistic.value() for term in self.statistic.terms)
-
-    @cached_property
-    def influence(self) -> FloatArray:
-        first, second = (term.statistic.influence() for term in self.statistic.terms)
-        return first - second
-
-    def _raw_spread(self) -> tuple[Spread, float]:
-        n, squares = self.statistic.n, dot(self.influence, self.influence)
-        variance = squares * n / (n - 1)
-        spread = Spread(
-            variance=variance,
-            df=None,
-            robust_variance=variance,
-            robust_df=n - 1,
-            skew=skew_of(self.influence),
-            sure_units=n,
-        )
-        return spread, squares
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Paired:
-    """Two models' statistics as one sample."""
+    """What a test needs to know of one model minus another."""
 
     first: Scored
     second: Scored
-    sample: Sample
-    point: float
+    options: Options
+
+    def __post_init__(self) -> None:
+        first, second = self.first, self.second
+        point = first.sample.point - second.sample.point
+        # The same values summed in another order must still tie.
+        self.point = 0.0 if abs(point) <= _ROUNDING * abs(first.sample.point) else point
+        (low, high), (other_low, other_high) = first.statistic.bounds, second.statistic.bounds
+        self.bounds = low - other_high, high - other_low
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The two statistics as one."""
+        statistic = difference(self.first.statistic, self.second.statistic)
+        return Sample(statistic, self.first.sample.design, self.options.seed)
+
+    @property
+    def simple(self) -> bool:
+        """Whether the rows that count are independent, equally weighted and from one stratum."""
+        return self.sample.simple
 
     @property
     def swing(self) -> float:
@@ -259,53 +252,189 @@ class _Paired:
         same = np.array_equal(first.statistic.weights, second.statistic.weights)
         return first.rows - second.rows if same else None
 
+    def disagreement(self) -> float | None:
+        """For 0/1 values, the share of rows on which the two differ."""
+        if not (self.first.binary and self.second.binary) or (share := self._differing()) is None:
+            return None
+        return min(max(share, abs(self.point)), 1.0)
+
+    def _differing(self) -> float | None:
+        rows, shares = self.row_differences, self.first.statistic.leverage()
+        return None if rows is None else dot(shares, np.abs(rows)) / float(shares.sum())
+
+    def spread(self) -> Spread:
+        """Raises `NoIntervalError` without one."""
+        sample = self.sample
+        if sample.statistic.has_influence or not self.options.n_resamples:
+            return sample.spread
+        # The jackknife fails for a median or another rough function, and the bootstrap shows it.
+        with after_the_jackknife(sample, self.options):
+            spread, values = sample.spread, sample.scheme().values(self.options)
+        values = values[np.isfinite(values)]
+        variance = float(values.var(ddof=1)) if len(values) > 1 else 0.0
+        too_large = sample.simple and spread.variance > SMOOTH_WITHIN**2 * variance > 0
+        if too_large or variance > SMOOTH_WITHIN**2 * spread.variance:
+            return replace(spread, variance=variance, robust_variance=variance, skew=0.0)
+        return spread
+
+    def effective_n(self, spread: Spread | None) -> float:
+        """The independent, equally weighted rows that would be as informative."""
+        return effective_n(self.sample, spread) or float(self.sample.design.n_units)
+
+    def bias(self) -> float:
+        """Raises `NoIntervalError` where it can't be judged."""
+        return bias_of(self.sample)
+
+    def tails(self) -> Tails:
+        """Of the units' influences."""
+        seen = self.sample.extremes
+        return Tails(seen.down, seen.up, seen.heaviness(upper=False), seen.heaviness(upper=True))
+
+    def disagreements(self, spread: Spread) -> Sizes:
+        """About how many units the models differ on, and how far one moves the difference."""
+        if not self.sample.statistic.has_influence:
+            return Sizes(spread.sure_units, 0.0)
+        influence = self.sample.influence
+        scale = np.sqrt([squares := dot(influence, influence)])
+        ((count, typical),) = sizes_of(influence[None] / scale, scale)
+        return Sizes(count, typical * max(spread.robust_variance / squares, 1))
+
+
+@dataclass(eq=False)
+class _Measured(_Paired):
+    """The same answers, for equal rows whose influences were measured with every other pair's."""
+
+    gap: Gap
+    like: Spread
+    """Any model's. Its degrees of freedom depend on the rows alone."""
+
+    @property
+    def simple(self) -> bool:
+        return True
+
+    def _differing(self) -> float:
+        n = self.first.statistic.n
+        return round(n * (n * self.gap.squares + self.point**2)) / n
+
+    def spread(self) -> Spread:
+        (squares, variance, skew, _), own = self.gap, self.like
+        spread = Spread(
+            variance=variance,
+            df=own.df,
+            robust_variance=variance,
+            robust_df=own.robust_df,
+            skew=skew,
+            sure_units=own.sure_units,
+        )
+        return beyond_rounding(spread, self.point, squares)
+
+    def effective_n(self, spread: Spread | None) -> float:
+        return float(self.first.statistic.n)
+
+    def bias(self) -> float:
+        ours, theirs = self.first.statistic.bias, self.second.statistic.bias
+        size = ours.size - theirs.size
+        return judged(Bias(size, ours.thin + theirs.thin, ours.parts + theirs.parts))
+
+    def tails(self) -> Tails:
+        return shape if isinstance(shape := self.gap.shape, Tails) else super().tails()
+
+    def disagreements(self, spread: Spread) -> Sizes:
+        if not isinstance(shape := self.gap.shape, Sizes):
+            return super().disagreements(spread)
+        return Sizes(shape.count, shape.typical * self.gap.variance / self.gap.squares)
+
+
+def _have_equal_rows(models: Sequence[Scored]) -> bool:
+    """Whether every model counts the same independent rows, equally within each class."""
+    parts = models[0].statistic.parts()
+
+    def is_equal(model: Scored) -> bool:
+        sample, own = model.sample, model.statistic.parts()
+        if not (
+            sample.statistic.has_influence and sample.simple and sample.statistic.weights.all()
+        ):
+            return False
+        if parts is None or own is None:
+            same, classes = parts is own, [sample.leverage]
+        else:
+            same = bool(model.swing) and np.array_equal(parts, own)
+            classes = [sample.leverage[own == code] for code in range(own.max() + 1)]
+        return same and all(0 < each.min() == each.max() for each in classes)
+
+    return all(map(is_equal, models)) and models[0].sample.has_spread
+
+
+def every_difference(
+    models: Mapping[str, Scored], options: Options, *, exact: bool
+) -> dict[tuple[str, str], PairedDifference]:
+    """Each model minus each later one."""
+    scored, pairs = list(models.values()), list(combinations(models, 2))
+    found, gaps = {}, []
+    with progress_bar("Pairs", 1, options.progress) as advance:
+        if pairs and _have_equal_rows(scored):
+            influences, parts = [m.sample.influence for m in scored], scored[0].statistic.parts()
+            with part_of(advance, 0.5):
+                gaps = every_gap(influences, parts, options, tails=not scored[0].swing)
+        for number, (a, b) in enumerate(pairs):
+            given = models[a], models[b], options
+            paired = (
+                _Measured(*given, gaps[number], scored[0].sample.spread)
+                if gaps
+                else _Paired(*given)
+            )
+            if paired.first.statistic.has_influence:
+                found[a, b] = _tested(paired, exact=exact)
+                advance((0.5 if gaps else 1) / len(pairs))
+                continue
+            # A user's function is slow, and its values are found in a model's first pair and kept.
+            with part_of(advance, ((number == 0) + (number < len(scored) - 1)) / len(scored)):
+                found[a, b] = _tested(paired, exact=exact)
+    return found
+
 
 def difference_of(
     first: Scored, second: Scored, options: Options, *, exact: bool
 ) -> PairedDifference:
     """The first model minus the second."""
-    own = first.sample
-    kind = _EqualRows if first.equal_rows and second.equal_rows else Sample
-    sample = kind(difference(first.statistic, second.statistic), own.design, options.seed)
-    point = own.point - second.sample.point
-    # The same values summed in another order must still tie.
-    point = 0.0 if abs(point) <= _ROUNDING * abs(own.point) else point
-    paired = _Paired(first, second, sample, point)
-    rows = paired.row_differences if first.binary and second.binary else None
-    disagreement = None
-    if rows is not None:
-        shares = first.statistic.leverage()
-        disagreement = min(max(dot(shares, np.abs(rows)) / float(shares.sum()), abs(point)), 1.0)
-    found = PairedDifference(point=point, disagreement=disagreement)
+    return every_difference({"a": first, "b": second}, options, exact=exact)["a", "b"]
+
+
+def _tested(paired: _Paired, *, exact: bool) -> PairedDifference:
+    own, method = paired.first.sample, paired.options.interval_method
+    disagreement, notes = paired.disagreement(), []
     try:
-        spread = _spread(sample, options)
+        spread = paired.spread()
     except NoIntervalError as reason:
-        spread, found = None, replace(found, notes=(f"No standard error: {reason}.",))
-    found = replace(
-        found,
+        spread, notes = None, [f"No standard error: {reason}."]
+    found = partial(
+        PairedDifference,
+        point=paired.point,
+        disagreement=disagreement,
         std_error=None if spread is None else math.sqrt(spread.variance),
-        df=spread and spread.df,
-        effective_n=(kind is Sample and effective_n(sample, spread)) or float(own.design.n_units),
+        df=None if spread is None else spread.df,
+        effective_n=paired.effective_n(spread),
+        notes=tuple(notes),
     )
     if exact:
-        return replace(found, test=_exact(paired, rows))
+        return found(test=_exact(paired, None if disagreement is None else paired.row_differences))
     if own.statistic.own_interval == "proxy":
         try:
-            return replace(found, test=corrected_test(own, second.sample, options.interval_method))
+            return found(test=corrected_test(own, paired.second.sample, method))
         except NoIntervalError as reason:
-            return replace(found, std_error=None, notes=(f"No interval: {reason}.",))
-    if options.interval_method not in ("auto", CAUTIOUS.name):
-        return replace(found, test=_on_request(paired, options.interval_method))
-    if disagreement is not None and (sample.simple or spread is not None):
-        found = replace(found, test=_tango(paired, disagreement, spread))
-    elif spread is not None:
-        found = _studentized(paired, spread, found)
-    if spread is not None and sample.design.name in ("clustered", "crossed"):
-        found = replace(found, worst_case=_with_a_failed_group(paired, spread))
-    if options.interval_method == "auto" or found.test is None or spread is None:
-        return found
+            return found(std_error=None, notes=(f"No interval: {reason}.",))
+    if method not in ("auto", CAUTIOUS.name):
+        return found(test=_on_request(paired, method))
+    if disagreement is not None and (paired.simple or spread is not None):
+        tested = found(test=_tango(paired, disagreement, spread))
+    else:
+        tested = found() if spread is None else found(**_studentized(paired, spread))
+    if spread is not None and own.design.name in ("clustered", "crossed"):
+        tested = replace(tested, worst_case=_with_a_failed_group(paired, spread))
+    if method == "auto" or tested.test is None or spread is None:
+        return tested
     cautious = _on_request(paired, CAUTIOUS.name)
-    return replace(found, test=Union.of(found.test, cautious, cautious.method))
+    return replace(tested, test=Union.of(tested.test, cautious, cautious.method))
 
 
 def allowing_for_dependence(
@@ -333,24 +462,9 @@ def unseen_steps(
 ) -> tuple[float, float]:
     """How far an unseen unit would move two models' difference in an unbounded metric."""
     first, second = score(metric, data, options).values()
-    sample = Sample(difference(first.statistic, second.statistic), first.sample.design)
-    if not sample.spread.robust_variance:
-        return 0.0, 0.0
-    return _open_steps(_Paired(first, second, sample, sample.point), sample.spread)
-
-
-def _spread(sample: Sample, options: Options) -> Spread:
-    spread = sample.spread
-    if sample.statistic.has_influence or not options.n_resamples:
-        return spread
-    # The jackknife fails for a median or another rough function, and the bootstrap shows it.
-    values = Scheme.for_design(sample.statistic, sample.design, sample.seed).values(options)
-    values = values[np.isfinite(values)]
-    variance = float(values.var(ddof=1)) if len(values) > 1 else 0.0
-    too_large = sample.simple and spread.variance > SMOOTH_WITHIN**2 * variance > 0
-    if too_large or variance > SMOOTH_WITHIN**2 * spread.variance:
-        return replace(spread, variance=variance, robust_variance=variance, skew=0.0)
-    return spread
+    paired = _Paired(first, second, options)
+    spread = paired.sample.spread
+    return _open_steps(paired, spread) if spread.robust_variance else (0.0, 0.0)
 
 
 def _exact(paired: _Paired, rows: FloatArray | None) -> PairedTest:
@@ -385,10 +499,9 @@ def _on_request(paired: _Paired, name: str) -> PairedTest:
 
 
 def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> Tango:
-    sample = paired.sample
     n = paired.first.effective_rows
     test = Tango(point=paired.point, bounds=(-1, 1), method="Tango", disagreement=disagreement, n=n)
-    if spread is None or sample.simple:
+    if spread is None or paired.simple:
         return test
     if spread.robust_variance > 0:
         n = min(n, (disagreement - paired.point**2) / spread.robust_variance)
@@ -398,46 +511,42 @@ def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> Tango
     return replace(test, method="Tango at the effective sample size", n=n, df=spread.robust_df)
 
 
-def _studentized(paired: _Paired, spread: Spread, found: PairedDifference) -> PairedDifference:
-    sample = paired.sample
-    swing = paired.swing
+def _studentized(paired: _Paired, spread: Spread) -> dict[str, Any]:
+    """The fields of a `PairedDifference` that hold its test, or say why it has none."""
+    swing, statistic = paired.swing, paired.first.sample.statistic
     if not spread.robust_variance and not swing:
         # Every unit shows the same difference, so only its sign can be tested.
-        return replace(
-            found,
-            sign_tail=0.5**spread.sure_units,
-            notes=(
-                "No interval: the difference is the same throughout, so it would have zero width. "
-                "For a loss with a known range, give bounds=.",
-            ),
+        note = (
+            "No interval: the difference is the same throughout, so it would have zero width. "
+            "For a loss with a known range, give bounds=."
         )
+        return {"sign_tail": 0.5**spread.sure_units, "notes": (note,)}
     test = Studentized(
         point=paired.point,
-        bounds=sample.statistic.bounds,
+        bounds=paired.bounds,
         method="paired t, widened" if swing else "paired t, widened for an unseen extreme",
         variance=spread.robust_variance,
         df=spread.robust_df,
         skew=spread.skew,
         steps=_steps_in_range(paired, spread) if swing else _open_steps(paired, spread),
     )
-    if paired.first.sample.statistic.own_interval == "auc" and sample.simple:
+    if statistic.own_interval == "auc" and paired.simple:
         # DeLong's normal quantile is too short where a class has only a handful of rows.
-        fewest = min(each.used for each in paired.first.sample.statistic.class_totals())
+        fewest = paired.first.smallest_class
         df = fewest - 1 if fewest < _FEW_ROWS else None
         test = replace(test, method="paired DeLong, widened away from zero", df=df, skew=0.0)
     try:
-        moved = allowing_for(bias_of(sample), Ends(0.0, 0.0, test.method))
+        moved = allowing_for(paired.bias(), Ends(0.0, 0.0, test.method))
     except NoIntervalError as reason:
-        return replace(found, notes=(f"No interval: {reason}.",))
+        return {"notes": (f"No interval: {reason}.",)}
     if not (shift := moved.low + moved.high):
-        return replace(found, test=test)
-    unbiased = replace(test, point=test.point + shift)
-    return replace(found, test=Union.of(test, unbiased, moved.method))
+        return {"test": test}
+    return {"test": Union.of(test, replace(test, point=test.point + shift), moved.method)}
 
 
 def _steps_in_range(paired: _Paired, spread: Spread) -> tuple[float, float]:
     """The unseen disagreements of a bounded metric."""
-    differing, typical = _disagreements(paired.sample, spread)
+    differing, typical = paired.disagreements(spread) if spread.robust_variance else (0.0, 0.0)
     # The fewer the disagreements, the less they say about how large one can be.
     step, point = max(typical, paired.swing / (1 + differing)), paired.point
     if not point or not spread.robust_variance:
@@ -449,17 +558,24 @@ def _steps_in_range(paired: _Paired, spread: Spread) -> tuple[float, float]:
 
 def _open_steps(paired: _Paired, spread: Spread) -> tuple[float, float]:
     """The unseen extreme unit of a difference. Its tail is as heavy as either model's losses'."""
-    extremes, first, second = paired.sample.extremes, paired.first, paired.second
-    heaviness, crossed = max(first.heaviness, second.heaviness), 0.0
-    if first.losses is not None and second.losses is not None:
-        crossing = _worst_crossing(first.losses, second.losses)
-        crossed = 2 * heaviness**2 * crossing * max(extremes.down, extremes.up)
-    variance = spread.robust_variance
-    down, up = (
-        max(own, step_of(largest, heaviness, variance), crossed)
-        for own, largest in zip(extremes.steps(variance), (extremes.down, extremes.up), strict=True)
-    )
-    return down, up
+    tails, first, second = paired.tails(), paired.first, paired.second
+    heaviness = max(first.heaviness, second.heaviness)
+    down = step_of(tails.down, max(tails.lower_index, heaviness), spread.robust_variance)
+    up = step_of(tails.up, max(tails.upper_index, heaviness), spread.robust_variance)
+    if first.losses is None or second.losses is None:
+        return down, up
+    least = 2 * heaviness**2 * max(tails.down, tails.up)
+    if least * _most_crossing(first, second) <= min(down, up):
+        return down, up
+    least *= _worst_crossing(first.losses, second.losses)
+    return max(down, least), max(up, least)
+
+
+def _most_crossing(first: Scored, second: Scored) -> float:
+    """A bound on `_worst_crossing` that reads no rows, and is all that light tails need."""
+    ends = first.loss_range, second.loss_range
+    seen = max(abs(ours - theirs) for ours, theirs in zip(*ends, strict=True))
+    return 2 * math.sqrt((max(map(max, ends)) - min(map(min, ends))) / seen) if seen else math.inf
 
 
 def _worst_crossing(first: FloatArray, second: FloatArray) -> float:
@@ -481,24 +597,9 @@ def _with_a_failed_group(paired: _Paired, spread: Spread) -> Studentized | None:
         return None
     return Studentized(
         point=paired.point,
-        bounds=paired.sample.statistic.bounds,
+        bounds=paired.bounds,
         method="paired t, with a pseudo-group",
         variance=spread.robust_variance,
         df=spread.robust_df,
         steps=(paired.swing, paired.swing),
     )
-
-
-def _disagreements(sample: Sample, spread: Spread) -> tuple[float, float]:
-    """About how many units the models differ on, and how far one of them moves the difference."""
-    if not spread.robust_variance:
-        return 0.0, 0.0
-    if not sample.statistic.has_influence:
-        return spread.sure_units, 0.0
-    sizes = np.abs(sample.influence)
-    largest = float(sizes.max())
-    sizes /= largest
-    squares = sizes**2
-    total = float(squares.sum())
-    dependence = max(spread.robust_variance / (total * largest**2), 1)
-    return total**2 / dot(squares, squares), dependence * largest * dot(squares, sizes) / total

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, get_args
+
+import numpy as np
 
 from geinfer.notes import Note, in_words
 from geinfer.options import Adjustment, Alternative, Options, check_choice, check_number
@@ -50,8 +53,16 @@ class PairedDifference:
     worst_case: PairedTest | None = None
     """The test had one more group been seen, failed whole. It must clear a margin too."""
 
+    @cached_property
+    def two_sided(self) -> float | None:
+        """The p-value that both the ranks and the pair use."""
+        return self._p_value("two-sided")
+
     def p_value(self, alternative: Alternative) -> float | None:
         """The p-value of no difference."""
+        return self.two_sided if alternative == "two-sided" else self._p_value(alternative)
+
+    def _p_value(self, alternative: Alternative) -> float | None:
         if self.test is not None:
             return self.test.p_value(0.0, alternative)
         if self.sign_tail is None:
@@ -139,7 +150,15 @@ def adjusted(p_values: Sequence[float | None], method: Adjustment) -> list[float
     """P-values that allow for the whole family. A pair with no test still counts as one."""
     if method == "none" or len(p_values) < 2:
         return list(p_values)
-    from statsmodels.stats.multitest import multipletests
+    given = np.array([1.0 if p is None else p for p in p_values])
+    if method == "bonferroni":
+        raised = given * len(given)
+    elif method == "holm":
+        order, raised = np.argsort(given), np.empty(len(given))
+        raised[order] = np.maximum.accumulate(given[order] * np.arange(len(given), 0, -1))
+    else:
+        from scipy.stats import false_discovery_control
 
-    raised = multipletests([1.0 if p is None else p for p in p_values], method=method)[1]
-    return [None if p is None else max(float(q), p) for p, q in zip(p_values, raised, strict=True)]
+        raised = false_discovery_control(given, method="bh" if method == "fdr_bh" else "by")
+    raised = np.clip(raised, given, 1)
+    return [None if p is None else q for p, q in zip(p_values, raised.tolist(), strict=True)]

@@ -9,8 +9,8 @@ from geinfer.arrays import AnyArray, IntArray
 from geinfer.comparison.rows import Matched, SameRows, agreed_design, kept_rows, same_rows
 from geinfer.data.binding import Bound
 from geinfer.data.frames import header_key
-from geinfer.data.keys import encode, joint_key
-from geinfer.data.layouts.samples import is_constant_within, names_samples, question_codes
+from geinfer.data.keys import encode, is_constant_within, joint_key
+from geinfer.data.layouts.samples import names_samples, question_codes
 from geinfer.data.roles import DESIGN_ROLES
 from geinfer.errors import InputError
 from geinfer.estimators.dependence import find_runs

@@ -9,13 +9,13 @@ from geinfer.arrays import BoolArray, FloatArray, IntArray
 from geinfer.comparison.differences import Scored
 from geinfer.comparison.pairs import PairedDifference, PairOptions, adjusted, pairs_of
 from geinfer.options import Options
-from geinfer.progress import progress_bar
 from geinfer.records.comparison import Best, Comparison, RankRange, Standings
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
-from geinfer.stats.designs.draws import batch_size
+from geinfer.stats.designs.draws import counted_sums
+from geinfer.stats.intervals.batches import over_counts
 
-_MOST_REPLICATES = 1000
+MOST_REPLICATES = 1000
 _TIE = 1e-12
 
 
@@ -88,7 +88,7 @@ def _rank_ranges(
 
     Holm's method decides which pairs differ, so the ranges hold for all the models at once.
     """
-    p_values = adjusted([found.p_value("two-sided") for found in differences.values()], "holm")
+    p_values = adjusted([found.two_sided for found in differences.values()], "holm")
     beaten_by, beats = dict.fromkeys(names, 0), dict.fromkeys(names, 0)
     for ((a, b), found), p_value in zip(differences.items(), p_values, strict=True):
         if p_value is not None and p_value < 1 - confidence_level:
@@ -132,25 +132,30 @@ def selection_bias(
     Each replicate chooses on the units drawn and scores that choice on the rest. Measuring this
     against the real winner on the same units cancels noise, so a clear winner is left as it is.
     """
+    if not options.n_resamples:
+        return None
     sample = models[winner].sample
-    design, total = sample.design, min(options.n_resamples, _MOST_REPLICATES)
+    design, total = sample.design, min(options.n_resamples, MOST_REPLICATES)
     draws, values = design.draws(sample.statistic, options.seed), _evaluator(models)
-    size, changes = batch_size(sample.statistic.n), []
-    with progress_bar("Correcting for the choice", total, options.progress) as advance:
-        for start in range(0, total, size):
-            counts = design.row_counts(draws.counts(range(start, min(start + size, total))))
-            merits = values(counts, None) * (1 if higher_is_better else -1)
-            top = np.where(np.isnan(merits), -np.inf, merits).max(axis=1, keepdims=True)
-            chosen = merits >= top - _TIE * np.abs(np.nan_to_num(top))
-            others = chosen & (np.arange(len(models)) != winner)
-            wanted = others.copy()
-            wanted[:, winner] = others.any(axis=1)
-            rest = values((counts == 0).astype(counts.dtype), wanted)
-            with np.errstate(invalid="ignore"):
-                change = np.where(others, rest - rest[:, [winner]], 0).sum(axis=1)
-                changes.append(change / chosen.sum(axis=1))
-            advance(len(counts))
-    found = np.concatenate(changes or [[]])
+    # Means are measured from an offset, so a merit near zero doesn't show how large rounding is.
+    scale = sample.std_error if sample.has_spread else 0.0
+
+    def change(counts: IntArray) -> FloatArray:
+        merits = values(counts, None) * (1 if higher_is_better else -1)
+        top = np.where(np.isnan(merits), -np.inf, merits).max(axis=1, keepdims=True)
+        chosen = merits >= top - _TIE * (np.abs(np.nan_to_num(top)) + scale)
+        others = chosen & (np.arange(len(models)) != winner)
+        wanted = others.copy()
+        wanted[:, winner] = others.any(axis=1)
+        rest = values((counts == 0).astype(counts.dtype), wanted)
+        with np.errstate(invalid="ignore"):
+            changes = np.where(others, rest - rest[:, [winner]], 0).sum(axis=1)
+            return np.asarray(changes / chosen.sum(axis=1))
+
+    def counts(batch: range) -> IntArray:
+        return design.row_counts(draws.counts(batch))
+
+    found = over_counts(change, counts, total, [m.sample.statistic for m in models], options)
     defined = found[np.isfinite(found)]
     return float(defined.mean()) if len(defined) > total / 2 else None
 
@@ -163,11 +168,13 @@ def _evaluator(models: Sequence[Scored]) -> Callable[[IntArray, BoolArray | None
         # Taking off a common offset keeps the digits in which the models differ.
         rows = [np.asarray(model.rows) for model in models]
         offset = float(rows[0].mean())
-        columns = np.column_stack([shares, *((each - offset) * shares for each in rows)])
+        columns = np.array([shares, *((each - offset) * shares for each in rows)])
         link = first.link
 
         def at_once(counts: IntArray, wanted: BoolArray | None) -> FloatArray:
-            sums = counts.astype(np.float64) @ columns
+            used = slice(None) if wanted is None else np.append(True, wanted.any(axis=0))
+            sums = np.full((len(counts), len(columns)), np.nan)
+            sums[:, used] = counted_sums(counts, columns[used].T)
             with np.errstate(all="ignore"):
                 means: FloatArray = sums[:, 1:] / sums[:, :1]
                 return means if link is None else link(np.maximum(means + offset, 0))

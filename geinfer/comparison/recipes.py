@@ -20,9 +20,11 @@ from geinfer.estimators.dependence import find_runs, names_runs
 from geinfer.estimators.fixed import estimate_aligned
 from geinfer.estimators.risk import bind, estimate_risk
 from geinfer.options import Options
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.audit import Audit
 from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
+from geinfer.records.interval import Interval
 from geinfer.stats.designs.crossed import design_of
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric
@@ -131,7 +133,7 @@ def compare_recipes(
     notes: Sequence[str] = (),
 ) -> Comparison:
     """Every pair, the ranks and the best. `audit` is of the rows of the recipe `audited`."""
-    bound, quiet = recipes.bound, replace(options, progress=False)
+    bound = recipes.bound
     metric = settled(metric, {name: rows.observations for name, rows in bound.items()})
 
     def estimate(name: str, options: Options) -> GEEstimate:
@@ -146,13 +148,26 @@ def compare_recipes(
         f"{getattr(recipes.own(name), recipes.runs).max() + 1:,} of {name}" for name in bound
     )
     note = f"Each model's values of {column!r} are its own runs, which were not paired: {runs}."
-    return assemble(
-        {name: estimate(name, quiet) for name in bound},
-        {p: recipes.difference(metric, p, quiet, exact=exact) for p in combinations(bound, 2)},
-        options,
-        pair_options,
-        candidates=len(bound),
-        interval_at=lambda name, at: estimate(name, replace(quiet, confidence_level=at)).interval,
-        bias_of=lambda name: None,
-        notes=(*notes, note),
-    )
+    pairs, estimates, differences = list(combinations(bound, 2)), {}, {}
+    with progress_bar("Comparing", len(bound) + len(pairs) + 1, options.progress) as advance:
+        for name in bound:
+            estimates[name] = estimate(name, options)
+            advance(1)
+        for pair in pairs:
+            differences[pair] = recipes.difference(metric, pair, options, exact=exact)
+            advance(1)
+
+        def interval_at(name: str, level: float) -> Interval | None:
+            with part_of(advance, 1):
+                return estimate(name, replace(options, confidence_level=level)).interval
+
+        return assemble(
+            estimates,
+            differences,
+            options,
+            pair_options,
+            candidates=len(bound),
+            interval_at=interval_at,
+            bias_of=lambda name: None,
+            notes=(*notes, note),
+        )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.data.binding import Bound
@@ -119,8 +120,7 @@ def _match(models: Mapping[str, Bound], one_frame: bool) -> Matched:
         if any(each is not None for each in ids) and not one_frame:
             notes = ("Not every model has an id, so their rows were paired by position.",)
     # The first model's order is kept, since it may be the order in time.
-    seen = np.concatenate(codes)
-    order = seen[np.sort(np.unique(seen, return_index=True)[1])]
+    order = pd.unique(np.concatenate(codes))
     rows = {}
     for name, own in zip(models, codes, strict=True):
         row_of = np.full(len(names), -1)

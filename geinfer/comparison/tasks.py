@@ -16,11 +16,13 @@ from geinfer.data.outcomes import NUMBERS, VALUES
 from geinfer.data.roles import given_roles, is_name
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.estimators.risk import bind, estimate_risk
+from geinfer.estimators.risk import bind, estimate_risks
 from geinfer.notes import Note
 from geinfer.options import Average, AverageOver, Options
-from geinfer.progress import progress_bar
+from geinfer.progress import part_of, progress_bar
+from geinfer.records.audit import Audit
 from geinfer.records.comparison import Comparison
+from geinfer.records.estimate import GEEstimate
 from geinfer.stats.designs.crossed import lies_within
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
@@ -129,24 +131,17 @@ class Tasks:
         averaged, notes = self._averaged(metric, parts, within)
         chosen = {m: own.take(np.isin(present(own.task), averaged)) for m, own in data.items()}
         macro = _MacroAverage(settled(metric, chosen), tuple(averaged), within)
-        result = compare(macro, replace(options, average_over="rows"))
-
-        tasks = {}
-        quick = replace(options, progress=False, n_resamples=options.n_resamples * metric.opaque)
-        with progress_bar("Tasks", len(parts), options.progress) as advance:
+        quick = replace(options, n_resamples=options.n_resamples * metric.opaque)
+        # Only a user's function is resampled in each task, which then takes a third as long again.
+        steps = 3 if metric.opaque else 10
+        with progress_bar("Comparing", (steps + 1) * len(parts), options.progress) as advance:
+            with part_of(advance, steps * len(parts)):
+                result = compare(macro, replace(options, average_over="rows"))
+            tasks = {}
             for task, own in parts.items():
-                name, reading = self.names[task], settled(metric, own)
-                label = self.scores[name].metric if name in self.scores else reading.label
-                higher = reading.higher_is_better if self._is_directed(task) else None
-                tasks[name] = {
-                    model: replace(
-                        estimate_risk(reading, rows, quick, result.independence),
-                        metric=label,
-                        higher_is_better=higher,
-                    )
-                    for model, rows in _searched(reading, own, quick).items()
-                }
-                advance(1)
+                with part_of(advance, 1):
+                    found = self._estimates(task, metric, own, quick, result.independence)
+                tasks[self.names[task]] = found
         estimand = (
             f"the risk of this fixed model: its {result.metric} on new data, macro-averaged over "
             f"{counted(len(averaged), 'task')}"
@@ -162,6 +157,27 @@ class Tasks:
             averaged=tuple(self.names[task] for task in averaged),
             notes=(*notes, *result.notes),
         )
+
+    def _estimates(
+        self,
+        task: int,
+        metric: Metric,
+        data: Mapping[str, Observations],
+        options: Options,
+        audit: Audit,
+    ) -> dict[str, GEEstimate]:
+        """Each model on one task, under any dependence that its rows show."""
+        name, metric = self.names[task], settled(metric, data)
+        label = self.scores[name].metric if name in self.scores else metric.label
+        higher = metric.higher_is_better if self._is_directed(task) else None
+        jobs = [
+            (metric, with_found_dependence(metric, {model: own}, model, options)[model])
+            for model, own in data.items()
+        ]
+        return {
+            model: replace(each, metric=label, higher_is_better=higher)
+            for model, each in zip(data, estimate_risks(jobs, options, audit), strict=True)
+        }
 
     def _parts(self, data: Mapping[str, Observations]) -> dict[int, dict[str, Observations]]:
         parts: dict[int, dict[str, Observations]] = {}
@@ -223,13 +239,3 @@ def _size(
             raise type(error)(f"For {model!r} on {task!r}: {error}") from error
         sizes.append(float(np.abs(point if own.value is None else own.value).max()))
     return max(sizes)
-
-
-def _searched(
-    metric: Metric, data: Mapping[str, Observations], options: Options
-) -> dict[str, Observations]:
-    """Each model's rows of one task, under any dependence that they show."""
-    return {
-        model: with_found_dependence(metric, {model: own}, model, options)[model]
-        for model, own in data.items()
-    }

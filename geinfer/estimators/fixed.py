@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from geinfer.data.binding import Bound
 from geinfer.data.layouts.folds import described
-from geinfer.estimators.dependence import with_dependence
+from geinfer.estimators.dependence import find_dependence
 from geinfer.estimators.independence import flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
-from geinfer.estimators.risk import estimate_risk
+from geinfer.estimators.risk import bind, estimate_risk
 from geinfer.options import Options
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
@@ -16,8 +16,11 @@ from geinfer.stats.metrics.base import Metric
 
 def estimate_aligned(metric: Metric, rows: Bound, options: Options, audit: Audit) -> GEEstimate:
     """The full record, for rows that are already bound and audited."""
-    rows = with_dependence(metric, rows, options)
-    result = estimate_risk(metric, rows.observations, options, audit)
+    statistic = bind(metric, rows.observations, options.average_over)
+    if found := find_dependence([statistic], rows.observations, options):
+        rows = replace(rows, observations=replace(rows.observations, **found))
+        statistic = bind(metric, rows.observations, options.average_over)
+    result = estimate_risk(metric, rows.observations, options, audit, statistic)
     record = replace(
         result,
         rows=rows.rows,

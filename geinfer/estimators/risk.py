@@ -1,5 +1,6 @@
 """A fixed model's risk, from rows that are already validated and aligned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from typing import Any, cast
@@ -8,24 +9,25 @@ import numpy as np
 
 from geinfer.arrays import FloatArray, IntArray, dot
 from geinfer.data.observations import Observations
-from geinfer.data.outcomes import (
-    VALUES,
-)
+from geinfer.data.outcomes import VALUES
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.proxy import bind_corrected, labelled_rows, proxy_use
 from geinfer.notes import Fact, facts_of, in_words
 from geinfer.options import AverageOver, Options
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.audit import Audit, not_checked
 from geinfer.records.estimate import QUANTILE_LEVELS, GEEstimate, LossDistribution
 from geinfer.stats.designs.base import effective_count
 from geinfer.stats.designs.crossed import design_of, lies_within
-from geinfer.stats.intervals.inference import Inference, bears_on_recommended, infer
+from geinfer.stats.intervals.inference import Inference, bears_on_recommended, infer, infer_each
 from geinfer.stats.intervals.sample import BaseSample, Sample
 from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.means import is_binary, worst_share
 from geinfer.stats.metrics.statistic import Combination, Statistic, Term
 
 _NO_TRAINING_DATA = "No training data was given."
+_ROWS_HELD = 1 << 21
+"""Over all the statistics that share the bootstrap's draws at a time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,13 +122,47 @@ def estimate_risk(
     data: Observations,
     options: Options,
     independence: Audit | None = None,
+    statistic: Statistic | None = None,
 ) -> GEEstimate:
-    """Estimate one metric. Summaries, slices and comparisons all come through here."""
+    """Estimate one metric. `statistic` is what `bind` gives, if the caller has it already."""
+    statistic = bind(metric, data, options.average_over) if statistic is None else statistic
+    sample = sample_of(statistic, as_declared(data), options.seed)
+    return _recorded(metric, data, statistic, sample, infer(sample, options), options, independence)
+
+
+def estimate_risks(
+    jobs: Sequence[tuple[Metric, Observations]], options: Options, independence: Audit | None = None
+) -> list[GEEstimate]:
+    """What `estimate_risk` gives for each, to rounding, with the bootstrap's draws shared."""
+    at_once = max(_ROWS_HELD // max(data.n for _, data in jobs), 1)
+    estimates = []
+    with progress_bar("Bootstrap", len(jobs), options.progress) as advance:
+        for start in range(0, len(jobs), at_once):
+            some = jobs[start : start + at_once]
+            statistics = [bind(metric, data, options.average_over) for metric, data in some]
+            samples = [
+                sample_of(statistic, as_declared(data), options.seed)
+                for statistic, (_, data) in zip(statistics, some, strict=True)
+            ]
+            with part_of(advance, len(some)):
+                inferences = infer_each(samples, options)
+            for found in zip(some, statistics, samples, inferences, strict=True):
+                estimates.append(_recorded(*found[0], *found[1:], options, independence))
+    return estimates
+
+
+def _recorded(
+    metric: Metric,
+    data: Observations,
+    statistic: Statistic,
+    sample: Sample,
+    inference: Inference,
+    options: Options,
+    independence: Audit | None,
+) -> GEEstimate:
+    """`statistic` has its rows in the order of `data`, and `sample` has the declared design."""
     known = labelled_rows(data)
     metric = metric.settled(known)
-    statistic = bind(metric, data, options.average_over)
-    sample = sample_of(statistic, as_declared(data), options.seed)
-    inference = infer(sample, options)
     if _allowed_for(data):
         _allow_for(sample_of(statistic, data, options.seed), inference, options)
     notes = [*metric.notes(known, sample.point), *data.undeclared.values(), *inference.notes]

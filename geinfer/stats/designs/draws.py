@@ -2,7 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 
@@ -14,6 +14,8 @@ from geinfer.stats.splitmix import BLOCK, few_counts
 _COUNTS_PER_BATCH = 1 << 20
 _MOST_REPLICATES_PER_BATCH = 500
 _FEW_UNITS = 1000
+# From this many columns, a compiled product of the counts repays loading numba and keeping them.
+_MANY_COLUMNS = 16
 _BATCHES_WITHOUT_NUMBA = 60
 """NumPy gives few units the same counts, more slowly; this many batches cost as much as numba."""
 _batches_of_few = itertools.count()
@@ -30,14 +32,18 @@ class Draws(ABC):
     @abstractmethod
     def n_units(self) -> int: ...
 
+    @property
+    def signature(self) -> Hashable:
+        """Equal for two schemes only if they give the same counts."""
+        return self
+
     @abstractmethod
     def counts(self, replicates: range) -> IntArray:
         """Replicates by units."""
 
     def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
         """The column sums of each replicate, where `columns` is units by columns."""
-        sums: FloatArray = np.einsum("bn,nk->bk", self.counts(replicates), columns)
-        return sums
+        return counted_sums(self.counts(replicates), columns)
 
     def replicates_per_sum(self) -> int:
         """How many replicates to ask `sums` for at a time."""
@@ -57,6 +63,15 @@ class Draws(ABC):
             for each in strata
         ]
         return np.concatenate(drawn, axis=1)
+
+
+def counted_sums(counts: IntArray, columns: FloatArray) -> FloatArray:
+    """The sum of each column under each row of `counts`."""
+    if columns.shape[1] < _MANY_COLUMNS:
+        return np.asarray(np.einsum("bn,nk->bk", counts, columns))
+    from geinfer.stats.designs.products import product
+
+    return product(np.ascontiguousarray(counts, np.int32), np.ascontiguousarray(columns.T))
 
 
 def batch_size(n: int) -> int:
@@ -80,6 +95,10 @@ class UnitDraws(Draws):
     def n_units(self) -> int:
         return int(self.sizes.sum())
 
+    @property
+    def signature(self) -> Hashable:
+        return ("units", self.sizes.tobytes(), self.seed) if self.allotted is None else self
+
     def counts(self, replicates: range) -> IntArray:
         if self._are_few and next(_batches_of_few) < _BATCHES_WITHOUT_NUMBA:
             return few_counts(self._key, replicates, self.n_units)
@@ -88,7 +107,7 @@ class UnitDraws(Draws):
         return drawn_counts(self._key, replicates.start, self._lengths, self._totals(replicates))
 
     def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
-        if self._are_few:
+        if self._are_few or columns.shape[1] >= _MANY_COLUMNS:
             return super().sums(columns, replicates)
         from geinfer.stats.kernels import drawn_sums
 
@@ -97,7 +116,7 @@ class UnitDraws(Draws):
         return drawn_sums(self._key, replicates.start, self._lengths, totals, by_column)
 
     def replicates_per_sum(self) -> int:
-        # No counts are kept, so a batch need only be short enough to interrupt.
+        # Counts are kept only for many columns, which outweigh them, so a batch may be longer.
         return max(batch_size(self.n_units), 25)
 
     @property
@@ -151,6 +170,10 @@ class CircularBlockDraws(Draws):
     def n_units(self) -> int:
         return self.length
 
+    @property
+    def signature(self) -> Hashable:
+        return "blocks", self.length, self.block, self.seed
+
     def counts(self, replicates: range) -> IntArray:
         from geinfer.stats.kernels import run_counts
 
@@ -171,6 +194,11 @@ class CrossedDraws(Draws):
     @property
     def n_units(self) -> int:
         return len(self.levels[0])
+
+    @property
+    def signature(self) -> Hashable:
+        pairs = zip(self.factors, self.levels, strict=True)
+        return tuple((each.signature, at.tobytes()) for each, at in pairs)
 
     def counts(self, replicates: range) -> IntArray:
         pairs = zip(self.factors, self.levels, strict=True)

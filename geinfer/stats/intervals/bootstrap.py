@@ -1,7 +1,6 @@
-"""The bootstrap: replicates in bounded memory and on several threads, and intervals from them."""
+"""The bootstrap: the replicates of one statistic or of several at once, and their intervals."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -11,16 +10,16 @@ from scipy.special import ndtr, ndtri
 
 from geinfer.arrays import FloatArray, IntArray, run_starts
 from geinfer.options import BootstrapMethod, Options
-from geinfer.progress import progress_bar
+from geinfer.progress import part_of, progress_bar
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread
-from geinfer.stats.designs.draws import Draws, KindDraws, batch_size
+from geinfer.stats.designs.draws import Draws, KindDraws
+from geinfer.stats.intervals.batches import in_order, joined, over_counts, ranges
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.metrics.statistic import Statistic
 
 # One binomial draw costs about as much as drawing this many rows.
 _ROWS_PER_KIND = 60
 _ALWAYS_FEW_KINDS = 8
-_DRAWS_WORTH_THREADS = 5_000_000
 _TIE = 1e-9
 _SCHEME_NAMES = {
     "iid": "",
@@ -61,53 +60,74 @@ class Scheme(Generic[_S]):
 
     def values(self, options: Options) -> FloatArray:
         """The statistic in each replicate; NaN where it is undefined."""
-        statistic = self.statistic
-        if (sums := self.sums(options)) is not None:
-            return statistic.from_sums(sums)
-        return self.map(lambda counts: statistic.values(self.row_counts(counts)), options)
+        return replicate_values([self], options)[0]
 
     def sums(self, options: Options) -> FloatArray | None:
         """The sums of the statistic's summands in each replicate, if it has them."""
-        if (rows := self.statistic.summands()) is None:
-            return None
-        draws = self.draws
-        units = np.asfortranarray(self.totals(rows))
-        return self._batches(partial(draws.sums, units), draws.replicates_per_sum(), options)
+        units = self._unit_summands()
+        return None if units is None else _summed(self.draws, units, options)
 
     def map(self, function: Callable[[IntArray], FloatArray], options: Options) -> FloatArray:
         """Apply a function to each batch of drawn counts, and join the results in order."""
-        size = batch_size(self.statistic.n)
-        return self._batches(lambda batch: function(self.draws.counts(batch)), size, options)
+        return over_counts(
+            function, self.draws.counts, options.n_resamples, [self.statistic], options
+        )
 
-    def _batches(
-        self, work: Callable[[range], FloatArray], size: int, options: Options
-    ) -> FloatArray:
-        total = options.n_resamples
-        batches = [range(start, min(start + size, total)) for start in range(0, total, size)]
-        # A user's function may not be safe to call from two threads.
-        parallel = self.statistic.has_influence and total * self.statistic.n > _DRAWS_WORTH_THREADS
-        results = []
-        with progress_bar("Bootstrap", total, options.progress) as advance:
-            for result in _in_order(work, batches, options.n_jobs if parallel else 1):
-                results.append(result)
-                advance(len(result))
-        return np.concatenate(results)
+    def _unit_summands(self) -> FloatArray | None:
+        rows = self.statistic.summands()
+        return None if rows is None else np.asfortranarray(self.totals(rows))
 
 
-def _in_order(
-    work: Callable[[range], FloatArray], batches: list[range], n_jobs: int | None
-) -> Iterator[FloatArray]:
-    if n_jobs == 1:
-        yield from map(work, batches)
-        return
-    from joblib import cpu_count
+def replicate_values(schemes: Sequence[Scheme[Any]], options: Options) -> list[FloatArray]:
+    """Each statistic in each replicate, as it would be alone. Equal draws are made only once."""
+    summands = [scheme._unit_summands() for scheme in schemes]
+    alike: dict[Hashable, list[int]] = {}
+    for index, (scheme, units) in enumerate(zip(schemes, summands, strict=True)):
+        # The counts also depend on how the replicates are batched.
+        batching = scheme.statistic.n, units is None
+        alike.setdefault((scheme.draws.signature, batching), []).append(index)
+    values: dict[int, FloatArray] = {}
+    with progress_bar("Bootstrap", len(schemes), options.progress) as advance:
+        for indices in alike.values():
+            sharing = [schemes[index] for index in indices]
+            summed = [units for index in indices if (units := summands[index]) is not None]
+            with part_of(advance, len(indices)):
+                if summed:
+                    found = _from_sums(sharing, summed, options)
+                else:
+                    found = _from_counts(sharing, options)
+            values.update(zip(indices, found, strict=True))
+    return [values[index] for index in range(len(schemes))]
 
-    workers = n_jobs if n_jobs and n_jobs > 0 else max(cpu_count() + 1 + (n_jobs or -1), 1)
-    pool = ThreadPoolExecutor(workers)
-    try:
-        yield from pool.map(work, batches)
-    finally:
-        pool.shutdown(cancel_futures=True)  # So that Ctrl-C waits for one batch at most.
+
+def _from_sums(
+    schemes: Sequence[Scheme[Any]], summands: Sequence[FloatArray], options: Options
+) -> list[FloatArray]:
+    """Every statistic's columns are summed in one pass, and equal weights only once."""
+    first, *others = summands
+    pieces, places, width = [first], [np.arange(first.shape[1])], first.shape[1]
+    for units in others:
+        shared = int(np.array_equal(units[:, 0], first[:, 0]))
+        pieces.append(units[:, shared:])
+        places.append(np.r_[:shared, width : (width := width + units.shape[1] - shared)])
+    columns = np.concatenate([piece.T for piece in pieces]).T if others else first
+    sums = _summed(schemes[0].draws, np.asfortranarray(columns), options)
+    return [each.statistic.from_sums(sums[:, at]) for each, at in zip(schemes, places, strict=True)]
+
+
+def _from_counts(schemes: Sequence[Scheme[Any]], options: Options) -> list[FloatArray]:
+    def values(counts: IntArray) -> FloatArray:
+        return np.column_stack([each.statistic.values(each.row_counts(counts)) for each in schemes])
+
+    counts, statistics = schemes[0].draws.counts, [each.statistic for each in schemes]
+    return list(over_counts(values, counts, options.n_resamples, statistics, options).T)
+
+
+def _summed(draws: Draws, columns: FloatArray, options: Options) -> FloatArray:
+    total, work = options.n_resamples, partial(draws.sums, columns)
+    batches = ranges(total, draws.replicates_per_sum())
+    rows = total * len(columns) * (columns.shape[1] - 1)
+    return joined(in_order(work, batches, rows, options), total, options)
 
 
 @dataclass(frozen=True, eq=False)

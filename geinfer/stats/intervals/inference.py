@@ -1,19 +1,21 @@
 """Everything that can be said of one sample: its standard error, three intervals, and notes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from geinfer.notes import Fact, Note
 from geinfer.options import Options
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.interval import Interval
 from geinfer.stats.designs.base import NoIntervalError, Spread, autocorrelation
 from geinfer.stats.intervals.bias import allowing_for
-from geinfer.stats.intervals.bootstrap import Replicates, described
+from geinfer.stats.intervals.bootstrap import Replicates, described, replicate_values
 from geinfer.stats.intervals.method import Ends, Level, interval_from, symmetric_ends
 from geinfer.stats.intervals.recommended import recommended_ends
-from geinfer.stats.intervals.sample import BaseSample
+from geinfer.stats.intervals.sample import MOST_JACKKNIFE_UNITS, BaseSample, Sample
 from geinfer.stats.totals import WeightTotals
 from geinfer.wording import counted
 
@@ -100,13 +102,50 @@ class Attempts:
 
 def infer(sample: BaseSample, options: Options) -> Inference:
     """Compute the intervals that the options ask for, and say why any is missing."""
-    if (reason := sample.objection) is None:
+    if (reason := sample.objection) is not None:
+        note = NoInterval(names=("recommended", "CLT", "bootstrap"), reason=reason)
+        return Inference(point=sample.point, notes=[note])
+    if sample.statistic.has_influence:
         return _with_intervals(sample, options)
-    note = NoInterval(names=("recommended", "CLT", "bootstrap"), reason=reason)
-    return Inference(point=sample.point, notes=[note])
+    with after_the_jackknife(sample, options):
+        return _with_intervals(sample, options)
 
 
-def _with_intervals(sample: BaseSample, options: Options) -> Inference:
+@contextmanager
+def after_the_jackknife(sample: BaseSample, options: Options) -> Iterator[None]:
+    """For a user's function: one bar for its jackknife, and for the bootstrap run within this."""
+    units = min(sample.design.n_units, MOST_JACKKNIFE_UNITS)
+    with progress_bar("Resampling", units + options.n_resamples, options.progress) as advance:
+        with part_of(advance, units):
+            _ = sample.has_spread
+        with part_of(advance, options.n_resamples):
+            yield
+
+
+def infer_each(samples: Sequence[Sample], options: Options) -> list[Inference]:
+    """What `infer` gives for each sample, to rounding. Those with equal draws share them."""
+    sharing: list[Sample] = []
+    if len(samples) > 1 and options.n_resamples and options.bootstrap_method != "studentized":
+        built_in = (each for each in samples if each.statistic.has_influence)
+        sharing = [each for each in built_in if each.objection is None and each.has_spread]
+    found = {}
+    with progress_bar("Bootstrap", len(samples), options.progress) as advance:
+        with part_of(advance, len(sharing)):
+            values = replicate_values([each.scheme() for each in sharing], options)
+        for sample, own in zip(sharing, values, strict=True):
+            replicates = Replicates.of(sample.point, own, sample.spread.skew)
+            found[sample] = _with_intervals(sample, options, replicates)
+        for sample in samples:
+            if sample not in found:
+                with part_of(advance, 1):
+                    found[sample] = infer(sample, options)
+    return [found[sample] for sample in samples]
+
+
+def _with_intervals(
+    sample: BaseSample, options: Options, shared: Replicates | None = None
+) -> Inference:
+    """`shared` is the bootstrap, if it was drawn along with other samples'."""
     result = Inference(point=sample.point)
     attempts = Attempts(sample.statistic.bounds, options)
     try:
@@ -119,7 +158,7 @@ def _with_intervals(sample: BaseSample, options: Options) -> Inference:
 
     def bootstrap(level: Level) -> Ends:
         nonlocal rough, bias
-        replicates = sample.replicates(options)
+        replicates = shared or sample.replicates(options)
         result.n_resamples = options.n_resamples
         result.n_resamples_undefined = replicates.n_undefined
         result.notes += bootstrap_notes(replicates, options)

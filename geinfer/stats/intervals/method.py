@@ -1,9 +1,9 @@
 """The ends of an interval: their level, the textbook ones, and how they become an `Interval`."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from geinfer.options import Options
@@ -41,7 +41,7 @@ class Level(NamedTuple):
 def interval_from(ends: Ends, bounds: tuple[float, float], options: Options) -> Interval:
     """Clip the ends to the metric's range, and open the one that a one-sided interval lacks."""
     low, high = (float(min(max(end, bounds[0]), bounds[1])) for end in ends[:2])
-    if np.isnan([ends.low, ends.high]).any() or not low < high:
+    if math.isnan(ends.low) or math.isnan(ends.high) or not low < high:
         raise NoIntervalError("the data shows no variation, so it would have zero width")
     if options.alternative == "less":
         low = bounds[0]

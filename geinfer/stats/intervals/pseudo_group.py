@@ -97,7 +97,9 @@ def _normal_score(sizes: FloatArray, counts: FloatArray) -> float:
     weighted = counts * sizes
     mean, variance = float(weighted.sum()), dot(weighted, sizes)
     if abs(mean) < _CENTRE * math.sqrt(variance):
-        return dot(weighted * sizes, sizes) / variance**1.5 / 3 - mean / math.sqrt(variance)
+        return dot(weighted * sizes, sizes) / math.pow(variance, 1.5) / 3 - mean / math.sqrt(
+            variance
+        )
     nearest = most if mean < 0 else least
     saddle = _saddlepoint(sizes / nearest, weighted / nearest) / nearest
     tilted = sizes / (1 - saddle * sizes)

@@ -12,8 +12,8 @@ import numpy as np
 from geinfer.arrays import FloatArray, IntArray, dot, sort_order
 from geinfer.options import Options
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread, Units
-from geinfer.stats.designs.draws import batch_size
 from geinfer.stats.designs.independent import ByStratum, Independent, spread_of, stratum_moments
+from geinfer.stats.intervals.batches import over_counts
 from geinfer.stats.intervals.bootstrap import Replicates, Scheme
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.intervals.pseudo_group import GroupMeans
@@ -21,7 +21,7 @@ from geinfer.stats.intervals.unseen import Extremes
 from geinfer.stats.metrics.statistic import Aggregate, Statistic
 from geinfer.stats.totals import InMemory, Partitioned, WeightTotals
 
-_MOST_JACKKNIFE_UNITS = 1000
+MOST_JACKKNIFE_UNITS = 1000
 _ROUNDING = 4 * np.finfo(float).eps
 _CANCELLED = 1e-10
 
@@ -71,11 +71,15 @@ class BaseSample(ABC):
     def spread(self) -> Spread:
         """The estimate's variance and degrees of freedom. Raises `NoIntervalError` without one."""
         spread, row_squares = self._raw_spread()
-        if not np.isfinite(spread.robust_variance):
-            raise NoIntervalError("the losses are too large for their variance to be computed")
-        if spread.variance > max((_ROUNDING * self.point) ** 2, _CANCELLED**2 * row_squares):
-            return spread
-        return replace(spread, variance=0.0, robust_variance=0.0, skew=0.0)
+        return beyond_rounding(spread, self.point, row_squares)
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether the estimate's variance can be found."""
+        try:
+            return self.spread is not None
+        except NoIntervalError:
+            return False
 
     @property
     def objection(self) -> str | None:
@@ -241,8 +245,12 @@ class Sample(BaseSample):
         return InMemory(Influences(self.influence, self.leverage))
 
     def replicates(self, options: Options) -> Replicates:
-        spread, scheme = self.spread, Scheme.for_design(self.statistic, self.design, self.seed)
-        return Replicates.drawn(scheme, self.point, spread, options)
+        spread = self.spread
+        return Replicates.drawn(self.scheme(), self.point, spread, options)
+
+    def scheme(self) -> Scheme[Statistic]:
+        """The statistic with the draws that resample it."""
+        return Scheme.for_design(self.statistic, self.design, self.seed)
 
     def unit_means(self) -> FloatArray | None:
         statistic, design = self.statistic, self.design
@@ -279,15 +287,16 @@ class Sample(BaseSample):
     def _without_each_unit(self) -> tuple["Sample", Influences]:
         """For an opaque statistic: a sample with few enough units, and their influences."""
         coarse = self
-        if self.design.n_units > _MOST_JACKKNIFE_UNITS:
-            coarse = replace(self, design=self.design.coarsened(_MOST_JACKKNIFE_UNITS, self.seed))
+        if self.design.n_units > MOST_JACKKNIFE_UNITS:
+            coarse = replace(self, design=self.design.coarsened(MOST_JACKKNIFE_UNITS, self.seed))
         units = np.arange(coarse.design.n_units)
-        batches = np.array_split(units, -(-len(units) // batch_size(self.statistic.n)))
-        left_out = [
-            self.statistic.values(coarse.design.row_counts((batch[:, None] != units).astype(int)))
-            for batch in batches
-        ]
-        return coarse, _from_left_out(self.point, np.concatenate(left_out), coarse.leverage)
+
+        def counts(batch: range) -> IntArray:
+            return coarse.design.row_counts((np.array(batch)[:, None] != units).astype(int))
+
+        statistic, quiet = self.statistic, Options(progress=False)
+        left_out = over_counts(statistic.values, counts, len(units), [statistic], quiet)
+        return coarse, _from_left_out(self.point, left_out, coarse.leverage)
 
     def _spread_of(self, units: Partitioned[Influences]) -> Spread:
         (whole,) = units.gather("Variance")
@@ -323,6 +332,15 @@ class IntervalMethod:
     ends: Callable[[BaseSample, Level], Ends]
     cautious: Callable[[BaseSample, Level], Ends] | None = None
     """The ends that survive an outlier. None where `ends` has the worst possible unit already."""
+
+
+def beyond_rounding(spread: Spread, point: float, row_squares: float) -> Spread:
+    """The spread, or a variance of zero if rounding in the point or the rows could explain it."""
+    if not math.isfinite(spread.robust_variance):
+        raise NoIntervalError("the losses are too large for their variance to be computed")
+    if spread.variance > max((_ROUNDING * point) ** 2, _CANCELLED**2 * row_squares):
+        return spread
+    return replace(spread, variance=0.0, robust_variance=0.0, skew=0.0)
 
 
 def _squares(values: FloatArray) -> float:

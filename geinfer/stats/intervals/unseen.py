@@ -75,11 +75,7 @@ class Extremes(NamedTuple):
     def heaviness(self, *, upper: bool) -> float:
         """Hill's index of one tail, at most 1, measured from the far end of the other."""
         sizes = self.highest - self.lowest[0] if upper else self.highest[0] - self.lowest
-        if sizes[0] <= 0:
-            return 0.0
-        if sizes[-1] <= 0:
-            return 1.0
-        return min(float(np.log(sizes[:-1] / sizes[-1]).mean()), 1.0)
+        return float(hill_index(sizes))
 
     def steps(self, variance: float, tail_of: "Extremes | None" = None) -> tuple[float, float]:
         """How far an unseen unit would move the estimate down, and up.
@@ -97,6 +93,14 @@ class Extremes(NamedTuple):
         heaviness = self._replace(lowest=0 * sizes, highest=sizes).heaviness(upper=True)
         step = step_of(max(self.down, self.up), heaviness, variance)
         return step, step
+
+
+def hill_index(sizes: FloatArray) -> FloatArray:
+    """Hill's index, at most 1, of sizes that fall along the last axis."""
+    with np.errstate(all="ignore"):
+        logs = np.log(sizes[..., :-1] / sizes[..., -1:])
+        index = np.minimum(logs.sum(axis=-1) / logs.shape[-1], 1.0)
+    return np.where(sizes[..., 0] <= 0, 0.0, np.where(sizes[..., -1] <= 0, 1.0, index))
 
 
 def step_of(largest: float, heaviness: float, variance: float) -> float:
