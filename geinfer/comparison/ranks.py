@@ -138,7 +138,8 @@ def selection_bias(
     design, total = sample.design, min(options.n_resamples, MOST_REPLICATES)
     draws, values = design.draws(sample.statistic, options.seed), _evaluator(models)
     # Means are measured from an offset, so a merit near zero doesn't show how large rounding is.
-    scale = sample.std_error if sample.has_spread else 0.0
+    rows = models[winner].rows
+    scale = 0.0 if rows is None or models[winner].linked else np.abs(rows - rows.mean()).mean()
 
     def change(counts: IntArray) -> FloatArray:
         merits = values(counts, None) * (1 if higher_is_better else -1)
