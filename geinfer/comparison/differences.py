@@ -19,9 +19,10 @@ from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
 from geinfer.progress import part_of, progress_bar
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread, effective_count
+from geinfer.stats.designs.draws import MANY_COLUMNS
 from geinfer.stats.designs.independent import Independent
 from geinfer.stats.intervals.bias import allowing_for, bias_of, judged
-from geinfer.stats.intervals.gaps import Gap, Sizes, Tails, every_gap, sizes_of
+from geinfer.stats.intervals.gaps import Gap, Sizes, Tails, every_gap
 from geinfer.stats.intervals.inference import SMOOTH_WITHIN, after_the_jackknife, effective_n
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.intervals.paired import (
@@ -294,10 +295,14 @@ class _Paired:
         """About how many units the models differ on, and how far one moves the difference."""
         if not self.sample.statistic.has_influence:
             return Sizes(spread.sure_units, 0.0)
-        influence = self.sample.influence
-        scale = np.sqrt([squares := dot(influence, influence)])
-        ((count, typical),) = sizes_of(influence[None] / scale, scale)
-        return Sizes(count, typical * max(spread.robust_variance / squares, 1))
+        sizes = np.abs(self.sample.influence)
+        largest = float(sizes.max())
+        sizes /= largest
+        squares = sizes**2
+        total = float(squares.sum())
+        dependence = max(spread.robust_variance / (total * largest**2), 1)
+        typical = dependence * largest * dot(squares, sizes) / total
+        return Sizes(total**2 / dot(squares, squares), typical)
 
 
 @dataclass(eq=False)
@@ -372,7 +377,7 @@ def every_difference(
     scored, pairs = list(models.values()), list(combinations(models, 2))
     found, gaps = {}, []
     with progress_bar("Pairs", 1, options.progress) as advance:
-        if pairs and _have_equal_rows(scored):
+        if len(scored) >= MANY_COLUMNS and _have_equal_rows(scored):
             influences, parts = [m.sample.influence for m in scored], scored[0].statistic.parts()
             with part_of(advance, 0.5):
                 gaps = every_gap(influences, parts, options, tails=not scored[0].swing)

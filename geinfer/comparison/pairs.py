@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, get_args
-
-import numpy as np
 
 from geinfer.notes import Note, in_words
 from geinfer.options import Adjustment, Alternative, Options, check_choice, check_number
@@ -83,7 +81,7 @@ def pairs_of(
     one_sided = options.alternative != "two-sided"
     if one_sided:
         orders += [(a, b, _MIRROR[options.alternative]) for a, b in differences]
-    p_values = [differences[a, b].p_value(side) for a, b, side in orders]
+    p_values = tuple(differences[a, b].p_value(side) for a, b, side in orders)
     # Of two models, the caller means one of the two orders.
     p_adjusted = adjusted(p_values, settings.adjust if len(differences) > 1 else "none")
     shared: dict[str, Any] = {
@@ -146,19 +144,13 @@ def _tested(
     return fields | {"notes": in_words(notes)}
 
 
-def adjusted(p_values: Sequence[float | None], method: Adjustment) -> list[float | None]:
+# The ranks and the pairs usually ask the same, and statsmodels collects garbage on every call.
+@lru_cache(maxsize=1)
+def adjusted(p_values: tuple[float | None, ...], method: Adjustment) -> Sequence[float | None]:
     """P-values that allow for the whole family. A pair with no test still counts as one."""
     if method == "none" or len(p_values) < 2:
-        return list(p_values)
-    given = np.array([1.0 if p is None else p for p in p_values])
-    if method == "bonferroni":
-        raised = given * len(given)
-    elif method == "holm":
-        order, raised = np.argsort(given), np.empty(len(given))
-        raised[order] = np.maximum.accumulate(given[order] * np.arange(len(given), 0, -1))
-    else:
-        from scipy.stats import false_discovery_control
+        return p_values
+    from statsmodels.stats.multitest import multipletests
 
-        raised = false_discovery_control(given, method="bh" if method == "fdr_bh" else "by")
-    raised = np.clip(raised, given, 1)
-    return [None if p is None else q for p, q in zip(p_values, raised.tolist(), strict=True)]
+    raised = multipletests([1.0 if p is None else p for p in p_values], method=method)[1].tolist()
+    return tuple(None if p is None else max(q, p) for p, q in zip(p_values, raised, strict=True))

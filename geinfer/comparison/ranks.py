@@ -88,7 +88,7 @@ def _rank_ranges(
 
     Holm's method decides which pairs differ, so the ranges hold for all the models at once.
     """
-    p_values = adjusted([found.two_sided for found in differences.values()], "holm")
+    p_values = adjusted(tuple(found.two_sided for found in differences.values()), "holm")
     beaten_by, beats = dict.fromkeys(names, 0), dict.fromkeys(names, 0)
     for ((a, b), found), p_value in zip(differences.items(), p_values, strict=True):
         if p_value is not None and p_value < 1 - confidence_level:

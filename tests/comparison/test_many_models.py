@@ -8,6 +8,7 @@ import geinfer as gi
 from geinfer import progress
 from geinfer.comparison import differences
 from geinfer.estimators import risk
+from geinfer.stats.designs.columns import gap_moments
 
 RNG = np.random.default_rng(0)
 N = 4201
@@ -68,14 +69,25 @@ def test_pairs_measured_together_match_pairs_measured_singly(metric, rows, monke
     if metric == "error":
         models = {name: risks > 0.5 for name, risks in models.items()}
     options = {"y_true": 1.0 * y, "metric": metric, "n_resamples": 0}
-    together = gi.compare(models, **options).pairs
-    monkeypatch.setattr(differences, "_have_equal_rows", lambda models: False)
-    monkeypatch.setattr(differences, "_most_crossing", lambda first, second: np.inf)
-    for ours, alone in zip(together, gi.compare(models, **options).pairs, strict=True):
+    with monkeypatch.context() as patch:
+        patch.setattr(differences, "_most_crossing", lambda first, second: np.inf)
+        singly = gi.compare(models, **options).pairs
+    monkeypatch.setattr(differences, "MANY_COLUMNS", 2)
+    for ours, alone in zip(gi.compare(models, **options).pairs, singly, strict=True):
         np.testing.assert_allclose(numbers(ours), numbers(alone), rtol=1e-9)
         assert (ours.interval is None, ours.notes) == (alone.interval is None, alone.notes)
         if ours.interval is not None:
             assert ends(ours.interval) == pytest.approx(ends(alone.interval), rel=1e-9)
+
+
+@pytest.mark.parametrize("n", [2, 5, 64, 3000])
+def test_the_compiled_tails_are_those_of_a_sort(n):
+    rng, kept = np.random.default_rng(n), min(int(n**0.5) + 1, n)
+    gaps = np.array([rng.normal(size=n), rng.standard_cauchy(n), np.arange(n) % 3, np.eye(1, n)[0]])
+    gaps -= gaps.mean(axis=1, keepdims=True)
+    tails = np.sort(gap_moments(np.zeros(n), -gaps, np.array([0, n]), kept)[1])
+    np.testing.assert_array_equal(tails[:, 0], np.sort(-gaps)[:, -kept:])
+    np.testing.assert_array_equal(tails[:, 1], np.sort(gaps)[:, -kept:])
 
 
 def test_the_bound_on_crossing_holds_for_heavy_tails():

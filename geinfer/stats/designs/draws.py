@@ -14,8 +14,8 @@ from geinfer.stats.splitmix import BLOCK, few_counts
 _COUNTS_PER_BATCH = 1 << 20
 _MOST_REPLICATES_PER_BATCH = 500
 _FEW_UNITS = 1000
-# From this many columns, a compiled product of the counts repays loading numba and keeping them.
-_MANY_COLUMNS = 16
+MANY_COLUMNS = 16
+"""From this many, the loops of `columns` repay the time to load them."""
 _BATCHES_WITHOUT_NUMBA = 60
 """NumPy gives few units the same counts, more slowly; this many batches cost as much as numba."""
 _batches_of_few = itertools.count()
@@ -67,9 +67,9 @@ class Draws(ABC):
 
 def counted_sums(counts: IntArray, columns: FloatArray) -> FloatArray:
     """The sum of each column under each row of `counts`."""
-    if columns.shape[1] < _MANY_COLUMNS:
+    if columns.shape[1] < MANY_COLUMNS:
         return np.asarray(np.einsum("bn,nk->bk", counts, columns))
-    from geinfer.stats.designs.products import product
+    from geinfer.stats.designs.columns import product
 
     return product(np.ascontiguousarray(counts, np.int32), np.ascontiguousarray(columns.T))
 
@@ -107,7 +107,7 @@ class UnitDraws(Draws):
         return drawn_counts(self._key, replicates.start, self._lengths, self._totals(replicates))
 
     def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
-        if self._are_few or columns.shape[1] >= _MANY_COLUMNS:
+        if self._are_few or columns.shape[1] >= MANY_COLUMNS:
             return super().sums(columns, replicates)
         from geinfer.stats.kernels import drawn_sums
 

@@ -1,12 +1,11 @@
 """The influences on the differences of many statistics of the same rows, for every pair at once.
 
-A leaderboard has thousands of pairs. For independent rows that count equally, this finds with a few
-passes over an array what a `Sample` of each difference would.
+A leaderboard has thousands of pairs. For independent rows that count equally, this finds in one
+compiled loop what a `Sample` of each difference would.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,8 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.options import Options
 from geinfer.progress import progress_bar
 from geinfer.stats.designs.base import centred_within
-from geinfer.stats.intervals.batches import in_order, ranges
-from geinfer.stats.intervals.unseen import hill_index
-
-# So that a batch stays in the CPU's cache.
-_ROWS_PER_BATCH = 1 << 17
+from geinfer.stats.intervals.batches import in_order
+from geinfer.stats.intervals.unseen import hill_index, tail_length
 
 
 class Tails(NamedTuple):
@@ -54,61 +50,36 @@ def every_gap(
 
     `parts` are the classes within which the variance is taken, as DeLong's is.
     """
-    parts = np.zeros(len(influences[0]), np.intp) if parts is None else parts
-    order, edges = np.argsort(parts, kind="stable"), np.cumsum(np.bincount(parts))[:-1]
-    table = np.empty((len(influences), len(parts)))
+    from geinfer.stats.designs.columns import gap_moments
+
+    n = len(influences[0])
+    parts = np.zeros(n, np.intp) if parts is None else parts
+    order, edges = np.argsort(parts, kind="stable"), np.append(0, np.cumsum(np.bincount(parts)))
+    table = np.empty((len(influences), n))
     for row, influence in zip(table, influences, strict=True):
         row[:] = centred_within(parts, influence)[order]
+    kept = min(tail_length(n), n) if tails else 0
 
-    def measured(batch: tuple[int, range]) -> list[Gap]:
-        first, later = batch
-        return _measured(table[first] - table[first + 1 :][later.start : later.stop], edges, tails)
+    def measured(first: int) -> tuple[FloatArray, FloatArray]:
+        return gap_moments(table[first], table[first + 1 :], edges, kept)
 
-    size, n_pairs = max(_ROWS_PER_BATCH // len(parts), 1), math.comb(len(table), 2)
-    batches = [(at, some) for at in range(len(table)) for some in ranges(len(table) - at - 1, size)]
-    found = []
+    gaps, n_pairs = list[Gap](), math.comb(len(table), 2)
     with progress_bar("Pairs", n_pairs, options.progress) as advance:
-        for gaps in in_order(measured, batches, n_pairs * len(parts), options):
-            found.append(gaps)
-            advance(len(gaps))
-    return list(chain.from_iterable(found))
+        for moments, extremes in in_order(measured, range(len(table) - 1), n_pairs * n, options):
+            squares, variance, cubes, sizes, fourths = moments.T
+            shapes = _tails(extremes) if tails else _sizes(squares, sizes, fourths)
+            gaps += map(Gap, squares.tolist(), variance.tolist(), (cubes / 3).tolist(), shapes)
+            advance(len(moments))
+    return gaps
 
 
-@np.errstate(all="ignore")  # Whoever reads a variance refuses one that is not finite.
-def _measured(gaps: FloatArray, edges: IntArray, tails: bool) -> list[Gap]:
-    """`gaps` is pairs by rows, and is overwritten."""
-    squares, variance = np.zeros((2, len(gaps)))
-    for part in np.split(gaps, edges, axis=1):
-        own = np.einsum("pi,pi->p", part, part)
-        squares += own
-        variance += own * part.shape[1] / (part.shape[1] - 1)
-    # On this scale no power can overflow.
-    scale = np.sqrt(np.where(squares > 0, squares, 1))
-    gaps *= 1 / scale[:, None]
-    skew = np.einsum("pi,pi,pi->p", gaps, gaps, gaps) / 3
-    shapes = _tails(gaps, scale) if tails else sizes_of(gaps, scale)
-    return list(map(Gap, squares.tolist(), variance.tolist(), skew.tolist(), shapes))
-
-
-def _tails(gaps: FloatArray, scale: FloatArray) -> list[Tails]:
-    kept = min(math.isqrt(gaps.shape[1]) + 1, gaps.shape[1])
-    gaps.partition(kept - 1)
-    lowest = np.sort(gaps[:, :kept])
-    (gaps[:, kept:] if gaps.shape[1] >= 2 * kept else gaps).partition(-kept)
-    highest = np.sort(gaps[:, -kept:])[:, ::-1]
-    columns = (
-        -lowest[:, 0] * scale,
-        highest[:, 0] * scale,
-        hill_index(highest[:, :1] - lowest),
-        hill_index(highest - lowest[:, :1]),
-    )
+def _tails(extremes: FloatArray) -> list[Tails]:
+    lowest, highest = np.sort(extremes)[..., ::-1].swapaxes(0, 1)
+    down, up = lowest[:, :1], highest[:, :1]
+    columns = down[:, 0], up[:, 0], hill_index(up + lowest), hill_index(highest + down)
     return list(map(Tails, *(column.tolist() for column in columns)))
 
 
-def sizes_of(scaled: FloatArray, scale: FloatArray) -> list[Sizes]:
-    """For each row of influences, divided by its `scale` so that their squares add to 1."""
-    sizes = np.abs(scaled)
-    squares = sizes * sizes
-    count = 1 / np.einsum("pi,pi->p", squares, squares)
-    typical = scale * np.einsum("pi,pi->p", squares, sizes)
-    return list(map(Sizes, count.tolist(), typical.tolist()))
+def _sizes(squares: FloatArray, cubes: FloatArray, fourths: FloatArray) -> list[Sizes]:
+    with np.errstate(all="ignore"):  # Models that are the same have no sizes, and none are read.
+        return list(map(Sizes, (1 / fourths).tolist(), (np.sqrt(squares) * cubes).tolist()))

@@ -47,7 +47,7 @@ class Extremes(NamedTuple):
                 influence, shares = influence[used], shares[used]
             typical = float((shares**2).sum() / shares.sum()) if typical is None else typical
             moves = influence * np.minimum(typical / shares, 1)
-        ordered, kept = np.sort(influence), math.isqrt(among or len(influence)) + 1
+        ordered, kept = np.sort(influence), tail_length(among or len(influence))
         return cls(
             len(influence),
             ordered[:kept].copy(),
@@ -61,7 +61,7 @@ class Extremes(NamedTuple):
     def merged(cls, parts: Sequence["Extremes"]) -> "Extremes":
         """The tails of all the parts together."""
         n, lowest, highest, down, up, sizes = zip(*parts, strict=True)
-        kept = math.isqrt(sum(n)) + 1
+        kept = tail_length(sum(n))
         lowest_first, highest_last = (np.sort(np.concatenate(each)) for each in (lowest, highest))
         return cls(
             sum(n), lowest_first[:kept], highest_last[::-1][:kept], max(down), max(up), sum(sizes)
@@ -93,6 +93,11 @@ class Extremes(NamedTuple):
         heaviness = self._replace(lowest=0 * sizes, highest=sizes).heaviness(upper=True)
         step = step_of(max(self.down, self.up), heaviness, variance)
         return step, step
+
+
+def tail_length(n: int) -> int:
+    """How many of `n` units make up a tail."""
+    return math.isqrt(n) + 1
 
 
 def hill_index(sizes: FloatArray) -> FloatArray:
