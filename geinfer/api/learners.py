@@ -102,54 +102,69 @@ def estimate_learner(
     average_over: AverageOver = "rows",
     independent: bool = False,
 ) -> GEEstimate:
-    """Estimate how well a learner generalizes, by fitting it to parts of the data.
+    """Estimate how well a learner does on new data, when there is no test set to spare.
 
-    The result's `estimand`, `n_train` and `n_fits` say what was estimated and at what cost.
+    The learner is fitted to parts of the data and tested on the rest, many times over. The interval
+    allows for the rows that those fits share. By default this takes at most 40 fits.
 
     Args:
-        learner: A scikit-learn estimator, pipeline or search, which is cloned for every fit. Or
-            a function of ``(X, y)`` that returns a fitted model or a function of X.
-        X: The features: a frame, an array, a sparse matrix, a list or a path.
-        y, group, time, id: Arrays, or names of columns of X, which are then not features. Groups
-            stay together, and with `time` each fit sees only the past.
+        learner: A scikit-learn estimator, pipeline or search, which is cloned for every fit. It may
+            also be a function of ``(X, y)`` that returns a fitted model or a function of X.
+        X: The features, as a data frame, an array, a sparse matrix, a list or the path of a file.
+        y: The labels, as an array or the name of a column of X. A column that is named here, or in
+            `id`, `group` or `time`, is not used as a feature.
+        metric: What to measure: a name, a `geinfer.Metric`, a scikit-learn scorer or a function.
+        method: How to split the data. ``"auto"`` usually runs two rounds of 20-fold
+            cross-validation, and its first note says what it chose. The others are ``"holdout"``,
+            ``"cv"``, ``"corrected_t"``, ``"conservative_z"``, ``"nested_cv"``, and the bootstrap's
+            ``"optimism"``, ``"oob"``, ``".632"`` and ``".632+"``.
+        max_fits: The most fits that ``"auto"`` may use.
+        folds, repeats, test_size, pairs, gap, variant: The settings of a named method. They are
+            described in its class, such as `geinfer.CVEstimator`.
+        cv: A number of folds, a scikit-learn splitter, or ``(train, test)`` pairs of row positions.
         y_true: Another name for `y`.
-        weight, strata: Only None, since resampling supports neither.
-        metric: A name, a `Metric` or a function, as in `geinfer.estimate`.
-        method: ``"auto"``, ``"holdout"``, ``"cv"``, ``"corrected_t"``, ``"conservative_z"``,
-            ``"nested_cv"``, or the bootstrap's ``"optimism"``, ``"oob"``, ``".632"`` or
-            ``".632+"``.
-        max_fits: The most fits that ``"auto"`` may use. It gives its reasons in `notes`.
-        folds, repeats, test_size, pairs, gap, variant: For a named method, as in its class.
-        cv: A scikit-learn splitter, or ``(train, test)`` pairs of row positions.
-        threshold: The probability at or above which the positive class is predicted.
-        stratify: Whether splits keep the classes' shares; by default, where that does no harm.
+        id: What identifies a row. Distinct ids tell the audit that like rows are not copies.
+        group: The unit, such as a patient, whose rows must stay on one side of every split.
+        time: When each row was observed. Each fit then trains only on the past.
+        weight, strata: Must be None, since resampling supports neither.
+        threshold: The positive class is predicted where its probability is at least this. Without
+            it, classes come from the model's ``predict``.
+        stratify: Whether every split keeps the classes' shares. By default they are kept for
+            ``"cv"`` and ``"holdout"``, for a rare class, and for a metric such as the AUC.
         cache: A folder in which to keep each fit's predictions, so that a run can resume.
         check_copies: False skips the search for copies and undeclared groups across the splits.
-        accept: Checks whose suspect findings you have looked into, as in `geinfer.audit`, or
-            ``"fitted_state"`` for a model inside the learner that was fitted to other data.
-        missing: ``"drop"`` leaves out rows with no label.
-        positive, average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs,
-            progress, on_leak, independent: As in `geinfer.estimate`.
-        n_resamples, bootstrap_method, interval_method, average_over: The same, for ``"holdout"``.
+        accept: The checks whose suspect findings you have found harmless, as in `geinfer.audit`.
+            ``"fitted_state"`` accepts a model inside the learner that was fitted to other data.
+        missing: ``"drop"`` leaves out the rows that have no label, which ``"raise"`` refuses.
+        n_jobs: How many fits to run at once, as in scikit-learn. It never changes the result.
+        positive, average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: As in `geinfer.estimate`, for
+            ``"holdout"`` only.
+
+    Returns:
+        The estimate. Report its `point` with its `interval`. Its `estimand` says in words what was
+        estimated, `n_train` is the training size and `n_fits` counts the fits.
 
     Raises:
         InputError: The data or an option can't be used, or doesn't suit the method.
         FitError: The learner failed on a split, or predicted something unusable.
         NotEstimableError: The metric is undefined or infinite on the predictions.
-        LeakageError: Copies, groups or times straddle a split and ``on_leak="raise"``.
+        LeakageError: Copies, groups or times are on both sides of a split and ``on_leak="raise"``.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> result = gi.estimate_learner(Ridge(), X, y, metric="mae", method="cv", folds=4)
-        >>> result.n_fits, result.n_train
-        (4, 30)
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> result = gi.estimate_learner(LinearRegression(), X, y, metric="mae")
+        >>> print(f"{result.point:.0f} {result.interval:.0f} from {result.n_fits} fits")
+        44 [40, 49] from 40 fits
     """
     arguments = _supported(locals())
     first, model = first_estimator(arguments), Learner(learner)
     data = first.read(X, y, given(LEARNER_ROLES, arguments))
-    estimator, reason = final_estimator(first, model, data, arguments)
+    estimator, reason = final_estimator(first, data, arguments)
     record = estimator.resample(model, data)
     return replace(record, notes=(*reason, *record.notes))
 
@@ -192,33 +207,40 @@ def estimate_resampled(
     average_over: AverageOver = "rows",
     independent: bool = False,
 ) -> GEEstimate:
-    """Estimate a learner's error from its out-of-fold losses or predictions.
+    """Estimate a learner's error from resampling that you have already run.
 
     Args:
-        table: A frame or a path with a row for each test prediction: `split` (the fit), `id` (the
-            test row), `n_train`, and `value` or `y_true` with a prediction. Nested CV adds
-            `repeat`, `outer_fold` and `inner_fold`, which is empty for outer fits. The
-            conservative z adds `pair` and `half`, which are empty for splits of all the data.
-        metric: ``"mean"`` for `value`, or any metric of the predictions.
-        method: ``"holdout"``, ``"cv"``, ``"corrected_t"``, ``"conservative_z"`` or
-            ``"nested_cv"``. The table must have the splits that it needs.
-        n: The rows in the data set; by default, as the table implies.
+        table: A data frame or a path, with a row for each test prediction. Its column ``split``
+            names the fit, ``id`` the test row and ``n_train`` the fit's training size. It holds
+            either each row's loss in ``value``, or ``y_true`` and a prediction. Nested
+            cross-validation adds ``repeat``, ``outer_fold`` and ``inner_fold``, which is empty for
+            the outer fits. The conservative z adds ``pair`` and ``half``, which are empty for
+            splits of all the data.
+        metric: ``"mean"`` for a table of losses, or any metric of the predictions.
+        method: How the splits were made: ``"holdout"``, ``"cv"``, ``"corrected_t"``,
+            ``"conservative_z"`` or ``"nested_cv"``. A table whose splits don't suit it is refused.
+        n: The number of rows in the data set, if the table has no column ``n_train``.
         split: The column that says which fit made each prediction, if it has another name.
-        id, y_true, y_pred, y_prob, y_logit, y_score, value, group, positive, where: As in
-            `geinfer.estimate`, except that an id recurs in every split that tests it.
-        average, bounds, higher_is_better, confidence_level, alternative, seed, n_jobs, progress,
-            missing, on_leak, independent: As in `geinfer.estimate`.
-        threshold: The cut-off that turns probabilities or scores into classes.
-        weight, strata, n_resamples, bootstrap_method, interval_method, average_over: The same,
-            for ``"holdout"`` alone.
-        time: The same, for ``"holdout"`` and ``"cv"``.
+        id: What identifies a test row. It recurs in every split that tests the row.
+        y_true, y_pred, y_prob, y_logit, y_score, value, group: Columns, as in `geinfer.estimate`.
+        positive, threshold, where, average, bounds, higher_is_better: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, n_jobs, progress: As in `geinfer.estimate`.
+        missing, on_leak, independent: As in `geinfer.estimate`, but ``missing="drop"`` is refused.
+        time: As in `geinfer.estimate`, for ``"holdout"`` and ``"cv"`` only.
+        weight, strata, n_resamples, bootstrap_method, interval_method, average_over: As in
+            `geinfer.estimate`, for ``"holdout"`` only.
+
+    Returns:
+        The estimate, as from `geinfer.estimate_learner`.
 
     Raises:
-        InputError: The table or an option can't be used, or doesn't fit the method.
+        InputError: The table or an option can't be used, or doesn't suit the method.
         NotEstimableError: The metric is undefined or infinite on these predictions.
-        LeakageError: Groups or times straddle the splits and ``on_leak="raise"``.
+        LeakageError: Groups or times are on both sides of a split and ``on_leak="raise"``.
 
     Examples:
+        The losses of six rows, in two folds:
+
         >>> import geinfer as gi
         >>> table = {"split": [0, 0, 0, 1, 1, 1], "value": [1.0, 2.0, 3.0, 2.0, 4.0, 6.0]}
         >>> gi.estimate_resampled(table, metric="mean", method="cv").point
@@ -272,28 +294,43 @@ def learning_curve(
     average_over: AverageOver = "rows",
     independent: bool = False,
 ) -> LearningCurve:
-    """Estimate a learner's error at several training sizes, and what training on fewer costs.
+    """Estimate a learner's error at several training sizes, and extrapolate it to all the rows.
 
-    Each repeat sets a test part aside, and fits nested subsets of the rest.
+    Each repeat sets a test part aside, and fits the learner to ever larger subsets of the rest.
 
     Args:
-        learner, X, y, metric: As in `geinfer.estimate_learner`, like every argument that isn't
-            listed here. `time` is refused, since random subsets would train on the future.
-        train_sizes: At least two. Whole numbers count rows, or groups; others are shares of
-            what the test part leaves.
-        repeats: The number of test parts; each takes a fit for every size.
-        test_size: A share, or a count of the rows or groups. By default 0.1, or more where the
-            metric needs it.
+        learner, X, y, metric: As in `geinfer.estimate_learner`.
+        train_sizes: At least two sizes. Whole numbers count rows or groups. Numbers up to 1 are
+            shares of the rows that the test part leaves.
+        repeats: The number of test parts. Each takes one fit for every size.
+        test_size: The share, or the number, of rows or groups in a test part. By default it is a
+            tenth, or more where the metric needs it.
+        time: Must be None, since random subsets would train on the future.
+        y_true, id, group, weight, strata, positive, threshold: As in `geinfer.estimate_learner`.
+        stratify, cache, check_copies, accept, missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
+
+    Returns:
+        The curve. Print it, draw it with its ``plot()``, or get a table from ``to_frame()``.
 
     Raises:
-        InputError, FitError, NotEstimableError, LeakageError: As `geinfer.estimate_learner` does.
+        InputError: The data or an option can't be used, or doesn't suit the method.
+        FitError: The learner failed on a split, or predicted something unusable.
+        NotEstimableError: The metric is undefined or infinite on the predictions.
+        LeakageError: Copies, groups or times are on both sides of a split and ``on_leak="raise"``.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.learning_curve(Ridge(), X, y, metric="mae", train_sizes=[10, 30], repeats=3).sizes
-        (10, 30)
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> sizes = {"train_sizes": [20, 300], "repeats": 5}
+        >>> curve = gi.learning_curve(LinearRegression(), X, y, metric="mae", **sizes)
+        >>> [round(each.point) for each in curve.estimates]
+        [64, 43]
     """
     arguments = _supported(locals())
     if time is not None:
@@ -346,26 +383,39 @@ def compare_learners(
     average_over: AverageOver = "rows",
     independent: bool = False,
 ) -> Comparison:
-    """Compare learning procedures by fitting each on the same splits of the data.
+    """Test whether one learner is better than another, by fitting each to the same splits.
 
     Args:
-        learners: A mapping of names to scikit-learn estimators or fitting functions, or a list.
-        X, y, metric: As in `geinfer.estimate_learner`, like every argument not listed here.
-        method: ``"corrected_t"`` (the default) compares the learners when trained on 90% of the
-            data, with 25 fits each. ``"5x2cv"`` is the F test on half of it, with 10 fits each.
-        repeats, test_size, cv: For the corrected t: the number of splits and their test share,
-            or a number of folds, or a splitter of your own.
-        adjust, margin: As in `geinfer.compare`.
+        learners: Two or more learners, as a mapping from names or as a list.
+        X, y, metric: As in `geinfer.estimate_learner`.
+        method: ``"corrected_t"``, which ``"auto"`` chooses, trains on 90% of the data and takes 25
+            fits of each learner. ``"5x2cv"`` is an F test that trains on half and takes 10.
+        repeats, test_size, cv: The splits of the corrected t, as in `geinfer.CorrectedTEstimator`.
+        adjust: How the p-values allow for the number of pairs, as in `geinfer.compare`.
+        margin: The largest difference that doesn't matter, as in `geinfer.compare`.
+        time: Must be None, since random splits would train on the future.
+        y_true, id, group, weight, strata, positive, threshold: As in `geinfer.estimate_learner`.
+        stratify, cache, check_copies, accept, missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
+
+    Returns:
+        The comparison, with each learner's estimate and rank, and the difference of each pair.
 
     Raises:
-        InputError: The data or an option can't be used. Neither test allows for `time`.
-        FitError: A learner failed on a split.
+        InputError: The data or an option can't be used, or doesn't suit the method.
+        FitError: The learner failed on a split, or predicted something unusable.
+        NotEstimableError: The metric is undefined or infinite on the predictions.
+        LeakageError: Copies, groups or times are on both sides of a split and ``on_leak="raise"``.
 
     Examples:
         >>> import geinfer as gi
+        >>> from sklearn.datasets import load_diabetes
         >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> learners = {"light": Ridge(1), "heavy": Ridge(5000)}
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> learners = {"light": Ridge(0.1), "heavy": Ridge(100)}
         >>> gi.compare_learners(learners, X, y, metric="mae", repeats=5).best.name
         'light'
     """
@@ -436,26 +486,43 @@ def summarize_learner(
     missing: Missing = "raise",
     on_leak: OnLeak = "warn",
 ) -> RiskSummary:
-    """Judge a learner against requirements without a test set, from one set of fits.
+    """Judge a learner against requirements, and make a report, without a test set.
 
     The report is that of `geinfer.summarize`, with the intervals of `geinfer.estimate_learner`.
+    All its metrics and slices come from one set of fits.
 
     Args:
-        learner, X, y: As in `geinfer.estimate_learner`, like every argument not listed here.
-        method: Likewise, except for the biased ``"oob"``, ``".632"`` and ``".632+"``.
-        by: As in `geinfer.summarize`. A column of X that it names remains a feature.
-        require, metric, metrics, allow_leak, thresholds, name, intended_use, population, outcome,
-            model_version, limitations: As in `geinfer.summarize`.
+        learner, X, y: As in `geinfer.estimate_learner`.
+        require, metric, metrics, allow_leak, thresholds: What to judge and report, as in
+            `geinfer.summarize`.
+        by: The slices, as in `geinfer.summarize`. A column of X that it names remains a feature.
+        name, intended_use, population, outcome, model_version, limitations: Your own descriptions,
+            which the report shows.
+        method: As in `geinfer.estimate_learner`. ``"oob"``, ``".632"`` and ``".632+"`` are refused,
+            because they are biased.
+        max_fits, folds, repeats, test_size, pairs, gap, cv, stratify: How to split the data, as in
+            `geinfer.estimate_learner`.
+        y_true, id, group, time, weight, strata, positive: As in `geinfer.estimate_learner`.
+        threshold, cache, check_copies, accept, missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better: As in `geinfer.estimate`.
+        confidence_level, seed, progress, on_leak: As in `geinfer.estimate`.
+
+    Returns:
+        The summary. Read its `verdict`, or save it as HTML to sign.
 
     Raises:
-        InputError, FitError, NotEstimableError, LeakageError: As `geinfer.estimate_learner` does.
+        InputError: The data or an option can't be used, or doesn't suit the method.
+        FitError: The learner failed on a split, or predicted something unusable.
+        NotEstimableError: The metric is undefined or infinite on the predictions.
+        LeakageError: Copies, groups or times are on both sides of a split and ``on_leak="raise"``.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.summarize_learner(Ridge(), X, y, require="mae < 0.1", method="cv").verdict
-        'not_met'
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> gi.summarize_learner(LinearRegression(), X, y, require="mae < 55").verdict
+        'met'
     """
     arguments = _supported(locals())
     from geinfer.api.summaries import _LISTS, _several

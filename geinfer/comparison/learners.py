@@ -25,6 +25,7 @@ from geinfer.learners.plans import Plan, k_fold
 from geinfer.learners.results import OutOfFold
 from geinfer.learners.scoring import RowScores, score, split_values
 from geinfer.options import Alternative
+from geinfer.progress import progress_bar
 from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.intervals.method import Ends, Level
@@ -73,8 +74,9 @@ def compare_on_splits(
 ) -> Comparison:
     """Fit every learner to one plan, and test each pair."""
     planned, fits = estimator.audited_plan(list(learners.values()), data), {}
+    # Learners can differ a thousandfold in cost, so each has its own estimate of the time left.
     for name, learner in learners.items():
-        with _naming(name):
+        with _naming(name), progress_bar(f"Fitting {name}", 1, estimator.progress):
             fits[name] = estimator.fit_plan(learner, planned, data)[0]
     metric = settled(
         estimator.resolved_metric, {name: each.results.data for name, each in fits.items()}

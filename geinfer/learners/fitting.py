@@ -111,8 +111,7 @@ def _answers(
     todo = [fit for fit in range(total) if fit not in answers]
     fit_one = partial(_fit_and_predict, learner, readings, total)
     arguments = [(splits[fit], seeds[fit], fit) for fit in todo]
-    with progress_bar("Fitting", total, options.progress) as advance, _workers(options):
-        advance(len(answers))
+    with progress_bar("Fitting", len(todo), options.progress) as advance, _workers(options):
         done = _in_parallel(fit_one, arguments, options.n_jobs) if todo else ()
         for fit, answer in zip(todo, done, strict=True):
             answers[fit] = answer

@@ -103,7 +103,7 @@ def _inputs_of(function: FunctionType) -> dict[str, object]:
     found = _variables(function)
     for name in sorted(names):
         if _OUTSIDE.fullmatch(name) or (name == "open" and "write" not in names):
-            raise ValueError(f"{function.__name__} reads from outside itself, with {name}")
+            raise ValueError(f"{function.__name__} takes outside input through {name}")
     for step in steps:
         if step.opname == "IMPORT_NAME":
             found[f"import {step.argval}"] = importlib.import_module(step.argval)

@@ -29,8 +29,6 @@ from geinfer.errors import InputError
 from geinfer.learners.inspection import fingerprint, fitted_models
 from geinfer.learners.plans import uses_groups
 
-_DEFAULT_SEARCH_FOLDS = 5
-
 
 class Fittable(Protocol):
     """Anything with scikit-learn's `fit`."""
@@ -117,27 +115,12 @@ class Learner:
         return model
 
     @property
-    def cost(self) -> int:
-        """About how many models one fit trains: more than one for a search."""
-        search = self._final_step()
-        if hasattr(search, "param_grid"):
-            from sklearn.model_selection import ParameterGrid
-
-            candidates = len(ParameterGrid(search.param_grid))
-        elif hasattr(search, "param_distributions"):
-            candidates = getattr(search, "n_iter", 10)
-        else:
-            return 1
-        cv = getattr(search, "cv", None)
-        folds = cv if isinstance(cv, int) else getattr(cv, "n_splits", _DEFAULT_SEARCH_FOLDS)
-        return int(candidates * folds + 1)
-
-    def _final_step(self) -> Any:
-        """The estimator at the end of any pipelines."""
+    def searches(self) -> bool:
+        """Whether it ends in a search, which tunes itself on folds of its own."""
         step = self.template
         while isinstance(getattr(step, "steps", None), list):
             step = step.steps[-1][1]
-        return step
+        return hasattr(step, "param_grid") or hasattr(step, "param_distributions")
 
     def _group_keywords(self, groups: IntArray) -> dict[str, IntArray]:
         if not self.settings.get("enable_metadata_routing"):

@@ -230,7 +230,7 @@ def _distinct_starts(labels: Observations, fewest: int) -> IntArray:
         return starts
     found = counted(len(starts), "distinct time")
     if labels.group is None:
-        raise InputError(f"This plan needs {fewest} distinct times, and the data has {found}.")
+        raise InputError(f"These splits need {fewest} distinct times, and the data has {found}.")
     raise InputError(
         f"The groups first appear at {found}, and testing on new groups at later times needs "
         f"{fewest}. Give only time= to predict these groups' future, or only group= to predict "

@@ -31,6 +31,7 @@ from geinfer.stats.metrics.means import gradient
 from geinfer.stats.metrics.statistic import Link
 
 _ENOUGH_ROWS = 30
+_LARGEST_TEST_SHARE = 1 / 3
 _ROUNDING = 1e-13
 _POOLED_RANKS = (
     "Test parts hold too few of these rows to be ranked alone, so different fits' scores were "
@@ -215,11 +216,19 @@ def naive_std_error(scores: RowScores, results: OutOfFold) -> float:
     return float(deviations.std(ddof=1)) * math.sqrt(results.n_units) / results.n
 
 
-def least_test_share(metric: Metric, labels: Observations) -> float:
-    """The share of the rows that a test part needs for the metric to be computed on it alone."""
+def share_to_test(metric: Metric, labels: Observations, usual: float) -> float:
+    """The usual share of the rows, or more where the metric is computed on each test part alone."""
+    metric = of_known_kind(metric, labels)
     if metric.ranks_rows:
-        return metric.fewest_per_class / rarest_class_count(labels)
-    return _ENOUGH_ROWS / labels.n if metric.opaque else 0.0
+        least = metric.fewest_per_class / rarest_class_count(labels)
+    else:
+        least = _ENOUGH_ROWS / labels.n if metric.opaque else 0.0
+    return max(usual, min(least, _LARGEST_TEST_SHARE))
+
+
+def fold_count(metric: Metric, labels: Observations, usual: int) -> int:
+    """The usual number of folds, or fewer where the metric needs larger ones; at least 2."""
+    return max(int(1 / share_to_test(metric, labels, 1 / usual) + 1e-9), 2)
 
 
 def rarest_class_count(labels: Observations) -> int:
@@ -417,15 +426,15 @@ def _within_range(
 def _with_unseen_rows(own: Ends, mean: float, fixed: Sample, level: Level, method: str) -> Ends:
     """Refitting only adds to the uncertainty that a fixed model would have on the same rows.
 
-    So each end reaches as far as that model's. Where the range has no end, what its interval adds
-    to Student's for losses that were not seen is added here too.
+    So each end reaches as far as that model's. Where the range has no end, that reach is mostly for
+    losses that were not seen, and it grows by the same factor as the standard error did.
     """
     theirs, spread = recommended_ends(fixed, level, method), fixed.spread
     students = level.quantile(spread.robust_df) * math.sqrt(spread.robust_variance)
 
     def reach(side: int) -> float:
         ours, other = abs(own[:2][side] - mean), abs(theirs[:2][side] - fixed.point)
-        is_open = math.isinf(fixed.statistic.bounds[side])
-        return max(ours + is_open * max(other - students, 0), other)
+        grows = students > 0 and math.isinf(fixed.statistic.bounds[side])
+        return max(ours, other, other * ours / students if grows else 0)
 
     return Ends(mean - reach(0), mean + reach(1), f"{own.method}, widened for the unseen losses")

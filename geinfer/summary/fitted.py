@@ -133,7 +133,7 @@ def _planned(
 
     def plan_for(metric: Metric) -> tuple[LearnerEstimator, AuditedPlan]:
         own, data = {**settings, "metric": metric}, readings[metric.need]
-        estimator, reason = final_estimator(first_estimator(own), model, data, own)
+        estimator, reason = final_estimator(first_estimator(own), data, own)
         if not estimator.can_be_signed:
             raise InputError(
                 f"method={own['method']!r} is biased for the final model, so a summary can't rest "

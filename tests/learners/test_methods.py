@@ -128,23 +128,48 @@ def test_estimates_converge_on_the_learners_error(seed, method):
 
 
 @pytest.mark.parametrize(
-    ("n", "keywords", "method"),
+    ("n", "keywords", "method", "fits", "n_train"),
     [
-        (120, {}, "nested_cv"),
-        (120, {"max_fits": 30}, "corrected_t"),
-        (120, {"max_fits": 1}, "holdout"),
-        (120, {"metric": gi.SetMetric(lambda y, fit: np.median(abs(y - fit)))}, "corrected_t"),
-        (120, {"time": np.arange(120)}, "cv"),
-        (3000, {}, "corrected_t"),
-        (30_000, {}, "cv"),
+        (4, {}, "corrected_t", 4, 3),
+        (12, {}, "corrected_t", 36, 10),
+        (120, {}, "corrected_t", 40, 114),
+        (120, {"group": np.arange(120) // 10}, "corrected_t", 36, 100),
+        (120, {"max_fits": 1000}, "corrected_t", 40, 114),
+        (120, {"max_fits": 12}, "corrected_t", 12, 110),
+        (120, {"max_fits": 1}, "holdout", 1, 96),
+        (120, {"metric": gi.SetMetric(lambda y, p: np.median(abs(y - p)))}, "corrected_t", 40, 90),
+        (120, {"time": np.arange(120)}, "cv", 10, 87),
+        (30_000, {}, "corrected_t", 40, 28_500),
+        (500_001, {}, "holdout", 1, 400_001),
     ],
 )
-def test_auto_chooses_by_size_metric_and_cost_and_says_why(n, keywords, method):
+def test_auto_suits_the_data_and_the_budget_and_says_so(n, keywords, method, fits, n_train):
     X = np.random.default_rng(0).normal(size=(n, 2))
-    keywords = {"metric": "mse", "check_copies": False} | keywords
+    keywords = {"metric": "mse", "check_copies": False, "n_resamples": 0} | keywords
     result = gi.estimate_learner(least_squares, X[:, 1:].copy(), X[:, 0].copy(), **keywords)
     assert result.notes[0].startswith(f"Chose {method}: ")
-    assert result.n_fits <= keywords.get("max_fits", 375)
+    assert (result.n_fits, result.n_train) == (fits, n_train)
+    assert not any("recommended with" in note for note in result.notes)
+
+
+def test_auto_is_the_corrected_t_of_two_rounds_of_folds(regression):
+    X, y = regression
+    scores, tested = [], []
+
+    def learner(X, labels):
+        def predict(new):
+            tested.extend(new.index)
+            scores.append(np.abs(y[new.index] - labels.mean()).mean())
+            return np.full(len(new), labels.mean())
+
+        return predict
+
+    result = gi.estimate_learner(learner, pd.DataFrame(X), y, metric="mae", n_jobs=1)
+    reach = stats.t.ppf(0.975, 39) * np.std(scores, ddof=1) * np.sqrt(1 / 40 + 1 / 19)
+    assert sorted(tested) == sorted([*range(120)] * 2)
+    assert list(result.clt) == pytest.approx(np.mean(scores) + np.array([-reach, reach]))
+    named = gi.CorrectedTEstimator("mae", cv=20, repeats=2).estimate(learner, pd.DataFrame(X), y)
+    assert named.interval == result.interval
 
 
 @pytest.mark.parametrize(
@@ -313,6 +338,15 @@ def test_a_learner_allows_for_unseen_losses_as_a_fixed_model_does(method):
     fixed = gi.estimate(y_true=y, y_pred=np.ones(100), metric="mse", n_resamples=0)
     assert found.interval.high - found.point > 0.8 * (fixed.interval.high - fixed.point)
     assert fixed.interval.high - fixed.point > 2 * (fixed.clt.high - fixed.point)
+
+
+def test_the_allowance_for_unseen_losses_grows_with_the_standard_error():
+    y = np.random.default_rng(0).lognormal(size=100)
+    found = gi.estimate_learner(first_column, np.ones((100, 1)), y, metric="mse")
+    fixed = gi.estimate(y_true=y, y_pred=np.ones(100), metric="mse", n_resamples=0)
+    growth = (found.interval.high - found.point) / (fixed.interval.high - fixed.point)
+    assert growth == pytest.approx(found.std_error / fixed.std_error, rel=0.05)
+    assert growth > 1.15
 
 
 def test_groups_in_time_share_each_times_shocks():

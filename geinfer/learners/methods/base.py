@@ -31,10 +31,10 @@ from geinfer.learners.results import Fits, OutOfFold
 from geinfer.learners.scoring import (
     FEW_GROUPS,
     Finding,
-    least_test_share,
     of_known_kind,
     rarest_class_count,
     scored_by_part,
+    share_to_test,
 )
 from geinfer.notes import in_words
 from geinfer.options import (
@@ -66,7 +66,6 @@ UNSUPPORTED_ROLES = {
 }
 _TEST_SET_OPTIONS = ("interval_method", "bootstrap_method", "average_over")
 _RARE_CLASS = 10
-_LARGEST_TEST_SHARE = 1 / 3
 
 
 class AuditedPlan(NamedTuple):
@@ -142,7 +141,22 @@ class LearnerEstimator(Options, ABC):
         time: Column | None = None,
         positive: Hashable | None = None,
     ) -> GEEstimate:
-        """Resample the learner. The arguments are those of `geinfer.estimate_learner`."""
+        """Estimate how well a learner does on new data, by this method.
+
+        Args:
+            learner, X, y, y_true, id, group, time, positive: As in `geinfer.estimate_learner`.
+
+        Returns:
+            The estimate. Report its `point` with its `interval`.
+
+        Examples:
+            >>> import geinfer as gi
+            >>> from sklearn.datasets import load_diabetes
+            >>> from sklearn.linear_model import LinearRegression
+            >>> X, y = load_diabetes(return_X_y=True)
+            >>> round(gi.CVEstimator("mae").estimate(LinearRegression(), X, y).point)
+            44
+        """
         roles = {"y_true": y_true, "id": id, "group": group, "time": time, "positive": positive}
         return self.resample(Learner(learner), self.read(X, y, roles))
 
@@ -179,7 +193,7 @@ class LearnerEstimator(Options, ABC):
         audit = self._audit(learners, data, plan)
         report_leak(audit, self.on_leak)
         uncached = [
-            f"cache= was not used for a learner whose changes it couldn't see: {each.beyond_cache}."
+            f"cache= was not used, as it can't tell when the learner changes: {each.beyond_cache}."
             for each in learners
             if self.cache is not None and each.beyond_cache
         ]
@@ -258,13 +272,13 @@ class LearnerEstimator(Options, ABC):
         name = self._names[0]
         if timed and metric.opaque and not self.is_test_set:
             raise InputError(
-                f"With time=, the set metric {metric.name} needs one test part. Use "
-                "method='holdout', without cv= or folds=."
+                f"{metric.name} gives one number for a whole test set, so with time= it needs one "
+                "test part. Use method='holdout', without cv= or folds=."
             )
         if self.needs_row_scores and metric.opaque:
             raise InputError(
-                f"{name} needs each row's share of the metric, which the set metric "
-                f"{metric.name} doesn't give. Use method='corrected_t' or 'conservative_z'."
+                f"{metric.name} gives one number for a whole test set, and {name} needs one for "
+                "each row. Use method='auto' or 'corrected_t'."
             )
         if timed and not self.follows_time:
             raise InputError(
@@ -357,9 +371,7 @@ class LearnerEstimator(Options, ABC):
         return Shuffler(data.labels, self.seed, stratify=stratify)
 
     def _test_share(self, data: LabelledData, usual: float) -> float:
-        """The usual share, or more where the metric needs larger test parts."""
-        least = least_test_share(of_known_kind(self.resolved_metric, data.labels), data.labels)
-        return min(max(usual, least), _LARGEST_TEST_SHARE)
+        return share_to_test(self.resolved_metric, data.labels, usual)
 
 
 def _require_two_classes(metric: Metric, results: OutOfFold) -> None:
@@ -370,7 +382,7 @@ def _require_two_classes(metric: Metric, results: OutOfFold) -> None:
             f"{metric.name} needs both classes in every test part, and {alike.sum():,} "
             f"of {len(alike):,} have only one. Such parts would bias it. "
             "Use stratified splits with larger test parts (fewer folds, or "
-            "method='corrected_t'), or a per-row metric such as brier."
+            "method='auto'), or a per-row metric such as brier."
         )
 
 

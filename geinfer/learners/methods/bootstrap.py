@@ -52,26 +52,38 @@ SEARCH_OVERFITS = (
 )
 _BIASED = (
     "The bootstrap is biased for the final model: out-of-bag is pessimistic, and .632 is "
-    "optimistic for learners that overfit. For a number to report, use method='nested_cv'."
+    "optimistic for learners that overfit. For a number to report, use method='auto'."
 )
 
 
 @estimator_class
 class BootstrapEstimator(LearnerEstimator):
-    """Fits to bootstrap samples, tested on the rows that each left out. For per-row metrics.
+    """Fit to bootstrap samples, and test each fit on the rows that its sample left out.
+
+    The metric must be a mean over rows, such as the error rate. Each variant is biased for the
+    model fitted to all the rows, so a summary refuses them.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
-        variant: ``"oob"`` for the out-of-bag error, which is pessimistic; ``".632"`` to blend it
-            with the training error; ``".632+"`` to blend it according to the overfitting seen.
+        metric: What to measure, as in `geinfer.estimate_learner`.
+        variant: ``"oob"`` is the error on the rows left out, which is pessimistic. ``".632"``
+            blends it with the training error, and ``".632+"`` adapts that blend to the overfitting.
         repeats: The number of bootstrap samples.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.BootstrapEstimator("mae", variant="oob", repeats=20).estimate(Ridge(), X, y).n_fits
-        20
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> estimator = gi.BootstrapEstimator("mae", variant="oob", repeats=20)
+        >>> result = estimator.estimate(LinearRegression(), X, y)
+        >>> result.n_fits, result.n_train
+        (20, 442)
     """
 
     method = "bootstrap"
@@ -94,7 +106,7 @@ class BootstrapEstimator(LearnerEstimator):
         self, learner: Learner, planned: AuditedPlan, *readings: LabelledData
     ) -> list[Fits]:
         """Fit each sample, and for the blends all the rows too."""
-        if learner.cost > 1:
+        if learner.searches:
             planned = planned._replace(notes=(*planned.notes, SEARCH_OVERFITS))
         fits = super().fit_plan(learner, planned, *readings)
         if self.variant == "oob":
@@ -211,7 +223,7 @@ def _no_information_rate(metric: PointwiseMetric, fitted: Observations) -> float
 def _pointwise(metric: Metric) -> PointwiseMetric:
     if metric.per_row is None:
         raise InputError(
-            f"The bootstrap averages each row's out-of-bag loss, and {metric.name} is a set "
-            "metric, which has none. Use method='optimism', 'corrected_t' or 'auto'."
+            f"This bootstrap needs a loss for each row, and {metric.name} gives one number for a "
+            "whole test set. Use method='optimism', 'corrected_t' or 'auto'."
         )
     return metric.per_row

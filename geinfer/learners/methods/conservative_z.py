@@ -36,23 +36,34 @@ _PAIRS = 10
 
 @estimator_class
 class ConservativeZEstimator(LearnerEstimator):
-    """Repeated random splits, with a variance that errs on the high side.
+    """Repeated random splits, with Nadeau and Bengio's variance that errs on the high side.
 
-    It estimates the learner's error, from ``repeats * (1 + 2 * pairs)`` fits.
+    It estimates the learner's mean error when trained on as many rows as a split leaves. The
+    variance comes from halving the data and comparing the halves, so it takes
+    ``repeats * (1 + 2 * pairs)`` fits.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
+        metric: What to measure, as in `geinfer.estimate_learner`.
         repeats: The number of splits of all the data, and of each half.
         pairs: How many times the data is halved.
-        test_size: A share of all the data, or a count of the rows or groups. By default 0.1, or
-            more where the metric needs it.
+        test_size: The share of all the data, or the number of rows or groups, in a test part. By
+            default it is a tenth, or more where the metric needs it.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.ConservativeZEstimator("mae", repeats=2, pairs=3).estimate(Ridge(), X, y).n_fits
-        14
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> estimator = gi.ConservativeZEstimator("mae", repeats=2, pairs=3)
+        >>> result = estimator.estimate(LinearRegression(), X, y)
+        >>> result.n_fits, result.n_train
+        (14, 398)
     """
 
     method = "conservative_z"

@@ -40,21 +40,34 @@ _SIZES_AGREE_WITHIN = 1.25
 
 @estimator_class
 class CorrectedTEstimator(LearnerEstimator):
-    """Repeated random splits, allowing for their overlap. It estimates the learner's error.
+    """Repeated splits, with Nadeau and Bengio's correction for the rows that they share.
+
+    It estimates the learner's mean error when trained on as many rows as a split leaves.
+    ``cv=20, repeats=2`` is what `geinfer.estimate_learner` usually chooses.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
-        repeats: The number of splits; by default 25.
-        test_size: A share, or a count of the rows or groups. By default 0.1, or more where the
-            metric needs it.
-        cv: A number of folds to use instead, or a splitter such as ShuffleSplit or RepeatedKFold.
+        metric: What to measure, as in `geinfer.estimate_learner`.
+        repeats: The number of random splits, by default 25. Where `cv` is a number, it is the
+            number of rounds of folds, by default one.
+        test_size: The share, or the number, of rows or groups in a test part. By default it is a
+            tenth, or more where the metric needs it.
+        cv: A number of folds, or a splitter such as ``RepeatedKFold``, in place of random splits.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.CorrectedTEstimator("mae", repeats=5).estimate(Ridge(), X, y).n_fits
-        5
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> estimator = gi.CorrectedTEstimator("mae", repeats=5)
+        >>> result = estimator.estimate(LinearRegression(), X, y)
+        >>> result.n_fits, result.n_train
+        (5, 398)
     """
 
     method = "corrected_t"
@@ -66,13 +79,14 @@ class CorrectedTEstimator(LearnerEstimator):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_count("repeats", REPEATS if self.repeats is None else self.repeats, 2)
+        if self.repeats is not None:
+            check_count("repeats", self.repeats, 2 if self.cv is None else 1)
         check_test_size(self.test_size)
         if self._given_splits is not None:
             self._take_splits("cv", instead_of=("repeats", "test_size"))
         elif self.cv is not None:
             check_count("cv", self.cv, 2)
-            self._refuse_beside_splits("repeats", "test_size")
+            self._refuse_beside_splits("test_size")
 
     def require_splits(self, results: OutOfFold) -> None:
         """There must be several splits, of one size."""
@@ -87,14 +101,15 @@ class CorrectedTEstimator(LearnerEstimator):
 
     def _plan(self, data: LabelledData) -> Plan:
         if isinstance(self.cv, Integral | int):
-            return k_fold(self._shuffler(data), int(self.cv))
+            return k_fold(self._shuffler(data), int(self.cv), self.repeats or 1)
         test_size = self.test_size or self._test_share(data, TEST_SHARE)
         return subsamples(self._shuffler(data), test_size, self.repeats or REPEATS)
 
     def conclude(self, metric: Metric, fits: Fits) -> Finding:
         results, ratio = fits.results, self._test_to_train(fits.results)
         scores, tested = score(metric, results), len(np.unique(results.row))
-        each = split_scores(scores, results)
+        each, times = split_scores(scores, results), np.bincount(results.row, minlength=results.n)
+        is_folds = times.min() == times.max()
         found = Conclusion(
             point=float(each.mean()),
             std_error=corrected_std_error(each, ratio),
@@ -104,7 +119,7 @@ class CorrectedTEstimator(LearnerEstimator):
             robust_df=min(len(each), results.n_units) - 1,
             rows=min(results.n, tested),
             units=min(results.n_units, tested),
-            notes=tuple(self._advice(len(each), 1 / (1 + ratio))),
+            notes=() if is_folds else tuple(self._advice(len(each), 1 / (1 + ratio))),
         )
         return partial(inference_from, found, scores, as_one_model(metric, results))
 
@@ -112,6 +127,7 @@ class CorrectedTEstimator(LearnerEstimator):
         return float(results.sizes.mean() / results.n_train.mean())
 
     def _advice(self, splits: int, training_share: float) -> Iterable[str]:
+        """For random splits. Folds test every row, so they need fewer."""
         if splits < REPEATS:
             yield (
                 f"The corrected t is recommended with at least {REPEATS} splits; this has {splits}."

@@ -26,6 +26,7 @@ from geinfer.learners.scoring import (
     Finding,
     RowScores,
     as_one_model,
+    fold_count,
     inference_from,
     score,
 )
@@ -37,32 +38,42 @@ from geinfer.stats.metrics.means import Mean
 
 Folds: TypeAlias = int | Literal["loo"] | Splits
 
-_FOLDS = 10
+FOLDS = 10
 _SMALL_DATA = 2000
 
 
 @estimator_class
 class CVEstimator(LearnerEstimator):
-    """K-fold cross-validation. It estimates the mean risk of the fold models.
+    """K-fold cross-validation, which estimates the mean error of the models that it fits.
 
-    Classes are stratified unless ``stratify=False``. With `time`, the later half of the times is
-    divided into consecutive folds, each predicted from its past.
+    Its interval treats the rows' losses as independent, so it is too narrow for little data or an
+    unstable learner. Every fold keeps the classes' shares unless ``stratify=False``. With `time`,
+    the later half of the times is cut into consecutive folds, and each is predicted from its past.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
-        folds: A number, or ``"loo"`` to leave out one row, group or time. By default 10, or fewer
-            where the data or the metric needs it.
-        repeats: How many times to deal the folds afresh; by default once.
+        metric: What to measure, as in `geinfer.estimate_learner`.
+        folds: The number of folds, or ``"loo"`` to leave out one row, group or time at once. By
+            default it is 10, or fewer where the data or the metric needs it.
+        repeats: How many rounds to run, each with new folds; by default one.
         gap: With `time`, how many distinct times to leave out before each fold.
-        cv: As in scikit-learn: a number of folds, a splitter or ``(train, test)`` pairs. They
-            must test every row equally often, or with `time` at most once.
+        cv: A number of folds, a splitter or ``(train, test)`` pairs, as in scikit-learn. They must
+            test every row equally often, or with `time` at most once.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.CVEstimator("mae", folds=4).estimate(Ridge(), X, y).n_fits
-        4
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> estimator = gi.CVEstimator("mae", folds=2)
+        >>> result = estimator.estimate(LinearRegression(), X, y)
+        >>> result.n_fits, result.n_train
+        (2, 221)
     """
 
     method = "cv"
@@ -118,7 +129,7 @@ class CVEstimator(LearnerEstimator):
 
     def _plan(self, data: LabelledData) -> Plan:
         refuse_gap_without_time(self.gap, data)
-        usual, repeats = int(1 / self._test_share(data, 1 / _FOLDS) + 1e-9), self.repeats or 1
+        usual, repeats = fold_count(self.resolved_metric, data.labels, FOLDS), self.repeats or 1
         if data.labels.time is None:
             folds = (
                 data.n_units if self._folds == "loo" else self._folds or min(usual, data.n_units)
@@ -182,5 +193,5 @@ def _cautions(results: OutOfFold, *, narrow: bool) -> tuple[str, ...]:
         return ()
     return (
         "This interval treats the folds' losses as independent. With little data, many features "
-        "or an unstable learner it is too narrow; method='nested_cv' allows for that.",
+        "or an unstable learner it is too narrow; the default method, 'auto', allows for that.",
     )

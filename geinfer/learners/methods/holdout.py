@@ -27,21 +27,31 @@ _TEST_SHARE = 0.2
 
 @estimator_class
 class HoldoutEstimator(LearnerEstimator):
-    """One fit and one test part. It estimates the risk of that model, not of the learner.
+    """Fit once, and test on the rows that were held out.
+
+    It estimates the error of that one model, which has seen only the training part.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
-        test_size: A share, or a count of the rows, groups or times. By default 0.2. With `time`,
-            the test part is the latest.
+        metric: What to measure, as in `geinfer.estimate_learner`.
+        test_size: The share, or the number, of rows, groups or times to hold out. By default it is
+            a fifth. With `time`, the latest are held out.
         gap: With `time`, how many distinct times to leave out before the test part.
         cv: A splitter that gives one split, to use instead.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: As in `geinfer.estimate`.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.HoldoutEstimator("mae", test_size=0.25).estimate(Ridge(), X, y).n_fits
-        1
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> estimator = gi.HoldoutEstimator("mae", test_size=42)
+        >>> result = estimator.estimate(LinearRegression(), X, y)
+        >>> result.n_fits, result.n_train
+        (1, 400)
     """
 
     method = "holdout"

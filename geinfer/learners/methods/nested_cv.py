@@ -27,29 +27,37 @@ from geinfer.learners.scoring import (
 from geinfer.options import check_count
 from geinfer.stats.metrics.base import Metric
 
-FOLDS = 5
-REPEATS = 25
-FEWEST_REPEATS = 10
+_REPEATS = 25
+_FEWEST_REPEATS = 10
 
 
 @estimator_class
 class NestedCVEstimator(LearnerEstimator):
-    """Nested cross-validation. It estimates the risk of the model fitted to all the rows.
+    """Nested cross-validation, which estimates the error of the model fitted to all the rows.
 
-    The nesting measures the error of cross-validation itself; it does no tuning. A repeat takes
-    ``folds * (folds + 1) / 2`` fits.
+    The inner folds measure how far cross-validation itself errs. They do no tuning. Each round
+    takes ``folds * (folds + 1) / 2`` fits.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
-        folds: At least 3.
-        repeats: How many times to deal the folds afresh.
+        metric: What to measure, as in `geinfer.estimate_learner`.
+        folds: The number of outer folds, which is at least 3.
+        repeats: How many rounds to run, each with new folds.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
 
     Examples:
         >>> import geinfer as gi
-        >>> from sklearn.linear_model import Ridge
-        >>> X, y = [[x] for x in range(40)], [x + x % 3 for x in range(40)]
-        >>> gi.NestedCVEstimator("mae", folds=3, repeats=2).estimate(Ridge(), X, y).n_fits
-        12
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> estimator = gi.NestedCVEstimator("mae", folds=3, repeats=2)
+        >>> result = estimator.estimate(LinearRegression(), X, y)
+        >>> result.n_fits, result.n_train
+        (12, 442)
     """
 
     method = "nested_cv"
@@ -58,8 +66,8 @@ class NestedCVEstimator(LearnerEstimator):
     table_columns = ("id",)
     table_tags = ("inner_fold", "outer_fold")
 
-    folds: int = FOLDS
-    repeats: int = REPEATS
+    folds: int = 5
+    repeats: int = _REPEATS
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -128,11 +136,6 @@ class NestedCVEstimator(LearnerEstimator):
         return partial(inference_from, found, outer_scores, as_one_model(metric, outer))
 
 
-def fits_per_repeat(folds: int) -> int:
-    """One fit for each fold left out, and one for each pair of folds."""
-    return folds * (folds + 1) // 2
-
-
 def _fold_means(values: FloatArray, results: OutOfFold) -> FloatArray:
     """The mean within each repeat and outer fold, in that order."""
     fold = results.tags["outer_fold"]
@@ -142,9 +145,9 @@ def _fold_means(values: FloatArray, results: OutOfFold) -> FloatArray:
 
 
 def _cautions(repeats: int, *, capped: bool) -> Iterator[str]:
-    if repeats < FEWEST_REPEATS:
+    if repeats < _FEWEST_REPEATS:
         yield (
-            f"Nested cross-validation is recommended with {REPEATS} repeats; with {repeats}, its "
+            f"Nested cross-validation is recommended with {_REPEATS} repeats; with {repeats}, its "
             "standard error depends heavily on the seed."
         )
     if capped:

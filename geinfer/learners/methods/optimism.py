@@ -45,13 +45,30 @@ _MOST_UNDEFINED = 0.1
 
 @estimator_class
 class OptimismEstimator(LearnerEstimator):
-    """Harrell's correction for optimism. It estimates the risk of the model fitted to all the rows.
+    """Harrell's bootstrap correction of a model's error on its own training rows.
 
-    A learner that memorises its training rows is refused, since it would be flattered.
+    It estimates the error of the model fitted to all the rows. A learner that memorises its
+    training rows is refused, since it would be flattered.
 
     Args:
-        metric: As in `geinfer.estimate_learner`, like every argument that isn't listed here.
-        repeats: The number of bootstrap samples.
+        metric: What to measure, as in `geinfer.estimate_learner`.
+        repeats: The number of bootstrap samples, which is at least 20.
+        threshold, stratify, cache, check_copies, accept: As in `geinfer.estimate_learner`.
+        missing, n_jobs: As in `geinfer.estimate_learner`.
+        average, bounds, higher_is_better, independent: As in `geinfer.estimate`.
+        confidence_level, alternative, seed, progress, on_leak: As in `geinfer.estimate`.
+        n_resamples, bootstrap_method, interval_method, average_over: These apply to a test set, so
+            leave them out.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> settings = {"method": "optimism", "repeats": 20}
+        >>> result = gi.estimate_learner(LinearRegression(), X, y, metric="mae", **settings)
+        >>> result.n_fits, result.n_train
+        (21, 442)
     """
 
     method = "optimism"
@@ -73,7 +90,7 @@ class OptimismEstimator(LearnerEstimator):
         """Fit each sample and then all the rows. Every fit predicts every row."""
         rows = np.arange(readings[0].n)
         splits = [*(Split(rows, each.train) for each in planned.plan.splits), Split(rows, rows)]
-        notes = (*planned.notes, SEARCH_OVERFITS) if learner.cost > 1 else planned.notes
+        notes = (*planned.notes, SEARCH_OVERFITS) if learner.searches else planned.notes
         fits = []
         for each in super().fit_plan(
             learner, AuditedPlan(Plan(splits), planned.audit, notes), *readings
