@@ -10,11 +10,12 @@ from scipy.signal import lfilter
 import geinfer as gi
 from geinfer.arrays import FloatArray
 from validation.cells import generator_for
-from validation.learners.grid import QUIET, REPLICATIONS
 from validation.learners.models import least_squares
 from validation.learners.problems import LINEAR, Setting
 from validation.learners.references import expected_risk, linear_risk
+from validation.learners.runs import QUIET, estimate
 
+RUNS = 300
 FEATURES = 5
 CURVE_ROWS = 200
 _Draw = Callable[[np.random.Generator], tuple[FloatArray, dict[str, Any]]]
@@ -32,8 +33,7 @@ def _serial(n: int, generator: np.random.Generator) -> tuple[FloatArray, dict[st
 
 
 DEPENDENT: dict[str, tuple[_Draw, tuple[str, ...]]] = {
-    "30 groups": (partial(_clustered, 30), ("auto", "corrected_t", "cv")),
-    "100 groups": (partial(_clustered, 100), ("auto", "corrected_t", "cv")),
+    **{f"{count} groups": (partial(_clustered, count), ("auto", "cv")) for count in (10, 30, 100)},
     "200 times": (partial(_serial, 200), ("auto",)),
     "1,000 times": (partial(_serial, 1000), ("auto",)),
 }
@@ -43,16 +43,14 @@ def dependent(name: str) -> dict[str, float]:
     """Coverage of the final model's risk, and that of cv when the dependence is ignored."""
     draw, methods = DEPENDENT[name]
     covered: dict[str, list[bool]] = {}
-    for run in range(REPLICATIONS):
+    for run in range(RUNS):
         columns, role = draw(generator_for(name, run))
         X = np.ascontiguousarray(columns[:, 1:])
         y = X.sum(axis=1) + columns[:, 0]
         risk = linear_risk(least_squares(X, y), lambda new: new.sum(axis=1), FEATURES)
-        estimate = partial(
-            gi.estimate_learner, least_squares, X, y, metric="mse", seed=run, **QUIET
-        )
-        results = {method: estimate(method=method, **role) for method in methods}
-        for method, result in (results | {"ignored": estimate(method="cv")}).items():
+        by = partial(estimate, least_squares, X, y, metric="mse", seed=run)
+        results = {method: by(method=method, **role) for method in methods}
+        for method, result in (results | {"ignored": by(method="cv")}).items():
             covered.setdefault(method, []).append(risk in result.interval)
     return {method: float(np.mean(each)) for method, each in covered.items()}
 
@@ -60,7 +58,7 @@ def dependent(name: str) -> dict[str, float]:
 def curve() -> list[list[float]]:
     """For each size: the truth, mean estimate and coverage, of the error and then of the bias."""
     setting, runs = Setting(LINEAR, "linear model", CURVE_ROWS), []
-    for run in range(REPLICATIONS):
+    for run in range(RUNS):
         result = gi.learning_curve(
             setting.fit, *setting.sample(run), metric="mse", seed=run, **QUIET
         )

@@ -1,7 +1,7 @@
 """Small, fast learners, as plain functions from training data to a predictor."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,6 +13,8 @@ Fit = Callable[[FloatArray, FloatArray], Predictor]
 
 BINS = 16
 SMALLEST_LEAF = 5
+# Just enough of a penalty to keep a fit finite when the classes can be separated.
+_SLIGHT = 1e-4
 
 
 @kernel
@@ -31,15 +33,14 @@ def _least_squares(X: FloatArray, y: FloatArray) -> FloatArray:
 
 
 @kernel
-def _newton(X: FloatArray, y: FloatArray) -> FloatArray:
+def _newton(X: FloatArray, y: FloatArray, on_slopes: float) -> FloatArray:
     design = _with_intercept(X)
-    beta = np.zeros(design.shape[1])
-    # Just enough of a penalty to keep the fit finite when the classes can be separated.
-    penalty = 1e-4
+    beta, penalty = np.zeros(design.shape[1]), np.full(design.shape[1], on_slopes)
+    penalty[0] = _SLIGHT
     for _ in range(25):
         chance = 1 / (1 + np.exp(-(design @ beta)))
         weighted = design * (chance * (1 - chance)).reshape(-1, 1)
-        curvature = weighted.T @ design + penalty * np.eye(len(beta))
+        curvature = weighted.T @ design + np.diag(penalty)
         step = np.linalg.solve(curvature, design.T @ (y - chance) - penalty * beta)
         beta += step
         if np.abs(step).max() < 1e-2:
@@ -126,7 +127,28 @@ def least_squares(X: FloatArray, y: FloatArray) -> Predictor:
 
 def logistic(X: FloatArray, y: FloatArray) -> Predictor:
     """Logistic regression. It predicts the chance of a 1."""
-    return partial(_chance, _newton(X, y))
+    return partial(_chance, _newton(X, y, _SLIGHT))
+
+
+def _standardised(X: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    centre, scale = X.mean(axis=0), X.std(axis=0)
+    scale = np.where(scale > 1e-9, scale, np.inf)
+    return (X - centre) / scale, centre, scale
+
+
+def ridge(X: FloatArray, y: FloatArray) -> Predictor:
+    """Ridge regression on standardised features, with a penalty of 1."""
+    Z, centre, scale = _standardised(X)
+    slopes = np.linalg.solve(Z.T @ Z + np.eye(Z.shape[1]), Z.T @ y) / scale
+    return partial(_linear, np.append(y.mean() - centre @ slopes, slopes))
+
+
+def ridge_logistic(X: FloatArray, y: FloatArray) -> Predictor:
+    """Logistic regression on standardised features, with a penalty of 1."""
+    Z, centre, scale = _standardised(X)
+    beta = _newton(Z, y, 1.0)
+    slopes = beta[1:] / scale
+    return partial(_chance, np.append(beta[0] - centre @ slopes, slopes))
 
 
 def tree(X: FloatArray, y: FloatArray) -> Predictor:
@@ -134,19 +156,16 @@ def tree(X: FloatArray, y: FloatArray) -> Predictor:
     return partial(_leaf_means, *_grow(X, y))
 
 
-def remembering(fit: Fit) -> Fit:
-    """The same learner, fitting each training set once however many metrics are asked for."""
-    fitted: dict[tuple[bytes, bytes], Predictor] = {}
-
-    def learner(X: FloatArray, y: FloatArray) -> Predictor:
-        key = X[:, :2].tobytes(), y.tobytes()
-        if key not in fitted:
-            fitted[key] = fit(X, y)
-        return fitted[key]
-
-    return learner
+def binned(X: FloatArray) -> IntArray:
+    """Features as `tree` reads them: each cut at its quantiles."""
+    cuts = np.quantile(X, np.arange(1, BINS) / BINS, axis=0)
+    levels = [
+        np.searchsorted(np.unique(at), column) for at, column in zip(cuts.T, X.T, strict=True)
+    ]
+    return np.column_stack(levels).astype(np.uint8)
 
 
+@cache
 def deciding(fit: Fit) -> Fit:
     """A learner of chances as one of classes."""
 

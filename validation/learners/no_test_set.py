@@ -5,21 +5,26 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from scipy.special import expit, logit
-from scipy.stats import rankdata
+from scipy.special import expit
 
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.learners.learner import Learner
-from geinfer.learners.methods.choice import named_estimator
 from geinfer.stats.metrics.registry import resolve_metric
-from validation.cells import arguments, generator_for, run_cells, table, write_page
+from validation.cells import (
+    arguments,
+    generator_for,
+    monte_carlo_error,
+    run_cells,
+    table,
+    write_page,
+)
 from validation.coverage import tables
-from validation.learners.grid import QUIET
-from validation.learners.real import ridge
+from validation.learners.models import ridge, ridge_logistic
+from validation.learners.runs import TRUTHS, inspected, prepared
 
-RUNS, ROWS, POPULATION = 200, 300, 20_000
-# Fewer repeats than the defaults, which only steady the results.
-METHODS = {"optimism": {"repeats": 40}, "nested_cv": {"repeats": 10}, "cv": {}}
+ROWS, POPULATION = 300, 20_000
+RUNS = {"auto": 200, "cv": 200, "nested_cv": 80, "optimism": 80}
+# Fewer than the defaults, which only steady the results.
+REPEATS = {"nested_cv": 10, "optimism": 40}
 POPULATIONS = {
     "simulated logistic": True,
     "carData/Arrests": True,
@@ -28,37 +33,6 @@ POPULATIONS = {
     "mosaicData/TenMileRace": False,
 }
 """Whether each has two classes."""
-
-
-def _newton(design, y, penalty):
-    beta = np.zeros(design.shape[1])
-    ridged = penalty * np.diag(np.arange(len(beta)) > 0)
-    for _ in range(8):
-        chance = expit(design @ beta)
-        curvature = (design.T * (chance * (1 - chance))) @ design + ridged
-        beta += np.linalg.solve(curvature, design.T @ (y - chance) - ridged @ beta)
-    return beta
-
-
-def logistic(X, y):
-    """Logistic regression on standardised features, with a penalty of 1."""
-    centre, scale = X.mean(axis=0), np.maximum(X.std(axis=0), 1e-9)
-    beta = _newton(np.column_stack([np.ones(len(X)), (X - centre) / scale]), y, 1.0)
-    return lambda new: expit((new - centre) / scale @ beta[1:] + beta[0])
-
-
-def _auc(y, chance):
-    return (rankdata(chance)[y == 1].mean() - (y.sum() + 1) / 2) / (y == 0).sum()
-
-
-TRUTHS = {
-    "auc": _auc,
-    "brier": lambda y, p: np.mean((y - p) ** 2),
-    "calibration_slope": lambda y, p: _newton(np.column_stack([p * 0 + 1, logit(p)]), y, 0)[1],
-    "observed_over_expected": lambda y, p: y.sum() / p.sum(),
-    "r2": lambda y, p: 1 - np.mean((y - p) ** 2) / y.var(),
-    "mae": lambda y, p: np.abs(y - p).mean(),
-}
 ASKED = {
     True: (["brier", "auc", "calibration_slope", "observed_over_expected"], ["auc", "brier"]),
     False: (["mae", "r2"], ["mae", "r2"]),
@@ -79,21 +53,23 @@ def population(name):
     else:
         X, y = tables.rows(name)
     cut = max(X.T, key=lambda column: len(np.unique(column)))
-    return X, y, cut > np.quantile(cut, 2 / 3)
+    return np.ascontiguousarray(X), y * 1.0, cut > np.quantile(cut, 2 / 3)
 
 
 def measured(name, method):
-    """By quantity: whether it was covered, whether each bound missed, and the error."""
+    """By quantity: the runs, the coverage, each bound's share of misses, and the bias."""
     (X, y, high), found = population(name), defaultdict(list)
-    learner, (whole, sliced) = logistic if POPULATIONS[name] else ridge, ASKED[POPULATIONS[name]]
-    for run, rows in enumerate(generator_for(name, 1).integers(len(y), size=(RUNS, ROWS))):
-        final, model = learner(X[rows], y[rows])(X), Learner(learner)
+    learner = ridge_logistic if POPULATIONS[name] else ridge
+    model, (whole, sliced) = inspected(learner), ASKED[POPULATIONS[name]]
+    samples = generator_for(name, 1).integers(len(y), size=(RUNS[method], ROWS))
+    for run, rows in enumerate(samples):
+        final = learner(X[rows], y[rows])(X)
         truths = {(m, False): TRUTHS[m](y, final) for m in whole}
         truths |= {(m, True): TRUTHS[m](y[high], final[high]) for m in sliced}
+        own = {"method": method, "repeats": REPEATS.get(method), "seed": run}
+        data = prepared(X[rows], y[rows], metric=whole[0], **own)[1]
         # As in a summary, the splits are made for the AUC.
-        own, settings = METHODS[method], {"metric": whole[0], "seed": run, **QUIET}
-        data = named_estimator(method, own, settings).read(X[rows], y[rows], {})
-        estimator = named_estimator(method, own, settings | {"metric": sliced[0]})
+        estimator = prepared(X[rows], y[rows], metric=sliced[0], **own)[0]
         try:
             fits = estimator.fit_plan(model, estimator.audited_plan([model], data), data)[0]
         except InputError:
@@ -113,43 +89,66 @@ def measured(name, method):
     return {key: [len(each), *np.mean(each, axis=0).tolist()] for key, each in found.items()}
 
 
-def _row(name, method, quantity, runs, covered, low, high, error):
+def _figures(quantity, runs, covered, low, high, error):
     better = resolve_metric(quantity.partition(",")[0]).higher_is_better
-    passed = max(low, high) if better is None else low if better else high
-    return [method, name, quantity, runs, f"{covered:.3f}", f"{passed:.3f}", f"{error:+.3f}"]
+    return runs, covered, max(low, high) if better is None else low if better else high, error
+
+
+def _tables(results):
+    """By method, and then by case."""
+    found = defaultdict(dict)
+    for cell, quantities in results.items():
+        name, method = cell.split("|")
+        found[method] |= {(name, key): _figures(key, *each) for key, each in quantities.items()}
+    overall = []
+    for method, cases in found.items():
+        runs, covered, passed, _ = np.transpose(list(cases.values()))
+        shares = covered.mean(), covered.min(), passed.mean(), passed.max()
+        counts = " to ".join(f"{each:.0f}" for each in sorted({runs.min(), runs.max()}))
+        overall.append([f"`{method}`", counts, *(f"{share:.3f}" for share in shares)])
+    by_case = [
+        [*case, f"{covered:.3f}", f"{passed:.3f}", f"{error:+.3f}"]
+        + [f"{cases[case][1]:.3f}" for method, cases in found.items() if method != "auto"]
+        for case, (_, covered, passed, error) in found["auto"].items()
+    ]
+    shares = ("Mean coverage", "Lowest", "Mean wrongly passed", "Highest")
+    others = (f"`{method}` covers" for method in found if method != "auto")
+    return (
+        table(("Method", "Runs a case", *shares), overall),
+        table(("Population", "Metric", "Coverage", "Wrongly passed", "Bias", *others), by_case),
+    )
 
 
 def main():
     flags = arguments(__doc__).parse_args()
-    cells = {f"{name}|{m}": partial(measured, name, m) for m in METHODS for name in POPULATIONS}
-    results = run_cells("no-test-set", cells, only=flags.only, fresh=flags.fresh)
-    rows = [
-        _row(*cell.split("|"), key, *each)
-        for cell in results
-        for key, each in results[cell].items()
-    ]
-    means = [
-        [
-            method,
-            *(f"{np.mean([float(r[at]) for r in rows if r[0] == method]):.3f}" for at in (4, 5)),
-        ]
-        for method in METHODS
-    ]
+    cells = {f"{name}|{m}": partial(measured, name, m) for m in RUNS for name in POPULATIONS}
+    overall, by_case = _tables(run_cells("no-test-set", cells, only=flags.only, fresh=flags.fresh))
+    errors = " and ".join(
+        f"{monte_carlo_error(0.95, runs):.3f} from {runs} runs" for runs in sorted({*RUNS.values()})
+    )
     write_page(
         "no-test-set",
         "# Summaries without a test set",
-        f"Written by `python -m validation.learners.no_test_set`. Each run draws {ROWS} rows from "
-        "a population, and resamples a logistic or a ridge regression on them. The truth is the "
-        "metric, on the whole population, of the model fitted to all those rows. The slice holds "
-        "about a third of the rows. The simulations have ten features, of which three matter.",
-        "*Covered* is the share of 95% intervals that hold the truth. *Passed* is the share of "
-        "a summary's bounds that would pass a requirement which the model just fails; for a "
-        "metric with an ideal, on the worse side. A summary asks more of an unbounded metric, so "
-        f"it meets no more requirements than that. With {RUNS} runs, a share near 0.95 or 0.05 has "
-        "a standard error of 0.015. A row has fewer runs where the method was refused. The "
-        "bootstrap drew 40 samples and nested CV had 10 repeats; the defaults are 200 and 25.",
-        table(("Method", "Mean covered", "Mean passed"), means),
-        table(("Method", "Population", "Metric", "Runs", "Covered", "Passed", "Mean error"), rows),
+        "Can you trust the intervals and verdicts of "
+        "[`summarize_learner`](../learners.md#a-report-without-a-test-set)? Each run draws "
+        f"{ROWS} rows from a population, and resamples a logistic or a ridge regression on them. "
+        "The truth is the metric, on the whole population, of the model fitted to all those rows. "
+        "Three populations are public tables. Two are simulated, with ten features of which three "
+        "matter. The *slice* is about a third of the rows. "
+        "`python -m validation.learners.no_test_set` writes this page in about four minutes.",
+        "*Coverage* is the share of 95% intervals that hold the truth. *Wrongly passed* is the "
+        "share of one-sided bounds that would pass a requirement which the model just fails, and "
+        "should be at most 0.05. For a metric with an ideal value, such as the calibration slope, "
+        "it is the worse of the two sides. For an unbounded metric a summary also asks a more "
+        "cautious bound to pass, so it errs less often than this.",
+        f"Such a share has a Monte Carlo standard error of {errors}. A sample on which a method is "
+        f"refused is not counted. To save time, `nested_cv` has {REPEATS['nested_cv']} rounds and "
+        f"`optimism` has {REPEATS['optimism']} bootstrap samples; the defaults are 25 and 200.",
+        overall,
+        "## Each case",
+        "The first three figures are the default method's. Its bias is the mean of the estimate "
+        "less the truth.",
+        by_case,
     )
 
 

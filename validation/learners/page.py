@@ -1,121 +1,176 @@
 """The study's page and figure."""
 
+from collections import defaultdict
+
 import matplotlib.pyplot as plt
 import numpy as np
 
 from validation.cells import IMAGES, monte_carlo_error, table, write_page
 from validation.learners import extensions, grid, real, references
-from validation.learners.problems import SETTINGS, TRUTH_POINTS
+from validation.learners.problems import LARGE, SETTINGS, TRUTH_POINTS
 
 # The models whose mean risk is the learner's error at each method's training size.
-TRAINED_ON = {"cv": "0.9", "corrected_t": "0.9", "conservative_z": "0.9", "holdout": "0.8"}
-TRAINED_ON |= {"oob": "bag"}
-WIDTH_LIMITS = {100: 2, 500: 1.3}
+TRAINED_ON = {"auto": "0.95", "cv": "0.9", "corrected_t": "0.9", "conservative_z": "0.9"}
+TRAINED_ON |= {"holdout": "0.8", "oob": "bag"}
 INTRODUCTION = f"""
 # Coverage of the intervals for a learner
 
-Written by `python -m validation.learners`, which takes about half an hour on one core and resumes
-where it stopped. Each cell calls `estimate_learner` with its defaults on {grid.REPLICATIONS} data
-sets, for nominal 95% intervals; near 0.95 the Monte Carlo error is
-{monte_carlo_error(0.95, grid.REPLICATIONS):.3f}.
-The bootstraps use {grid.BOOTSTRAP_SAMPLES} samples.
+How often does [`estimate_learner`](../learners.md)'s 95% interval hold the truth? That share is its
+*coverage*. Unless a section says otherwise, the truth is the metric, on new data, of the model
+fitted to all the rows.
 
-The problems are linear (20 normal features, five unit coefficients, unit noise), logistic (10
-features, one coefficient) and Friedman 1. The tree is unpruned, with leaves of 5 rows. There are
-two truths, each from {TRUTH_POINTS:,} fresh points: the risk of the **model** fitted to all n rows,
-and the mean of such risks at the method's training size, which is the **learner**'s error.
+`python -m validation.learners` writes this page in about 20 minutes on one core, and needs only
+installable data. A coverage near 0.95 has a Monte Carlo standard error of
+{monte_carlo_error(0.95, 100):.3f} from 100 runs, {monte_carlo_error(0.95, 200):.3f} from 200 and
+{monte_carlo_error(0.95, 400):.3f} from 400. The lowest of many cases is therefore partly bad luck.
+
+There are two learners. The *linear model* is least squares or logistic regression, with a ridge
+penalty on the real tables, and is stable. The *tree* is unpruned, with at least 5 rows in a leaf,
+and is unstable: a few other rows give quite another tree.
 """
 
 
-def measured(results, setting, method, metric):
-    """One method's figures in one setting; None if it wasn't run."""
-    cell = next(name for name, methods in grid.METHODS.items() if method in methods)
-    rows = results.get(f"{cell}: {setting.name}", {}).get(f"{method} {metric}")
-    if rows is None:
-        return None
-    risks, which = results[f"truth: {setting.name}"], setting.problem.metrics.index(metric)
-    model = np.array(risks["1"])[:, which]
-    learner = np.array(risks[TRAINED_ON.get(method, "1")])[:, which].mean()
-    point, _, low, high, _, _, fits, warned = np.array(rows, dtype=float).T
+def _on_table(results, case):
+    truth, _, low, high, clt_low, clt_high = np.array(results[case.name]).T
+    varies = clt_high > clt_low
     return {
-        "model": np.mean((low <= model) & (model <= high)),
-        "learner": np.mean((low <= learner) & (learner <= high)),
-        "width": np.nanmedian(high - low),
-        "bias": np.mean(point - model),
-        "fits": np.median(fits),
-        "warned": warned.mean(),
+        "runs": len(truth),
+        "covered": np.mean((low <= truth) & (truth <= high)),
+        "clt": np.mean((clt_low <= truth) & (truth <= clt_high)),
+        "width": np.median((high - low)[varies] / (clt_high - clt_low)[varies]),
     }
 
 
-def _cases():
-    return [(setting, metric) for setting in SETTINGS for metric in setting.problem.metrics]
-
-
 def _real(results):
+    found = {case: _on_table(results, case) for case in real.HELD_BACK}
+    groups = defaultdict(dict)
+    for case, cell in found.items():
+        groups[case.metric, case.n, case.learner][case.table] = cell
     rows = []
-    for name in real.cells():
-        covered, clt, point, truth, width = results[name]
-        short = " **short**" * (covered < (0.9 if ", mse," in name else 0.93))
-        figures = (f"{clt:.3f}", f"{width:.2f}", f"{point:.3g}", f"{truth:.3g}")
-        rows.append([name.removeprefix("real: "), f"{covered:.3f}{short}", *figures])
+    for (metric, n, learner), cells in groups.items():
+        each = {key: [cell[key] for cell in cells.values()] for key in found[real.HELD_BACK[0]]}
+        worst = min(cells, key=lambda name, cells=cells: cells[name]["covered"])
+        runs = " to ".join(map(str, sorted({min(each["runs"]), max(each["runs"])})))
+        figures = f"{np.mean(each['covered']):.3f}", f"{min(each['covered']):.3f} ({worst})"
+        textbook = f"{np.mean(each['clt']):.3f}", f"{np.median(each['width']):.2f}"
+        rows.append([metric, f"{n:,}", learner, runs, *figures, *textbook])
+    covered = np.array([cell["covered"] for cell in found.values()])
+    headers = ("Metric", "Rows", "Learner", "Runs a table", "Mean coverage", "Lowest coverage")
     return (
-        "## Real tables",
-        'Ridge regression with `method="auto"`, on samples of [public tables](coverage.md). The '
-        "truth is the metric, on the whole table, of the model fitted to the sample. The first "
-        f"three tables helped to choose the method, and have {real.NAMED_RUNS} samples each; the "
-        f"others have {real.RUNS}. The targets are 0.90 for mse and 0.93 for average precision. "
-        "The width is the median ratio to `clt`'s.",
-        table(("Case", "Covered", "By `clt`", "Width", "Mean estimate", "Mean truth"), rows),
+        "## The default on real tables",
+        "Each run draws rows at random, with replacement, from a [public table](coverage.md). The "
+        "whole table then gives the truth exactly. "
+        f"There are {len(real.NUMBERS)} tables with a number to predict and {len(real.CLASSES)} "
+        "with two classes, and none was used to choose the default. Over all "
+        f"{len(covered)} cases it covers **{covered.mean():.3f}** of the time, and "
+        f"**{covered.min():.3f}** in the lowest.",
+        "The last two columns are about the textbook interval `clt` from the same fits. They give "
+        "its mean coverage, and the median of the recommended interval's width over its own. A "
+        "sample with too few rows of a class is refused, and is not counted as a run.",
+        table((*headers, "`clt` covers", "Width over `clt`'s"), rows),
     )
 
 
-def _auto(results):
-    rows, coverages = [], []
-    for setting, metric in _cases():
-        auto, cv = (measured(results, setting, method, metric) for method in ("auto", "cv"))
-        ratio = auto["width"] / cv["width"]
-        wide = setting.model != "tree" and ratio > WIDTH_LIMITS[setting.n]
-        coverages.append(auto["model"])
-        rows.append(
-            [
-                f"{setting.name}, {metric}",
-                f"{auto['model']:.3f}{' **short**' * bool(auto['model'] < 0.9)}",
-                f"{auto['learner']:.3f}",
-                f"{ratio:.2f}{' **short**' * bool(wide)}",
-                f"{auto['bias']:.3f}",
-                f"{auto['warned']:.0%}",
-            ]
-        )
+def _heavy_tails(results):
+    rows = [
+        [case.table, case.n, *(f"{cell[key]:.3f}" for key in ("covered", "clt")), width]
+        for case in real.CHOSEN_ON
+        for cell in [_on_table(results, case)]
+        for width in [f"{cell['width']:.1f}"]
+    ]
     return (
-        '## `method="auto"`',
-        f"It chooses nested CV here, and covers the model's risk **{np.mean(coverages):.3f}** of "
-        f"the time on average and **{min(coverages):.3f}** at worst. The targets are 0.93 and "
-        "0.90, and for the linear model a median width of at most 2 times `cv`'s at n = 100 "
-        "and 1.3 times at n = 500. *Warned* is the share of results with the note on an unstable "
-        "learner.",
-        table(("Case", "Model", "Learner", "Width / `cv`", "Bias", "Warned"), rows),
+        "### Tables with extreme labels",
+        "In these tables a few rows carry much of the squared error, and a small sample often has "
+        "none of them. The interval allows for a loss well beyond the largest that it saw, but it "
+        "can't allow for every size. They were picked as hard cases and helped to choose the "
+        f"default. Each has {real.CHOSEN_ON[0].runs} runs of the linear model's mse.",
+        table(("Table", "Rows", "Coverage", "`clt` covers", "Width over `clt`'s"), rows),
+    )
+
+
+def _simulated(results, setting, method, metric):
+    """One method's figures in one setting."""
+    point, low, high, fits = np.array(results[grid.cell_name(method, setting)][metric]).T
+    risks, which = results[f"truth: {setting.name}"], setting.problem.metrics.index(metric)
+    model = np.array(risks["1"])[: len(point), which]
+    learner = np.array(risks.get(TRAINED_ON.get(method), risks["1"]))[:, which].mean()
+    return {
+        "model": np.mean((low <= model) & (model <= high)),
+        "learner": np.mean((low <= learner) & (learner <= high)),
+        "widths": high - low,
+        "bias": np.mean(point - model) / model.mean(),
+        "fits": np.median(fits),
+    }
+
+
+def _beside_cv(results, setting, method, metric):
+    own, cv = (_simulated(results, setting, each, metric) for each in (method, "cv"))
+    return own | {"cv": cv["model"], "width": np.median(own["widths"]) / np.median(cv["widths"])}
+
+
+def _auto(results):
+    cases = [(setting, metric) for setting in SETTINGS for metric in setting.problem.metrics]
+    found = [_beside_cv(results, setting, "auto", metric) for setting, metric in cases]
+    rows = [
+        [s.problem.name, s.model, s.n, metric, *(f"{cell[k]:.3f}" for k in ("model", "cv")), width]
+        for (s, metric), cell in zip(cases, found, strict=True)
+        for width in [f"{cell['width']:.2f}"]
+    ]
+    covered = [cell["model"] for cell in found]
+    headers = ("Problem", "Learner", "Rows", "Metric", "Coverage")
+    return (
+        "## The default on simulated data",
+        "The *linear* problem has 20 normal features, five coefficients of 1 and noise of variance "
+        "1. The *logistic* problem has 10 features, of which one matters. *Friedman 1* is a curved "
+        f"function of 5 of its 10 features. Each truth comes from at least {TRUTH_POINTS:,} fresh "
+        f"points. In {grid.RUNS['auto']} runs a case, the default covers "
+        f"**{np.mean(covered):.3f}** of the time on average and **{min(covered):.3f}** at the "
+        f"lowest. Plain 10-fold `cv` has {grid.RUNS['cv']} runs.",
+        table((*headers, "`cv` covers", "Width over `cv`'s"), rows),
+    )
+
+
+def _large(results):
+    rows = [
+        [f"{setting.n:,}", f"`{method}`", f"{cell['model']:.3f}", f"{cell['bias']:+.1%}"]
+        for setting in LARGE
+        for method in grid.LARGE_METHODS
+        for cell in [_simulated(results, setting, method, "mse")]
+    ]
+    return (
+        "### An unstable learner on more rows",
+        "The tree on Friedman 1 keeps improving with more rows, and every fit sees fewer than the "
+        "final model does. So the estimate of its mean squared error is a little too high. The "
+        "interval narrows as the rows grow, but that bias doesn't, and nor does the luck of the "
+        f"one final tree. Each line has {grid.LARGE_RUNS} runs.",
+        table(("Rows", "Method", "Coverage", "Bias"), rows),
     )
 
 
 def _methods(results):
-    methods = [method for group in grid.METHODS.values() for method in group]
-    found = [[measured(results, s, method, metric) for method in methods] for s, metric in _cases()]
-
-    def entry(cell):
-        if cell is None:
-            return ""
-        return f"{cell['model']:.2f} / {cell['learner']:.2f}<br>{cell['width']:.3g}"
-
-    rows = [
-        [f"{setting.name}, {metric}", *map(entry, cells)]
-        for (setting, metric), cells in zip(_cases(), found, strict=True)
-    ]
-    fits = ["Fits", *(f"{cell['fits']:.0f}" for cell in found[0])]
+    rows = []
+    for method, runs in grid.RUNS.items():
+        found = {s: _beside_cv(results, s, method, s.problem.metrics[0]) for s in SETTINGS}
+        figures = []
+        for model in ("linear model", "tree"):
+            covered = [cell["model"] for s, cell in found.items() if s.model == model]
+            figures.append(f"{np.mean(covered):.3f} ({min(covered):.2f})")
+        learner, width, fits = (
+            [c[k] for c in found.values()] for k in ("learner", "width", "fits")
+        )
+        figures += [f"{np.mean(learner):.3f} ({min(learner):.2f})", f"{np.median(width):.2f}"]
+        rows.append([f"`{method}`", f"{np.median(fits):.0f}", runs, *figures])
+    headers = ("Method", "Fits", "Runs a case", "Linear model", "Tree", "Learner's error")
     return (
         "## Every method",
-        "An entry is the coverage of *model / learner*, and the median width. Holdout and `cv` aim "
-        "at neither, but at the models that they fitted.",
-        table(("Case", *(f"`{method}`" for method in methods)), [fits, *rows]),
+        f"These are the same {len(SETTINGS)} simulated settings, with the mean squared error or "
+        "the error rate. Each entry is a mean coverage, with the lowest in brackets. The first two "
+        "are of the final model's error. The third is of the *learner's error*, which is the mean "
+        "over all the models that the method's training size could give. Holdout and `cv` aim at "
+        "neither, but at the models that they fitted. The bootstraps draw "
+        f"{grid.BOOTSTRAP_SAMPLES} samples here, where their default is 200. The correction for "
+        "optimism is on [another page](no-test-set.md).",
+        table((*headers, "Width over `cv`'s"), rows),
     )
 
 
@@ -123,36 +178,33 @@ def _references(results):
     small, large = (results[f"reference: least squares, n = {n}"] for n in (100, 500))
     logistic, friedman = results["reference: logistic"], results["reference: Friedman 1"]
     known = {
-        "nested_cv": ".98 / .955",
-        "corrected_t": ".91 / .935",
-        "cv": ".85 / .92",
-        "fold mean": ".73 / .80",
+        "nested_cv": ("0.98", "0.955"),
+        "corrected_t": ("0.91", "0.935"),
+        "cv": ("0.85", "0.92"),
+        "fold mean": ("0.73", "0.80"),
     }
     rows = [
-        (
-            f"Least squares, n = 100 / 500: `clt` of {name} covers",
-            f"{small[name]:.3f} / {large[name]:.3f}",
-            figure,
-        )
-        for name, figure in known.items()
+        (f"Least squares on {n} rows: coverage of {name}", f"{cell[key]:.3f}", figures[at])
+        for at, (n, cell) in enumerate({100: small, 500: large}.items())
+        for key, figures in known.items()
+        for name in ["the usual interval" if key == "fold mean" else f"`{key}`'s `clt`"]
     ]
+    risk = f"{references.expected_risk(100):.3f}"
     rows += [
-        (
-            "Its expected risk at n = 100",
-            f"{small['risk']:.3f}",
-            f"{references.expected_risk(100):.3f}",
-        ),
-        ("Logistic, 90% arcsine intervals: CV misses", f"{logistic['cv']:.1%}", "15%"),
-        ("Nested CV misses", f"{logistic['nested_cv']:.1%}", "8%"),
-        ("Their ratio of widths", f"{logistic['width']:.2f}", "1.21"),
-        ("Friedman 1, least squares on 500 rows", f"{friedman['mean']:.3f}", "7.055"),
-        ("The sd of one model's losses", f"{friedman['sd']:.1f}", "about 11"),
+        ("Least squares on 100 rows: mean squared error", f"{small['risk']:.3f}", risk),
+        ("Logistic: misses of cross-validation's 90% interval", f"{logistic['cv']:.1%}", "15%"),
+        ("Logistic: misses of the nested 90% interval", f"{logistic['nested_cv']:.1%}", "8%"),
+        ("Logistic: the second's width over the first's", f"{logistic['width']:.2f}", "1.21"),
+        ("Friedman 1, least squares on 500 rows: mse", f"{friedman['mean']:.3f}", "7.055"),
+        ("Friedman 1: the sd of one model's losses", f"{friedman['sd']:.1f}", "about 11"),
     ]
     return (
         "## Known figures",
-        "From theory or from independent implementations. Least squares has 800 runs at K = 5; "
-        "the fold mean is ± 1.96 sd/√K. The logistic example has 1,000 runs at K = 10, with "
-        f"{references.LOGISTIC_REPEATS} repeats where the known figure has 50.",
+        "As a check on the formulas, these figures are known from theory or from independent "
+        f"implementations. Each is measured here in {references.RUNS} runs. Least squares uses 5 "
+        "folds, and *the usual interval* is their mean ± 1.96 sd/√5. The logistic example uses "
+        f"arcsine intervals and 10 folds, with {references.LOGISTIC_REPEATS} rounds of nesting "
+        "where the known figure has 50.",
         table(("Figure", "Measured", "Known"), rows),
     )
 
@@ -171,16 +223,16 @@ def _holdout(results):
     figure.savefig(IMAGES / "holdout.png", dpi=110)
     return (
         "## Holdout across split ratios",
-        "Least squares on Friedman 1, 1,000 runs, against the learner's error at all 500 rows. A "
-        "small test part is noisy, and a large one leaves too little to train on. At every ratio "
-        f"the interval covers the risk of the model that it fitted at least {covered:.3f} of the "
-        "time.",
+        "How much should be held out? The figure shows how far holdout's estimate falls from the "
+        f"learner's error on all 500 rows, in {references.RUNS} runs of least squares on Friedman "
+        "1. A small test part is noisy, and a large one leaves too little to train on. At every "
+        f"share, the interval covers the model that it fitted at least {covered:.3f} of the time.",
         "![The bias and sd of holdout by the share held out](../images/holdout.png)",
     )
 
 
 def _extensions(results):
-    methods = ("auto", "corrected_t", "cv", "ignored")
+    methods = ("auto", "cv", "ignored")
     dependent = [
         [name, *(f"{cell[m]:.3f}" if m in cell else "" for m in methods)]
         for name in extensions.DEPENDENT
@@ -188,14 +240,16 @@ def _extensions(results):
     ]
     curve = [[f"{size:.0f}", *(f"{x:.3f}" for x in rest)] for size, *rest in results["curve"]]
     curve[-1] = [f"{curve[-1][0]} (extrapolated)", *curve[-1][1:4], "", "", ""]
-    headers = ("Rows", "Error", "Estimated", "Covered", "Bias", "Estimated", "Covered")
+    headers = ("Rows", "True error", "Estimate", "Coverage", "True bias", "Estimate", "Coverage")
     return (
         "## Groups and time",
-        "Coverage of the model's risk, for least squares on 5 features. Half of the variance is "
-        "shared within groups of 2 to 11 rows; the series are AR(1) with rho = 0.8.",
-        table(("Data", "`auto`", "`corrected_t`", "`cv`", "`cv`, not told"), dependent),
+        f"This is the coverage for least squares on 5 features, in {extensions.RUNS} runs. Groups "
+        "have 2 to 11 rows, which share half of their variance. In the series, neighbouring times "
+        "have a correlation of 0.8. The last column leaves out `group=` or `time=`.",
+        table(("Data", "`auto`", "`cv`", "`cv`, not told"), dependent),
         "## The learning curve",
-        f"The linear problem with {extensions.CURVE_ROWS} rows, whose curve is known exactly.",
+        f"The linear problem's curve is known exactly. These are means of {extensions.RUNS} runs "
+        f"on {extensions.CURVE_ROWS} rows. The bias is a size's error less that of all the rows.",
         table(headers, curve),
     )
 
@@ -207,13 +261,14 @@ def _speed(cell):
     ]
     return (
         "## Time per fit",
-        f"Median CPU milliseconds on 500 rows of 20 features, on {cell['hardware']}. In brackets "
-        "is the ratio to scikit-learn's `cross_validate` on the same splits; the target is 1.1.",
+        "These are median CPU milliseconds for each fit, on 500 rows of 20 features. In brackets "
+        "is the ratio to scikit-learn's `cross_validate` on the same splits. The machine has "
+        f"{cell['hardware']}.",
         table(("Learner", "Fits", "`cross_validate`", "geinfer", "`check_copies=False`"), rows),
     )
 
 
 def write(results):
-    sections = (_real, _auto, _methods, _references, _holdout, _extensions)
+    sections = (_real, _heavy_tails, _auto, _large, _methods, _extensions, _holdout, _references)
     parts = [part for section in sections for part in section(results)]
     write_page("learners", INTRODUCTION, *parts, *_speed(results["speed"]))

@@ -50,7 +50,7 @@ class Setting:
 
     @property
     def name(self) -> str:
-        return f"{self.problem.name}, {self.model}, n = {self.n}"
+        return f"{self.problem.name}, {self.model}, n = {self.n:,}"
 
     @property
     def fit(self) -> models.Fit:
@@ -77,7 +77,8 @@ class Setting:
 
     @cached_property
     def _population(self) -> tuple[FloatArray, FloatArray]:
-        return self.points(generator_for(f"{self.problem.name} population"), TRUTH_POINTS)
+        size = max(TRUTH_POINTS, 80 * self.n)
+        return self.points(generator_for(f"{self.problem.name} population"), size)
 
     def risks(self, predictor: models.Predictor) -> list[float]:
         """The two metrics on fresh points, with the label's noise integrated out."""
@@ -99,3 +100,5 @@ SETTINGS = [
     for model in ("linear model", "tree")
     for n in (100, 500)
 ]
+LARGE = [Setting(FRIEDMAN, "tree", n) for n in (2000, 8000)]
+"""A learner that is unstable, and still improves quickly with more rows."""

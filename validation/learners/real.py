@@ -1,51 +1,82 @@
-"""A learner's default interval on samples of real tables, whose other rows give the truth."""
+"""The default interval on samples of real tables. The whole table gives the truth."""
 
-from functools import partial
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import average_precision_score
 
-import geinfer as gi
+from geinfer.errors import InputError, NotEstimableError
 from validation.cells import generator_for
 from validation.coverage import tables
-from validation.learners.grid import QUIET
+from validation.learners import models
+from validation.learners.runs import TRUTHS, estimate
 
-ROWS, RUNS, NAMED_RUNS = 200, 40, 120
-NAMED = ("AER/CPS1988", "wooldridge/k401ksubs", "openintro/nycflights")
-OTHERS = 5
-RANKED = {"DAAG/nassCDS": 1500, "modeldata/lending_club": 1000}
+LEARNERS = ("linear model", "tree")
+HEAVY_TAILED = (
+    *("AER/CPS1988", "wooldridge/k401ksubs", "openintro/nycflights"),
+    *("Ecdat/MedExp", "wooldridge/charity", "wooldridge/injury"),
+)
+"""These helped to choose the method. No table below did."""
+NUMBERS = (
+    *("causaldata/scorecard", "Ecdat/VietNamH", "Ecdat/Tobacco", "mosaicData/TenMileRace"),
+    *("dplyr/storms", "wooldridge/labsup", "ggplot2movies/movies", "HSAUR/Forbes2000"),
+    *("COUNT/azpro", "Ecdat/HI"),
+)
+CLASSES = (
+    *("modeldata/credit_data", "wooldridge/loanapp", "AER/HealthInsurance", "ISLR/Default"),
+    *("openintro/email", "carData/Arrests"),
+)
 
 
-def ridge(X, y):
-    """Ridge regression on standardised features, with a penalty of 1."""
-    centre, scale, mean = X.mean(axis=0), X.std(axis=0), y.mean()
-    scale = np.where(scale > 1e-9, scale, np.inf)
-    Z = (X - centre) / scale
-    slopes = np.linalg.solve(Z.T @ Z + np.eye(Z.shape[1]), Z.T @ (y - mean)) / scale
-    return lambda new: (new - centre) @ slopes + mean
+class Case(NamedTuple):
+    table: str
+    learner: str
+    metric: str
+    n: int
+    runs: int = 200
+
+    @property
+    def name(self):
+        return f"real: {self.table}, {self.learner}, {self.metric}, n = {self.n}"
 
 
-def _mse(labels, predictions):
-    return np.mean((labels - predictions) ** 2)
+HELD_BACK = [
+    Case(table, learner, *asked)
+    for names, each in (
+        (NUMBERS, [("mse", 200), ("mse", 500), ("mse", 2000, 100), ("r2", 500)]),
+        (CLASSES, [("error", 500), ("auc", 200), ("auc", 500), ("average_precision", 500)]),
+    )
+    for asked in each
+    for learner in LEARNERS
+    for table in names
+]
+CHOSEN_ON = [
+    Case(table, "linear model", "mse", n, 400) for table in HEAVY_TAILED for n in (200, 500)
+]
 
 
-def covered(table, metric, n):
-    """Coverage of the final model's metric, the mean estimate and truth, and the CLT's coverage."""
-    (X, y), found = tables.rows(table), []
-    peer = _mse if metric == "mse" else average_precision_score
-    runs = NAMED_RUNS if table in NAMED else RUNS
-    for run, rows in enumerate(generator_for(table).integers(len(y), size=(runs, n))):
-        truth = peer(y, ridge(X[rows], y[rows])(X))
-        result = gi.estimate_learner(ridge, X[rows], y[rows], metric=metric, seed=run, **QUIET)
-        ends = [result.interval, result.clt]
-        width = np.diff(list(ends[0]))[0] / np.diff(list(ends[1]))[0]
-        found.append([truth in ends[0], truth in ends[1], result.point, truth, width])
-    return [*np.mean(found, axis=0)[:-1].tolist(), float(np.median(np.array(found)[:, -1]))]
+@cache
+def _population(table, learner):
+    X, y = tables.rows(table)
+    if learner == "tree":
+        return models.tree, models.binned(X), y * 1.0
+    fit = models.ridge_logistic if tables.is_binary(table) else models.ridge
+    return fit, np.ascontiguousarray(X), y * 1.0
+
+
+def measured(case):
+    """For each run that gave an interval: the truth, the point, and the ends of both intervals."""
+    (fit, X, y), found = _population(case.table, case.learner), []
+    for run, rows in enumerate(generator_for(case.name).integers(len(y), size=(case.runs, case.n))):
+        try:
+            result = estimate(fit, X[rows], y[rows], metric=case.metric, seed=run)
+        except (InputError, NotEstimableError):  # Too few rows of a class.
+            continue
+        truth = float(TRUTHS[case.metric](y, fit(X[rows], y[rows])(X)))
+        found.append([truth, result.point, *result.interval, *(result.clt or [result.point] * 2)])
+    return found
 
 
 def cells():
-    """The named tables, the first few that nothing was tuned on, and two with a rare class."""
-    fresh = [table for table, metric in tables.losses("fresh") if metric == "mse"][:OTHERS]
-    settings = [(table, "mse", ROWS) for table in (*NAMED, *fresh)]
-    settings += [(table, "average_precision", n) for table, n in RANKED.items()]
-    return {f"real: {t}, {m}, n = {n:,}": partial(covered, t, m, n) for t, m, n in settings}
+    """The cells."""
+    return {case.name: partial(measured, case) for case in (*CHOSEN_ON, *HELD_BACK)}

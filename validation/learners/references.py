@@ -11,10 +11,10 @@ from scipy.special import ndtri
 import geinfer as gi
 from validation.cells import generator_for
 from validation.learners import models
-from validation.learners.grid import QUIET
 from validation.learners.problems import FRIEDMAN, LINEAR, LOGISTIC, Setting
+from validation.learners.runs import estimate
 
-LOGISTIC_REPEATS = 10
+RUNS, LOGISTIC_REPEATS = 300, 10
 TEST_SHARES = (0.05, 0.1, 0.2, 0.33, 0.5, 0.7, 0.9)
 
 
@@ -30,14 +30,13 @@ def linear_risk(predictor: models.Predictor, truth: Callable[[Any], Any], featur
     return float(1 + errors[0] ** 2 + ((errors[1:] - errors[0]) ** 2).sum())
 
 
-def least_squares(n: int, runs: int = 800) -> dict[str, float]:
+def least_squares(n: int, runs: int = RUNS) -> dict[str, float]:
     """How often each textbook interval covers the fitted model's risk."""
     setting, rows = Setting(LINEAR, "linear model", n), []
     for run in range(runs):
         X, y = setting.sample(run)
         risk = linear_risk(setting.fit(X, y), LINEAR.mean, LINEAR.features)
-        estimate = partial(gi.estimate_learner, setting.fit, X, y, metric="mse", seed=run, **QUIET)
-        nested = estimate(method="nested_cv")
+        by = partial(estimate, setting.fit, X, y, metric="mse", seed=run)
         folds = np.arange(n) % 5
         scores = [
             np.mean((setting.fit(X[folds != k], y[folds != k])(X[folds == k]) - y[folds == k]) ** 2)
@@ -45,29 +44,26 @@ def least_squares(n: int, runs: int = 800) -> dict[str, float]:
         ]
         rows.append(
             {
-                "nested_cv": risk in nested.clt,
-                "corrected_t": risk in estimate(method="corrected_t").clt,
-                "cv": risk in estimate(method="cv", folds=5).clt,
+                "nested_cv": risk in by(method="nested_cv").clt,
+                "corrected_t": risk in by(method="corrected_t").clt,
+                "cv": risk in by(method="cv", folds=5).clt,
                 "fold mean": abs(np.mean(scores) - risk) <= 1.96 * np.std(scores) / math.sqrt(5),
                 "risk": risk,
-                "nested point": nested.point,
             }
         )
     return _means(rows)
 
 
-def logistic(runs: int = 1000) -> dict[str, float]:
+def logistic(runs: int = RUNS) -> dict[str, float]:
     """The misses of 90% arcsine intervals, in the example of Bates, Hastie and Tibshirani."""
     setting, rows = Setting(LOGISTIC, "linear model", 100), []
-    learner, reach = models.deciding(setting.fit), ndtri(0.95) / (2 * math.sqrt(setting.n))
+    reach = ndtri(0.95) / (2 * math.sqrt(setting.n))
     for run in range(runs):
         X, y = setting.sample(run)
         risk = setting.risks(setting.fit(X, y))[0]
-        own = {"metric": "error", "folds": 10, "stratify": False, "seed": run, **QUIET}
-        plain = gi.estimate_learner(learner, X, y, method="cv", **own)
-        nested = gi.estimate_learner(
-            learner, X, y, method="nested_cv", repeats=LOGISTIC_REPEATS, **own
-        )
+        own = {"metric": "error", "folds": 10, "stratify": False, "seed": run}
+        plain = estimate(setting.fit, X, y, method="cv", **own)
+        nested = estimate(setting.fit, X, y, method="nested_cv", repeats=LOGISTIC_REPEATS, **own)
         inflation = nested.std_error * math.sqrt(setting.n) / nested.losses.sd
         distance = [
             abs(math.asin(math.sqrt(each.point)) - math.asin(math.sqrt(risk)))
@@ -78,7 +74,7 @@ def logistic(runs: int = 1000) -> dict[str, float]:
     return _means(rows)
 
 
-def friedman(runs: int = 2000) -> dict[str, float]:
+def friedman(runs: int = RUNS) -> dict[str, float]:
     """The learner's error, from a fresh test set for each model."""
     setting, rows = Setting(FRIEDMAN, "linear model", 500), []
     for run in range(runs):
@@ -90,7 +86,7 @@ def friedman(runs: int = 2000) -> dict[str, float]:
     return _means(rows)
 
 
-def holdout(test_size: float, runs: int = 1000) -> list[list[float]]:
+def holdout(test_size: float, runs: int = RUNS) -> list[list[float]]:
     """Each run's point and interval, and the risk of the model that it fitted."""
     setting, rows, fitted = Setting(FRIEDMAN, "linear model", 500), [], []
 
@@ -99,8 +95,8 @@ def holdout(test_size: float, runs: int = 1000) -> list[list[float]]:
         return fitted[-1]
 
     for run in range(runs):
-        estimator = gi.HoldoutEstimator("mse", test_size=test_size, seed=run, **QUIET)
-        result = estimator.estimate(learner, *setting.sample(run))
+        own = {"method": "holdout", "test_size": test_size, "seed": run}
+        result = estimate(learner, *setting.sample(run), metric="mse", **own)
         risk = setting.risks(fitted.pop())[0]
         rows.append([result.point, result.interval.low, result.interval.high, risk])
     return rows
