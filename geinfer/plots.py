@@ -36,7 +36,10 @@ __all__ = [
 ]
 
 _Part = TypeVar("_Part")
-_NO_CURVE = "It needs scores or probabilities, and two classes or a positive one, uncensored."
+_NO_CURVE = (
+    "It needs scores or probabilities, and either two classes or positive=. It is not drawn for "
+    "censored outcomes."
+)
 
 
 def intervals(
@@ -44,14 +47,22 @@ def intervals(
 ) -> "Axes":
     """Points with their intervals.
 
-    For a summary, the metrics that share a scale, beside their baselines. For an estimate, its
-    recommended, CLT and bootstrap intervals. For a mapping, each estimate under its name.
+    For a summary, the metrics that share a scale, beside a constant prediction's. For an estimate,
+    its recommended, CLT and bootstrap intervals. For a mapping, each estimate under its name.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> result = gi.estimate(value=range(30), metric="mean")
-    >>> gi.plots.intervals(result, Figure().subplots()).get_xlabel()
-    'mean'
+    Args:
+        record: A summary, an estimate, or a mapping of names to estimates.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> result = gi.estimate(value=range(30), metric="mean")
+        >>> gi.plots.intervals(result, Figure().subplots()).get_xlabel()
+        'mean'
     """
     if isinstance(record, GEEstimate):
         return with_fonts(figures.draw_methods(record, ax))
@@ -71,10 +82,18 @@ def loss_distribution(
 
     An estimate keeps only a few quantiles, so those are drawn.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> gi.plots.loss_distribution(range(30), Figure().subplots()).get_xlabel()
-    'loss of one row'
+    Args:
+        record: A summary, an estimate, or a loss for each row.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> gi.plots.loss_distribution(range(30), Figure().subplots()).get_xlabel()
+        'loss of one row'
     """
     lacking = "None of its metrics has a value for each row."
     if isinstance(record, RiskSummary):
@@ -89,10 +108,18 @@ def loss_distribution(
 def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "Axes":
     """The estimate and its interval as the test set grows, from a summary or per-row losses.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> gi.plots.convergence(range(30), Figure().subplots()).get_ylabel()
-    'mean loss'
+    Args:
+        record: A summary, or a loss for each row.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> gi.plots.convergence(range(30), Figure().subplots()).get_ylabel()
+        'mean loss'
     """
     label = None
     if not isinstance(record, RiskSummary):
@@ -106,11 +133,19 @@ def convergence(record: RiskSummary | ArrayLike, ax: "Axes | None" = None) -> "A
 def calibration(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """Observed rates against predicted probabilities: bins, and a smooth curve with its band.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
-    >>> gi.plots.calibration(summary, Figure().subplots()).get_ylabel()
-    'observed rate'
+    Args:
+        summary: The result of `geinfer.summarize`, for predicted probabilities.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+        >>> gi.plots.calibration(summary, Figure().subplots()).get_ylabel()
+        'observed rate'
     """
     found = _held(_summary(summary).calibration, "Calibration needs probabilities (y_prob).")
     return with_fonts(figures.draw_calibration(found, ax))
@@ -119,11 +154,19 @@ def calibration(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
 def roc(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """The ROC curve with its pointwise band, and a dot at any chosen cut-off.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
-    >>> gi.plots.roc(summary, Figure().subplots()).get_ylabel()
-    'sensitivity'
+    Args:
+        summary: The result of `geinfer.summarize`, for scores or probabilities.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+        >>> gi.plots.roc(summary, Figure().subplots()).get_ylabel()
+        'sensitivity'
     """
     curve = _held(_summary(summary).roc, _NO_CURVE)
     return with_fonts(figures.draw_roc(curve, figures.operating_point(summary), ax))
@@ -132,11 +175,19 @@ def roc(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
 def precision_recall(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """Precision at each cut-off against its recall, with a pointwise band.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
-    >>> gi.plots.precision_recall(summary, Figure().subplots()).get_ylabel()
-    'precision (PPV)'
+    Args:
+        summary: The result of `geinfer.summarize`, for scores or probabilities.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+        >>> gi.plots.precision_recall(summary, Figure().subplots()).get_ylabel()
+        'precision (PPV)'
     """
     curve = _held(_summary(summary).precision_recall, _NO_CURVE)
     return with_fonts(figures.draw_precision_recall(curve, ax))
@@ -145,37 +196,63 @@ def precision_recall(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
 def risks(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """The predicted probabilities of the rows with each outcome.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
-    >>> gi.plots.risks(summary, Figure().subplots()).get_xlabel()
-    'predicted probability'
+    Args:
+        summary: The result of `geinfer.summarize`, for predicted probabilities.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+        >>> gi.plots.risks(summary, Figure().subplots()).get_xlabel()
+        'predicted probability'
     """
-    found = _held(_summary(summary).risks, "It needs probabilities (y_prob), uncensored.")
+    lacking = "It needs probabilities (y_prob), and is not drawn for censored outcomes."
+    found = _held(_summary(summary).risks, lacking)
     return with_fonts(figures.draw_risks(found, summary.cut_off, ax))
 
 
 def net_benefit(summary: RiskSummary, ax: "Axes | None" = None) -> "Axes":
     """The decision curve, against acting on every row and on none.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
-    >>> gi.plots.net_benefit(summary, Figure().subplots()).get_xlabel()
-    'threshold probability'
+    Args:
+        summary: The result of `geinfer.summarize`, for predicted probabilities.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> summary = gi.summarize(y_true=[0, 0, 1, 1] * 9, y_prob=[0.2, 0.6, 0.4, 0.8] * 9)
+        >>> gi.plots.net_benefit(summary, Figure().subplots()).get_xlabel()
+        'threshold probability'
     """
     lacking = "Net benefit needs probabilities (y_prob) and a positive class."
     return with_fonts(figures.draw_net_benefit(_held(_summary(summary).net_benefit, lacking), ax))
 
 
 def slices(summary: RiskSummary, ax: "Axes | None" = None, *, metric: str | None = None) -> "Axes":
-    """One metric, the headline by default, on each slice; of over 25 slices, the worst 25.
+    """One metric on each slice, with its interval. Of more than 25 slices, the worst 25.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> summary = gi.summarize(value=range(30), by=["east", "west"] * 15)
-    >>> gi.plots.slices(summary, Figure().subplots()).get_xlabel()
-    'mean'
+    Args:
+        summary: The result of `geinfer.summarize` with `by`.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+        metric: One of the metrics that the summary reports by slice; by default its first.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> summary = gi.summarize(value=range(30), by=["east", "west"] * 15)
+        >>> gi.plots.slices(summary, Figure().subplots()).get_xlabel()
+        'mean'
     """
     parts = _held(_summary(summary).slices, "It has no slices; give summarize by=.")
     metric = metric or next(iter(parts[0].estimates))
@@ -186,14 +263,22 @@ def slices(summary: RiskSummary, ax: "Axes | None" = None, *, metric: str | None
 def leak_effect(record: RiskSummary | GEEstimate | LeakEffect, ax: "Axes | None" = None) -> "Axes":
     """The estimate on all rows, on those that the audit flagged, and on the rest.
 
-    >>> import geinfer as gi
-    >>> from matplotlib.figure import Figure
-    >>> test = {"id": range(40), "value": [0, 1] * 20}
-    >>> import warnings
-    >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
-    ...     result = gi.estimate(test, metric="mean", train={"id": [0, 2, 4, 99]})
-    >>> gi.plots.leak_effect(result, Figure().subplots()).get_xlabel()
-    'mean'
+    Args:
+        record: A summary or an estimate whose audit flagged rows, or its `leak_effect`.
+        ax: The matplotlib Axes to draw on; by default those of a new figure.
+
+    Returns:
+        The Axes that were drawn on.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> from matplotlib.figure import Figure
+        >>> test = {"id": range(40), "value": [0, 1] * 20}
+        >>> import warnings
+        >>> with warnings.catch_warnings(action="ignore", category=gi.LeakageWarning):
+        ...     result = gi.estimate(test, metric="mean", train={"id": [0, 2, 4, 99]})
+        >>> gi.plots.leak_effect(result, Figure().subplots()).get_xlabel()
+        'mean'
     """
     if isinstance(record, LeakEffect):
         return with_fonts(figures.draw_leak_effect(record, None, ax))

@@ -59,7 +59,8 @@ class ColumnShift(Frozen):
         column: The name of the column.
         train, test: The column in each set, in brief, such as a median with its quartiles.
         psi: The population stability index.
-        chance: The index that two random samples of these sizes exceed one time in a hundred.
+        chance: An index so high that a random split of these sizes exceeds it, in any of the
+            columns, at most about one time in a hundred.
     """
 
     source: str

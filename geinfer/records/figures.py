@@ -167,7 +167,7 @@ def draw_risks(risks: Mapping[str, Risks], cut_off: CutOff | None, ax: "Axes | N
         ax.axvline(cut_off.value, color="black", linestyle="--", linewidth=1, label="cut-off")
     ax.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
     ax.set(xlabel="predicted probability", ylabel="share of the outcome's rows")
-    ax.legend(frameon=False, loc="best")
+    ax.legend(edgecolor="none", framealpha=0.9, loc="best")
     return ax
 
 

@@ -42,13 +42,15 @@ def unnamed_follow_up(rows: Bound, ignore: Collection[object] = ()) -> list[str]
     notes, label = [], _letters(rows.columns.get("y_true", ""))
     for name, events_first in _times_that_end_early(rows.observations, ignore):
         fault = (
-            "a row whose follow-up ended early is counted as one without the event, which biases "
-            f"every figure. Give follow_up={name!r} (--follow-up) and horizon= (--horizon). If it "
-            f"is no follow-up, give ignore=[{name!r}] (--ignore)."
+            "a row whose follow-up ended early counts as one without the event, which biases "
+            f"every figure. Give follow_up={name!r} (--follow-up) and horizon= (--horizon). If the "
+            f"column means something else, give ignore=[{name!r}] (--ignore)."
         )
         named = _FOLLOW_UP.fullmatch(_letters(name)) or _STATUS.fullmatch(label)
         if named or events_first >= _EVENTS_FIRST:
-            raise InputError(f"Column {name!r} looks like the time to the event. Unnamed, {fault}")
+            raise InputError(
+                f"Column {name!r} looks like the time to the event. As things stand, {fault}"
+            )
         notes.append(f"If column {name!r} is the time to the event, {fault}")
     return notes
 

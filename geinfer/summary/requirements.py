@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -48,17 +49,19 @@ _COPIES = (
 class UnseenLoss(Fact):
     """The bound on an unbounded metric passes, but would not survive one very large loss."""
 
-    metric: str
+    limit: Limit
     end: float | None
 
     def __str__(self) -> str:
-        reached = "" if self.end is None else f" to {plain_number(self.end)}"
-        return (
-            f"{self.metric} is unbounded, and one very large loss that these rows happened to miss "
-            f"would take its bound{reached or ' past the limit'}. More rows would settle it; so "
-            "may train= with its labels, or bounds= for your own values, which say how large a "
-            "loss can be."
+        reached = "past the limit" if self.end is None else f"to {plain_number(self.end)}"
+        sizing = (
+            " On a test set it may also help to say how large a loss can be, with the labels in "
+            "train=, or with bounds= for your own values."
         )
+        return (
+            f"{self.limit.quantity} is unbounded, and one very large loss that these rows happened "
+            f"to miss would take its bound {reached}. More rows would settle it."
+        ) + sizing * (self.limit.subject == "value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,7 +214,7 @@ def _objection(
     """Why the bound can't be relied on to show that the limit is met, if it can't."""
     upper = limit.is_ceiling
     if bound is None:
-        return as_quantity(inference).note or "The data gives no bound."
+        return as_quantity(inference).note or "No confidence bound can be computed from these rows."
     if math.isfinite(evidence.bounds[upper]):
         return None
     if evidence.units[0] < _FEWEST_UNITS:
@@ -219,7 +222,7 @@ def _objection(
     if not limit.allows(bound):
         return None
     end = _one_sided(evidence, options, upper=upper)[1]
-    return None if end is not None and limit.allows(end) else UnseenLoss(limit.quantity, end)
+    return None if end is not None and limit.allows(end) else UnseenLoss(limit, end)
 
 
 def _one_sided(
@@ -244,7 +247,7 @@ def _despite_copies(
 
 def _undecidable(n: int, reason: str) -> Judgement:
     """The check of a metric that is undefined on its rows."""
-    nothing = dict.fromkeys(("by", "slice", "point", "bound", "opposite_bound"))
+    nothing: dict[str, Any] = dict.fromkeys(("by", "slice", "point", "bound", "opposite_bound"))
     return Judgement(
         scope="all", n=n, trusted=False, status="inconclusive", reason=reason, **nothing
     )
@@ -258,7 +261,7 @@ def _refuse_vacuous(text: str, limit: Limit, estimate: GEEstimate) -> None:
     if not low <= limit.threshold <= high:
         hint = f" For a percentage, write {limit.threshold:g}%." if high == 1 else ""
         raise InputError(
-            f"The requirement {text!r} has a threshold outside the range of {limit.quantity}, "
+            f"The requirement {text!r} sets a limit outside the range of {limit.quantity}, "
             f"which is {low:g} to {high:g}.{hint}"
         )
 

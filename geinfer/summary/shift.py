@@ -12,6 +12,7 @@ from scipy.special import chdtri
 
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.binding import Bound
+from geinfer.data.observations import present
 from geinfer.estimators.independence import Auditor
 from geinfer.leakage.datasets import named_training
 from geinfer.leakage.evaluation import held_out_of, set_roles_of
@@ -25,6 +26,7 @@ from geinfer.wording import rounder
 _BINS = 10
 _FEWEST_ROWS = 20
 _CHANCE = 0.01
+"""That any column of a random split passes for shifted."""
 
 
 def shifts_of(
@@ -33,7 +35,7 @@ def shifts_of(
     """For each training set in memory, the columns that the audit compares; the most shifted."""
     train = {
         name: data
-        for name, data in named_training(auditor.train).items()
+        for name, data in named_training(present(auditor.train)).items()
         if not isinstance(data, str | os.PathLike)
     }
     if not train or isinstance(auditor.test, str | os.PathLike):
@@ -50,11 +52,12 @@ def _shifts(pair: SetPair) -> Iterator[ColumnShift]:
     if min(n_train, pair.n_test) < _FEWEST_ROWS:
         return
     features = [f for f in table.features if f.pictures is None and not is_bookkeeping(f, table)]
-    for feature in features if pair.label is None else [pair.label, *features]:
-        yield column_shift(feature, n_train, pair.train.name)
+    features = features if pair.label is None else [pair.label, *features]
+    for feature in features:
+        yield column_shift(feature, n_train, pair.train.name, _CHANCE / len(features))
 
 
-def column_shift(feature: Feature, n_train: int, source: str) -> ColumnShift:
+def column_shift(feature: Feature, n_train: int, source: str, chance: float) -> ColumnShift:
     """Numbers are binned at the training deciles, and text by its length. Gaps are a bin too."""
     is_text = feature.kind == "text"
     values = feature.lengths() if is_text else feature.folded().values
@@ -84,7 +87,7 @@ def column_shift(feature: Feature, n_train: int, source: str) -> ColumnShift:
         train=train,
         test=test,
         psi=float(np.sum((after - before) * np.log(after / before))),
-        chance=chdtri(max(len(before) - 1, 1), _CHANCE) * np.sum(1 / counts.sum(axis=1)),
+        chance=chdtri(max(len(before) - 1, 1), chance) * np.sum(1 / counts.sum(axis=1)),
     )
 
 

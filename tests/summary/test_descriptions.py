@@ -82,3 +82,12 @@ def test_the_shift_table_names_no_category_and_no_extreme():
     assert next(iter(shift)) == "b"
     assert not re.search("Okafor|Lindqvist", summary.to_json())
     assert re.fullmatch(r"-?0\.\d\d \(-0\.\d\d to 0\.\d\d\)", shift["a"].test)
+
+
+def test_no_column_of_a_random_split_is_called_shifted():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 150))).add_prefix("x")
+    test = data[:100].assign(**cases.prices(100))
+    summary = gi.summarize(test, train=data[100:], metrics="mae", checks=["shift"])
+    assert summary.shift[0].psi > 0.25
+    assert all(each.psi <= each.chance for each in summary.shift)
+    assert "the 15 columns that differ most" in str(summary)

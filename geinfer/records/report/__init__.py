@@ -21,7 +21,7 @@ def _blocks(summary: Results, for_signer: bool) -> Iterator[Block]:
     if for_signer and summary.provenance.date:
         yield Paragraph(f"Computed on {summary.provenance.date}.")
     yield from verdict.banner(shown)
-    yield from verdict.independence(shown, for_signer)
+    yield from (on_the_audit := list(verdict.independence(shown, for_signer)))
     yield from verdict.requirements(shown)
     yield from data.about(shown)
     yield from data.rows(shown)
@@ -32,7 +32,7 @@ def _blocks(summary: Results, for_signer: bool) -> Iterator[Block]:
     yield from performance.net_benefit(shown)
     yield from performance.slices(shown)
     yield from performance.gaps(shown)
-    yield from data.audit(shown, for_signer)
+    yield from data.audit(shown, for_signer, on_the_audit)
     yield from data.shift(shown)
     yield from performance.losses(shown)
     yield from methods.methods(shown)

@@ -1,11 +1,11 @@
 """The sections on what was evaluated: the model's use, the rows, and the training data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from geinfer.records import figures
-from geinfer.records.descriptions import MOST_SHIFTS
+from geinfer.records.descriptions import MOST_SHIFTS, ColumnShift
 from geinfer.records.estimate import LeakEffect
 from geinfer.records.render.axes import forest_height
 from geinfer.records.render.document import (
@@ -21,7 +21,6 @@ from geinfer.records.render.document import (
 from geinfer.records.report.words import (
     cut_off_in_words,
     grouped,
-    is_learner,
     role_in_words,
     rows_in_words,
     share,
@@ -34,6 +33,8 @@ from geinfer.wording import counted, percent
 _MOST_CLASSES_LISTED = 8
 # The bands that credit scoring reads the population stability index by.
 _SHIFTS = ((0.25, "large"), (0.1, "moderate"), (0.0, "small"))
+_SHIFT_TONES: dict[str, Tone] = {"large": "bad", "moderate": "caution"}
+_USUAL_SHIFTS_LISTED = 15
 
 
 def about(summary: Results) -> Iterator[Block]:
@@ -49,7 +50,8 @@ def about(summary: Results) -> Iterator[Block]:
         yield Facts(short)
     for name, lines in given.items():
         if len(lines) > 1:
-            yield from (Heading(name.capitalize(), minor=True), *map(Paragraph, lines))
+            yield Heading(name.capitalize(), minor=True)
+            yield from map(Paragraph, lines)
 
 
 def rows(summary: Results) -> Iterator[Block]:
@@ -93,19 +95,14 @@ def rows(summary: Results) -> Iterator[Block]:
     yield from (Heading("Rows"), Facts(facts), Bullets(summary.notes))
 
 
-def audit(summary: Results, for_signer: bool) -> Iterator[Block]:
-    """The audit as it prints by itself, and what any leak did to the metrics that matter."""
-    if (
-        for_signer
-        and summary.independence.status == "not_checked"
-        and summary.independence.n_test is None
-        and not is_learner(summary)
-    ):
+def audit(summary: Results, for_signer: bool, shown: Sequence[Block]) -> Iterator[Block]:
+    """The audit, less what is `shown` already; and what a leak did to the metrics that matter."""
+    if summary.independence.status == "not_checked" and summary.independence.n_test is None:
         return
-    document = summary.independence._document(for_signer=for_signer)
     yield Heading(f"Leakage audit: {status_in_words(summary.independence.status)}")
-    for block in document.blocks:
-        yield replace(block, minor=True) if isinstance(block, Heading) else block
+    for block in summary.independence._document(for_signer=for_signer).blocks:
+        if block not in shown:
+            yield replace(block, minor=True) if isinstance(block, Heading) else block
     required = [each.limit.metric for each in summary.requirements if each.limit]
     chosen = {next(iter(summary.estimates)), *required}
     effects = {
@@ -140,17 +137,23 @@ def shift(summary: Results) -> Iterator[Block]:
     yield Paragraph(
         "Numbers are given as the median and quartiles. Categories are not named: the one whose "
         "share differs most stands for its column. The population stability index (PSI) is usually "
-        "read as small below 0.1 and large from 0.25. Rows count equally here, and \u201cwithin "
-        "chance\u201d means that independent rows of one population could differ as much."
+        "read as small below 0.1 and large from 0.25. Rows count equally here. \u201cWithin "
+        "chance\u201d means that a random split of these sizes could give as high an index in one "
+        "of this many columns."
     )
     for source in dict.fromkeys(each.source for each in summary.shift):
-        rows = []
-        for each in summary.shift:
-            size = next(word for least, word in _SHIFTS if each.psi >= least)
-            size = "within chance" if size != "small" and each.psi <= each.chance else size
-            if each.source == source:
-                rows.append((each.column, each.train, each.test, f"{each.psi:.3f}", size))
-        tones: dict[str, Tone] = {"large": "bad", "moderate": "caution"}
-        yield Table(("column", source, "test", "PSI", "shift"), rows, (3,), tones, toned=(4,))
-        if len(rows) == MOST_SHIFTS:
-            yield Paragraph(f"These are the {MOST_SHIFTS} columns with the highest PSI.")
+        shifts = [each for each in summary.shift if each.source == source]
+        rows = [
+            (each.column, each.train, each.test, f"{each.psi:.3f}", _size_of(each))
+            for place, each in enumerate(shifts)
+            if place < _USUAL_SHIFTS_LISTED or _size_of(each) in _SHIFT_TONES
+        ]
+        headers = ("column", source, "test", "PSI", "shift")
+        yield Table(headers, rows, (3,), _SHIFT_TONES, toned=(4,))
+        if len(rows) < len(shifts) or len(rows) == MOST_SHIFTS:
+            yield Paragraph(f"The table has the {len(rows)} columns that differ most.")
+
+
+def _size_of(shift: ColumnShift) -> str:
+    size = next(word for least, word in _SHIFTS if shift.psi >= least)
+    return "within chance" if size != "small" and shift.psi <= shift.chance else size

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from geinfer.records.audit import Audit
 from geinfer.records.render.document import (
     Block,
     Facts,
@@ -37,6 +36,34 @@ _OUTCOMES = {
     "suspect": "gave grounds to suspect a leak",
     "inconclusive": "was inconclusive",
     "none_found": "found no leak, which does not prove independence",
+}
+# What each check looks for.
+_SOUGHT = {
+    "exact_copies": "exact copies",
+    "near_copies": "copies with small changes",
+    "text": "copied text",
+    "images": "copied images",
+    "embeddings": "nearly identical embeddings",
+    "ids": "shared ids",
+    "groups": "shared groups",
+    "time_order": "training on later times",
+    "target": "features that give the label away",
+    "entities": "undeclared subjects on both sides",
+    "windows": "overlapping windows of a series",
+    "neighbours": "labels that nearby training rows fit too well",
+    "predictions": "implausibly good predictions",
+    "test_copies": "copies within the test set",
+    "shift": "shifted columns",
+    "preprocessing": "preprocessing that used test rows",
+    "feature_selection": "features chosen on all the data",
+    "test_reuse": "earlier use of the test set",
+}
+# The words in the intervals' names that a statistician would not know.
+_GLOSSARY = {
+    "pseudo-": "A pseudo-row or pseudo-group is an imagined one, the worst or the best possible, "
+    "that is added to the data to find each end of an interval.",
+    "unseen": "An unseen loss or extreme is a large one that the sample may have missed, and the "
+    "interval is widened to allow for it.",
 }
 _RESAMPLING = {
     "cv": "cross-validation",
@@ -92,8 +119,8 @@ def _statement(summary: Results) -> str:
     digest = hashlib.sha256((summary.to_json() + "\n").encode()).hexdigest()
     verdict, source = status_in_words(summary.verdict or "none"), summary.provenance
     if source.unsaved:
-        lacking = in_prose(map(role_in_words, source.unsaved))
-        check = f"Its numbers can't be recomputed from it, since it could not hold: {lacking}."
+        lacking = in_prose(f"the {role_in_words(name)}" for name in source.unsaved)
+        check = f"That file could not hold {lacking}, so its numbers can't be recomputed from it."
     elif any(each.path is None for each in source.inputs):
         check = "Not every input was a file, so recomputing its numbers takes the analyst's data."
     else:
@@ -111,7 +138,7 @@ def methods_paragraph(summary: Results) -> str:
 
 def _passages(summary: Results) -> list[list[str]]:
     estimation = [*_estimation(summary), *_decisions(summary)]
-    return [estimation, [_auditing(summary.independence)], list(_analyses(summary))]
+    return [estimation, [_auditing(summary)], list(_analyses(summary))]
 
 
 def _estimation(summary: Results) -> Iterator[str]:
@@ -152,6 +179,7 @@ def _estimation(summary: Results) -> Iterator[str]:
     if by_method:
         methods = "; ".join(f"{in_prose(names)} ({method})" for method, names in by_method.items())
         yield f"Two-sided {level} confidence intervals were computed for {methods}."
+        yield from (meaning for word, meaning in _GLOSSARY.items() if word in "".join(by_method))
     if any(each.limit for each in summary.requirements):
         yield (
             f"A requirement was called met only if its one-sided {level} confidence bound "
@@ -168,7 +196,10 @@ def _estimation(summary: Results) -> Iterator[str]:
         if limit.subject == "value"
         for side in limit.sides
     ):
-        yield "For an unbounded metric, a more cautious bound had to satisfy it too."
+        yield (
+            "For an unbounded metric, a more cautious bound, which allows for one very large "
+            "error, had to satisfy it too."
+        )
 
 
 def _decisions(summary: Results) -> Iterator[str]:
@@ -199,26 +230,35 @@ def _decisions(summary: Results) -> Iterator[str]:
         )
 
 
-def _auditing(audit: Audit) -> str:
+def _auditing(summary: Results) -> str:
+    audit, subject = summary.independence, "the test data from the training data"
+    if is_learner(summary):
+        subject = "each fit's test rows from its training rows"
     if audit.status == "not_checked":
-        return "Independence of the test data from the training data was not checked."
+        return f"Independence of {subject} was not checked."
     ran, skipped = (
         dict.fromkeys(
-            finding.check.replace("_", " ")
+            _SOUGHT.get(finding.check, finding.check.replace("_", " "))
             for finding in audit.findings
             if (finding.status == "not_checked") == unchecked
         )
         for unchecked in (False, True)
     )
-    sentence = f"An audit of the test data against the training data ({', '.join(ran)})"
-    omitted = f" It did not check: {', '.join(skipped)}." if skipped else ""
-    outcome = f"{sentence} {_OUTCOMES[audit.status]}."
+    sentences = [f"An audit of the independence of {subject} looked for {in_prose(ran)}."]
+    if is_learner(summary):
+        sentences.append(
+            "Any search for copies, groups or times covered every split, and any other check one "
+            "division of the rows."
+        )
+    sentences.append(f"It {_OUTCOMES[audit.status]}.")
     if audit.accepted:
         accepted = in_prose(check.replace("_", " ") for check in audit.accepted)
-        outcome += (
-            f" That sets aside a suspicion which the analyst accepted as harmless ({accepted})."
+        sentences.append(
+            f"That sets aside a suspicion which the analyst accepted as harmless ({accepted})."
         )
-    return outcome + omitted
+    if skipped:
+        sentences.append(f"It did not check: {', '.join(skipped)}.")
+    return " ".join(sentences)
 
 
 def _analyses(summary: Results) -> Iterator[str]:
@@ -254,8 +294,9 @@ def _analyses(summary: Results) -> Iterator[str]:
         yield f"Net benefit was assessed by decision curve analysis{paired}."
     if is_learner(summary) and (summary.roc or summary.calibration or summary.net_benefit):
         yield (
-            "The curves use one held-out prediction of each row, and their bands take those as "
-            "fixed. Every other interval comes from the resampling method."
+            "The ROC, precision-recall and calibration curves use one held-out prediction of each "
+            "row, and their bands don't allow for refitting. Every other interval comes from the "
+            "resampling method."
         )
     if summary.shift:
         yield (

@@ -33,6 +33,10 @@ from geinfer.wording import counted, percent
 _METRICS_SIDE_BY_SIDE = 3
 _MOST_PAIRS_LISTED = 10
 _CLASSES_SIDE_BY_SIDE = 5
+_LOPSIDED = (
+    "The interval reaches far below the estimate because one more confident mistake, which a "
+    "sample of this size can easily miss, would lower the slope a great deal."
+)
 _BASELINES = {
     "classification": "always predicts the commonest class, or for a cost the cheapest, with the "
     "observed class shares as its probabilities",
@@ -134,7 +138,7 @@ def discrimination(summary: Results) -> Iterator[Block]:
     if summary.precision_recall:
         yield Figure(
             partial(figures.draw_precision_recall, summary.precision_recall),
-            f"Precision at each cut-off against its recall, {band}.",
+            f"Precision against recall, {band}. The dashed line is a guess.",
             3.4,
         )
     if summary.confusion is not None:
@@ -198,14 +202,18 @@ def calibration(summary: Results) -> Iterator[Block]:
     finding = (
         f"The probabilities are {shown}."
         if shown
-        else "No measure is shown to differ from its ideal."
+        else "None of the three measures is shown to differ from its ideal."
     )
-    yield Paragraph(f"This is about the predicted probability that {found.event}. {finding}")
+    yield Paragraph(f"The model predicts the probability that {found.event}. {finding}")
     yield Table(("measure", "estimate", f"{level} interval", "ideal"), rows, numeric=(1, 3))
     smooth = f", and a spline with its pointwise {level} band" if found.curve else ""
     caption = f"Observed rates in {len(found.bins)} bins of predicted probability{smooth}."
     yield Figure(partial(figures.draw_calibration, found), caption, 3.6, beside=True)
-    yield Bullets(grouped((name, each.note) for name, each, *_ in measures if each.note))
+    notes = [(name, each.note) for name, each, *_ in measures if each.note]
+    slope, ends = found.slope.point, found.slope.interval
+    if slope is not None and ends and slope - ends.low > 2 * (ends.high - slope):
+        notes.append(("slope", _LOPSIDED))
+    yield Bullets(grouped(notes))
 
 
 def _reading(found: Quantity, ideal: float, below: str, above: str) -> str | None:
@@ -344,7 +352,9 @@ def losses(summary: Results) -> Iterator[Block]:
         spread = summary.estimates[histogram.metric].losses
         if spread is None or spread.binary:
             ones, total = histogram.counts[-1], sum(histogram.counts)
-            yield Paragraph(f"{histogram.metric} is 1 on {ones:,} of {total:,} rows, and else 0.")
+            yield Paragraph(
+                f"{histogram.metric} is 1 on {ones:,} of {total:,} rows, and 0 on the rest."
+            )
         else:
             yield Paragraph(f"{histogram.metric} per row: {spread.in_words()}.")
             caption = f"How {histogram.metric} is spread over the rows."

@@ -105,7 +105,9 @@ def requirements(summary: Results) -> Iterator[Block]:
     rows = [row for each in summary.requirements for row in _requirement_rows(each, summary)]
     headers = ("requirement", "status", "judged on", "estimate", bound)
     yield Table(headers, rows, numeric=(3,), tones=_TONES, toned=(1,))
-    yield Bullets(grouped(note for each in summary.requirements for note in _remarks(each)))
+    yield Bullets(
+        grouped(note for each in summary.requirements for note in _remarks(each, summary))
+    )
 
 
 def _tally(summary: Results) -> str:
@@ -197,8 +199,11 @@ def _numbers(limit: Limit, check: Judgement) -> tuple[str, str]:
     return write(check.point), f"{'at most' if upper else 'at least'} {write(bound)}"
 
 
-def _remarks(requirement: Requirement) -> Iterator[tuple[str, str]]:
-    if requirement.reason:
+def _remarks(requirement: Requirement, summary: Results) -> Iterator[tuple[str, str]]:
+    # A limit's own reason is its cut-off, and one that was chosen is in the table.
+    if requirement.reason and not (
+        requirement.limit and summary.cut_off and summary.cut_off.chosen
+    ):
         yield requirement.text, requirement.reason
     if statuses := Counter(check.status for check in requirement.checks if check.slice is not None):
         counts = in_prose(
