@@ -9,7 +9,7 @@ import numpy as np
 
 from geinfer.arrays import FloatArray
 from geinfer.data.binding import Bound
-from geinfer.data.observations import Observations
+from geinfer.data.observations import Observations, present
 from geinfer.data.vectors import listed
 from geinfer.errors import GEInferError, InputError
 from geinfer.estimators.independence import flagged_rows
@@ -17,6 +17,7 @@ from geinfer.estimators.proxy import labelled_rows
 from geinfer.estimators.risk import bind, loss_distribution
 from geinfer.notes import in_words
 from geinfer.options import check_share
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.audit import Audit
 from geinfer.records.requirements import (
     NO_LEAKAGE,
@@ -35,19 +36,26 @@ from geinfer.records.results import (
     is_invalid,
 )
 from geinfer.records.summary import RiskSummary
+from geinfer.stats.metrics.base import weights_of
 from geinfer.stats.metrics.means import is_binary
 from geinfer.stats.metrics.registry import MetricLike
 from geinfer.summary.baseline import DifferenceMeasure
 from geinfer.summary.censoring import outcome_counts
 from geinfer.summary.gaps import estimate_gaps
-from geinfer.summary.measures import Measure, Slicer, estimate_slices, named_columns
+from geinfer.summary.measures import Measure, Slicer, estimate_slices, in_steps, named_columns
 from geinfer.summary.provenance import Recorder
 from geinfer.summary.requirements import Judge
 from geinfer.wording import percent
 
 _MOST_BINS = 40
 # Each of a pair follows from the other. The second gives way, unless it was asked for.
-_EQUIVALENT = (("error", "accuracy"), ("rmse", "mse"), ("balanced_accuracy", "recall_macro"))
+_EQUIVALENT = (
+    ("error", "accuracy"),
+    ("rmse", "mse"),
+    ("balanced_accuracy", "recall_macro"),
+    ("fpr", "specificity"),
+    ("fnr", "recall"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +88,7 @@ class Request:
         object.__setattr__(self, "about", about)
         if self.metrics == []:
             raise InputError(
-                "metrics is empty. Name at least one, or leave it out for the usual panel."
+                "metrics is empty. Name at least one, or leave it out for the usual ones."
             )
 
     def resolved(self, name_of: Callable[[MetricLike], str]) -> Self:
@@ -146,31 +154,45 @@ class Evaluation:
     """By metric, against the baseline model."""
     descriptions: Mapping[str, Any] = field(default_factory=dict)
     """The summary's curves and tables on which nothing is judged, by field."""
+    estimating: float = 1
+    """The work that the measures' estimates still take, in steps of the progress bar."""
 
 
 def summary_of(request: Request, evaluation: Evaluation, slicer: Slicer) -> RiskSummary:
     """Estimate every measure, judge the requirements of a resolved request, and slice."""
     measures, audit = evaluation.measures, evaluation.audit
     first, cut_off = next(iter(measures.values())), _cut_off(measures)
-    estimates = {name: measure.estimate(audit) for name, measure in measures.items()}
-    n_flagged = _n_flagged(audit, first.rows)
-    judge = Judge(
-        measures=measures,
-        estimates=estimates,
-        differences=evaluation.differences,
-        unavailable=evaluation.unavailable,
-        cut_off=cut_off,
-        slicer=slicer,
-        audit=audit,
-        repeats=evaluation.repeats,
-        invalid=is_invalid(audit, n_flagged, first.rows.observations.n, request.allow_leak),
-    )
-    limits = dict(request.limits)
+    n_flagged, paired = _n_flagged(audit, first.rows), evaluation.differences
+    limits, sliced = dict(request.limits), _sliced(request, measures)
     if audit.status == "leak" and request.allow_leak:
         limits[f"leaked rows <= {percent(request.allow_leak)}"] = None
-    requirements = [judge.requirement(text, limit) for text, limit in limits.items()]
+    # A step is about one metric on all the rows.
+    slicing, estimating = len(sliced) * len(slicer.columns), evaluation.estimating
+    total = estimating + len(limits) + 2 * slicing + 2 * len(paired)
+    with progress_bar("Summary", total, show=False) as advance:
+        with part_of(advance, estimating):
+            found = in_steps(lambda each: each.estimate(audit), measures.values())
+        estimates = dict(zip(measures, found, strict=True))
+        judge = Judge(
+            measures=measures,
+            estimates=estimates,
+            differences=paired,
+            unavailable=evaluation.unavailable,
+            cut_off=cut_off,
+            slicer=slicer,
+            audit=audit,
+            repeats=evaluation.repeats,
+            invalid=is_invalid(audit, n_flagged, first.rows.observations.n, request.allow_leak),
+        )
+        with part_of(advance, len(limits)):
+            requirements = in_steps(lambda text: judge.requirement(text, limits[text]), limits)
+        with part_of(advance, slicing):
+            slices = estimate_slices(sliced, slicer)
+        with part_of(advance, slicing):
+            gaps = estimate_gaps(sliced, slicer)
+        with part_of(advance, 2 * len(paired)):
+            differences = in_steps(DifferenceMeasure.estimate, paired.values())
     settled = {"require": list(request.limits) or None, "by": slicer.as_argument()}
-    sliced = _sliced(request, measures)
     return RiskSummary(
         verdict="invalid" if judge.invalid else gravest(each.status for each in requirements),
         requirements=tuple(requirements),
@@ -185,9 +207,9 @@ def summary_of(request: Request, evaluation: Evaluation, slicer: Slicer) -> Risk
         baselines={k: v for k, m in measures.items() if (v := _baseline(m)) is not None},
         unavailable=evaluation.unavailable,
         independence=audit,
-        slices=estimate_slices(sliced, slicer),
-        gaps=tuple(estimate_gaps(sliced, slicer)),
-        differences={name: each.estimate() for name, each in evaluation.differences.items()},
+        slices=slices,
+        gaps=gaps,
+        differences=dict(zip(paired, differences, strict=True)),
         calibration=evaluation.calibration,
         net_benefit=evaluation.net_benefit,
         losses=_loss_histogram(measures),
@@ -268,20 +290,21 @@ def _notes(evaluation: Evaluation, slicer: Slicer) -> Iterator[str]:
     yield from evaluation.notes
     if (labelled := first.observations.labelled) is not None:
         yield (
-            "The metrics are corrected by the proxy. Counts of labels, constant predictions, "
-            f"calibration, net benefit and plots of rows use the {labelled.sum():,} labelled alone."
+            "The metrics use the proxy on every row, and correct its bias. Counts of labels, "
+            "no-skill figures, calibration, net benefit and plots of rows use only the "
+            f"{labelled.sum():,} labelled rows."
         )
     yield from dict.fromkeys(n for each in evaluation.differences.values() for n in each.notes)
     sizes = {name: each.observations.n for name, each in rows.items()}
     if others := [f"{name} on {n:,}" for name, n in sizes.items() if n != first.observations.n]:
-        yield f"Some metrics lose other rows to missing values: {', '.join(others)}."
+        yield f"Missing values leave some metrics with other numbers of rows: {', '.join(others)}."
     yield from list(slicer.notes)
     measure = next(iter(evaluation.measures.values()))
     for by, sliced in slicer.measures(measure).items():
         if sliced is not measure:
             yield (
-                f"Each slice by {by} is one group, so its interval is for that group alone and "
-                "takes its rows as independent, but for any order in time."
+                f"Each slice by {by} is one group, so its interval is for that group alone. "
+                "It takes the group's rows as independent, unless they have an order in time."
             )
     if emptied := slicer.emptied(first):
         names = listed([f"{by} = {value}" for by, value in emptied])
@@ -294,6 +317,8 @@ def _notes(evaluation: Evaluation, slicer: Slicer) -> Iterator[str]:
 def _baseline(measure: Measure) -> float | None:
     """The metric of a constant prediction fitted to the test labels; None where it is undefined."""
     metric, data = measure.metric, replace(measure.rows.observations, unscored=None)
+    if measure.options.average_over == "rows" and metric.built_in:
+        data = _a_row_for_each_class(data)
     if not (constants := metric.constant_predictions(labelled_rows(data))):
         return None
     try:
@@ -302,6 +327,17 @@ def _baseline(measure: Measure) -> float | None:
         return None
     # The R2 of the mean is 0, less rounding error.
     return round(value, 12) + 0.0 if metric.name == "r2" else value
+
+
+def _a_row_for_each_class(data: Observations) -> Observations:
+    """To a constant prediction, the rows of a class differ only in their weights."""
+    if any(role is not None for role in (data.follow_up, data.proxy)) or data.classes is None:
+        return data
+    labels = present(data.y_true)
+    totals, last = np.bincount(labels, weights_of(data)), np.zeros(len(data.classes), np.intp)
+    last[labels] = np.arange(data.n)
+    held = np.flatnonzero(totals)
+    return replace(data.take(last[held]), weight=totals[held])
 
 
 def _loss_histogram(measures: Mapping[str, Measure]) -> Histogram | None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
 
-from geinfer.arrays import AnyArray, FloatArray, dot
+from geinfer.arrays import AnyArray, FloatArray, by_rows, dot
 from geinfer.data.observations import Observations, present
 from geinfer.errors import NotEstimableError
 from geinfer.estimators.risk import sample_of
@@ -23,6 +24,7 @@ from geinfer.stats.metrics.means import Mean
 from geinfer.stats.metrics.statistic import Statistic
 from geinfer.stats.metrics.survival import observed_risk
 from geinfer.summary.measures import as_quantity
+from geinfer.summary.tallies import can_be_tallied, tallied_mean
 
 _MOST_BINS = 10
 _ROWS_PER_BIN = 20
@@ -49,8 +51,10 @@ def as_forecasts(data: Observations) -> tuple[str, Observations]:
     probabilities, labels = present(data.y_prob), present(data.y_true)
     code = 1 if data.positive is None and probabilities.shape[1] == 2 else data.positive
     if code is not None:
-        by = "" if data.horizon is None else f" by time {data.horizon:g}"
-        return f"the label is {present(data.classes)[code]}{by}", replace(data, positive=code)
+        event = f"the label is {present(data.classes)[code]}"
+        if data.horizon is not None:
+            event = f"the event comes by time {data.horizon:g}"
+        return event, replace(data, positive=code)
     chance = np.clip(probabilities.max(axis=1), 0, 1)
     return "the most probable class is the right one", replace(
         data,
@@ -101,21 +105,26 @@ class _Forecasts:
 
     def quantity(self, statistic: Recalibration) -> Quantity:
         """A recalibration of these rows, with its interval under their design."""
-        point, data = statistic.value(), self.data
-        influence = reweighted(statistic, data).influence()
-        variance, df = dot(influence, influence), None
-        level, weights = self.confidence_level, weights_of(data)
+        point, level = statistic.value(), self.confidence_level
         try:
-            if any(role is not None for role in (data.weight, data.group, data.time, data.strata)):
-                # To first order the estimate is a weighted mean of these.
-                mean = Mean.of(influence * weights.sum() / weights, weights)
-                spread = sample_of(mean, data, seed=0).spread
-                variance, df = spread.robust_variance, spread.robust_df
+            variance, df = self._variance(statistic)
             low, high = statistic.ends(variance, Level((1 - level) / 2).quantile(df))
         except (NoIntervalError, NotEstimableError) as reason:
             return Quantity(point=point, note=f"No interval: {reason}.")
         interval = Interval(low=low, high=high, confidence_level=level, method=_SANDWICH)
         return Quantity(point=point, interval=interval)
+
+    def _variance(self, statistic: Recalibration) -> tuple[float | None, float | None]:
+        """As `Recalibration.ends` takes it, and its degrees of freedom."""
+        if can_be_tallied(data := self.data):
+            return None, None
+        influence, weights = reweighted(statistic, data).influence(), weights_of(data)
+        if can_be_tallied(replace(data, follow_up=None)):
+            return dot(influence, influence), None
+        # To first order the estimate is a weighted mean of these.
+        mean = Mean.of(influence * weights.sum() / weights, weights)
+        spread = sample_of(mean, data, seed=0).spread
+        return spread.robust_variance, spread.robust_df
 
 
 def _bins(rows: _Forecasts) -> tuple[CurvePoint, ...]:
@@ -139,8 +148,10 @@ def _curve(rows: _Forecasts) -> tuple[CurvePoint, ...]:
     knots = np.unique(np.quantile(logits, next((q for need, q in _KNOTS if rarer >= need), ())))
     if len(knots) < 3 or len(np.unique(logits)) < 2 * len(knots):
         return ()
-    fit = LogisticFit(logits, happened.astype(np.float64), weights, _spline_basis(logits, knots))
-    grid = np.linspace(*expit(np.quantile(logits, [0.005, 0.995])), _CURVE_POINTS)
+    basis = by_rows(partial(_spline_basis, knots=knots), logits)
+    fit = LogisticFit(logits, happened.astype(np.float64), weights, basis)
+    low, high = expit(np.quantile(logits, [0.005, 0.995]))
+    grid = np.linspace(low, high, _CURVE_POINTS)
     try:
         found = [
             rows.quantity(Recalibration(fit, contrast, logit(at)))
@@ -156,9 +167,10 @@ def _curve(rows: _Forecasts) -> tuple[CurvePoint, ...]:
 
 def _spline_basis(x: FloatArray, knots: FloatArray) -> FloatArray:
     """A restricted cubic spline: cubic between the knots, and straight beyond the outer ones."""
-    cubes = np.maximum(x[:, None] - knots, 0) ** 3
-    tapered = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    return np.column_stack([np.ones(len(x)), x, tapered[:, :-1] - tapered[:, -1:]])
+    beyond = np.maximum(x - knots[:, None], 0)
+    cubes = beyond * beyond * beyond
+    tapered = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
+    return np.column_stack([np.ones(len(x)), x, *(tapered[:-1] - tapered[-1])])
 
 
 def _as_rate(log_odds: Quantity) -> Quantity:
@@ -188,24 +200,28 @@ def decision_curve(
 def net_benefit_at(data: Observations, threshold: float, confidence_level: float) -> NetBenefit:
     """The model's, and its paired difference from the better of acting on all and on none."""
     code, known, harm = present(data.positive), at_horizon(data), threshold / (1 - threshold)
-    acting = present(data.y_prob)[:, code] >= threshold
-    if_acting = np.where(present(known.y_true) == code, 1.0, -harm)
+    # The cells: true negatives, false positives, false negatives and true positives.
+    cell = 2 * (present(known.y_true) == code) + (present(data.y_prob)[:, code] >= threshold)
+    totals = np.bincount(cell, known.weight, 4)
 
-    def mean(values: FloatArray, bounds: tuple[float, float]) -> Quantity:
+    def mean(gains: list[float], bounds: tuple[float, float]) -> Quantity:
+        if can_be_tallied(data):
+            return tallied_mean(gains, totals, bounds, confidence_level)
+        values = np.array(gains, dtype=np.float64)[cell]
         statistic = reweighted(Mean.of(values, weights_of(known), bounds), data)
         return _quantity(statistic, data, confidence_level)
 
-    model = mean(if_acting * acting, (-harm, 1))
+    model = mean([0, -harm, 0, 1], (-harm, 1))
     return NetBenefit(
         threshold=threshold,
         model=replace(model, note=None) if model.interval else model,
-        act_on_all=float(np.average(if_acting, weights=known.weight)),
+        act_on_all=float(np.average([-harm, -harm, 1, 1], weights=totals)),
         tabulated=True,
-        advantage=_smaller(model, mean(-if_acting * ~acting, (-1, harm))),
+        advantage=smaller_of(model, mean([harm, 0, -1, 0], (-1, harm))),
     )
 
 
-def _smaller(first: Quantity, second: Quantity) -> Quantity:
+def smaller_of(first: Quantity, second: Quantity) -> Quantity:
     """The interval allows for not knowing which of the two is truly the smaller."""
     point = min(present(first.point), present(second.point)) + 0.0
     if first.interval is None or second.interval is None:

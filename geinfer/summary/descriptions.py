@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,13 +14,15 @@ from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import CLASSES, PROBABILITIES, SCORES, Outcome
 from geinfer.errors import NotEstimableError
 from geinfer.estimators.independence import Auditor
-from geinfer.estimators.risk import bind, equally_weighted, sample_of
+from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
 from geinfer.records.descriptions import Confusion, Risks
 from geinfer.records.results import CurvePoint, Quantity
 from geinfer.stats.intervals.inference import infer
-from geinfer.stats.metrics.base import weights_of
+from geinfer.stats.metrics.base import UNIT_RANGE, weights_of
 from geinfer.stats.metrics.registry import resolve_metric
+from geinfer.summary.measures import counted_as_asked
+from geinfer.summary.tallies import can_be_tallied, tallied_mean
 
 _CUT_OFFS = 24
 _MOST_CLASSES = 20
@@ -39,7 +41,7 @@ def descriptions(
     `bound` holds the rows of each outcome that the metrics read, the headline's first.
     """
     data = {
-        outcome: _counted_as_asked(rows.observations, options)
+        outcome: counted_as_asked(rows.observations, options)
         for outcome, rows in bound.items()
         # A placeholder is no prediction, and a proxy is no label.
         if not rows.rows.counted_as_worst and rows.observations.proxy is None
@@ -58,11 +60,6 @@ def descriptions(
     return found
 
 
-def _counted_as_asked(data: Observations, options: Options) -> Observations:
-    units = {"rows": None, "groups": data.group, "strata": data.strata}[options.average_over]
-    return data if units is None else equally_weighted(data, units)
-
-
 def confusion_of(data: Observations) -> Confusion | None:
     """None for more classes than a page can show, or for answers in free text."""
     classes = present(data.classes)
@@ -76,7 +73,7 @@ def confusion_of(data: Observations) -> Confusion | None:
     )
     return Confusion(
         classes=tuple(map(str, classes)),
-        counts=counts.tolist(),
+        counts=tuple(map(tuple, counts.tolist())),
         shares=() if data.weight is None else (weighed / weighed.sum()).tolist(),
     )
 
@@ -123,16 +120,13 @@ def curves_of(
         return (), ()
     cut_offs, fpr, tpr = _rates(score, positive, weights)
     steps = np.linspace(0, 2, _CUT_OFFS + 1)[1:]
-    two = replace(data, y_true=positive.astype(np.intp), classes=(0, 1), positive=1)
-    two = replace(two, y_prob=None, log_prob=None, y_score=None)
-    options = Options(confidence_level=confidence_level, n_resamples=0)
+    rates_of = _rates_under_design(data, positive, confidence_level)
     # The two rates rest on different rows, but in shared groups or times they may move together.
     combined = operator.add if data.groups or data.time is not None else math.hypot
     roc, precision = [], []
     for index in np.unique(np.searchsorted(fpr + tpr, steps)):
         reached = score >= cut_offs[index - 1]
-        cut, n = replace(two, y_pred=reached.astype(np.intp)), int(reached.sum())
-        recall, false = (_rate(name, cut, options) for name in ("recall", "fpr"))
+        n, (recall, false, right) = int(np.count_nonzero(reached)), rates_of(reached)
         point, band = float(tpr[index]), None
         if recall.interval and false.interval:
             least, most = np.interp([*false.interval], fpr, tpr) * np.sign([*false.interval])
@@ -143,7 +137,7 @@ def curves_of(
                 method=_BAND,
             )
         roc.append(CurvePoint(at=fpr[index], n=n, estimate=Quantity(point=point, interval=band)))
-        precision.append(CurvePoint(at=point, n=n, estimate=_rate("precision", cut, options)))
+        precision.append(CurvePoint(at=point, n=n, estimate=right))
     return tuple(roc), tuple(precision)
 
 
@@ -157,6 +151,27 @@ def _rates(
         for rows in (~positive, positive)
     )
     return values[::-1], false / false[-1], true / true[-1]
+
+
+def _rates_under_design(
+    data: Observations, positive: BoolArray, confidence_level: float
+) -> Callable[[BoolArray], list[Quantity]]:
+    """A function from the rows that reach a cut-off to the recall, fpr and precision there."""
+    two = replace(data, y_true=positive.astype(np.intp), classes=(0, 1), positive=1)
+    two = replace(two, y_prob=None, log_prob=None, y_score=None)
+    options = Options(confidence_level=confidence_level, n_resamples=0)
+    positives = np.count_nonzero(positive)
+
+    def from_counts(reached: BoolArray) -> list[Quantity]:
+        true, false = (np.count_nonzero(reached & rows) for rows in (positive, ~positive))
+        tallies = (true, positives - true), (false, data.n - positives - false), (true, false)
+        return [tallied_mean((1, 0), each, UNIT_RANGE, confidence_level) for each in tallies]
+
+    def from_rows(reached: BoolArray) -> list[Quantity]:
+        cut = replace(two, y_pred=reached.astype(np.intp))
+        return [_rate(name, cut, options) for name in ("recall", "fpr", "precision")]
+
+    return from_counts if can_be_tallied(data) else from_rows
 
 
 def _rate(name: str, data: Observations, options: Options) -> Quantity:

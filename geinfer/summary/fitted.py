@@ -23,6 +23,7 @@ from geinfer.learners.plans import reusable
 from geinfer.learners.results import Fits
 from geinfer.learners.scoring import of_known_kind
 from geinfer.options import given
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.summary import RiskSummary
 from geinfer.stats.metrics.base import Metric
 from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, MetricLike, resolve_metric
@@ -32,6 +33,7 @@ from geinfer.summary.resampled import Resampling, panel_on, summarize_fits, test
 
 _USUAL = {NUMBERS: "mae", CLASSES: "error", PROBABILITIES: "brier", SCORES: "auc"}
 _OF_CLASSES = (CLASSES, PROBABILITIES, SCORES)
+_FITTING_SHARE = 0.9
 
 
 def recorded(arguments: Mapping[str, Any]) -> tuple[Recorder, Any]:
@@ -65,10 +67,26 @@ def summarize_by_fitting(
     model = Learner(learner, optional=set(_OF_CLASSES) - required)
     data = readings[usual[0]]
     frame = _slicing_columns(request.by, X, data.rows.given)
-    estimator, planned = _planned(model, readings, named, settings, request)
+    with progress_bar("Summary", 1, arguments["progress"]) as advance:
+        with part_of(advance, _FITTING_SHARE):
+            estimator, planned = _planned(model, readings, named, settings, request)
+            fitted = estimator.fit_plan(model, planned, *readings.values())
+        with part_of(advance, 1 - _FITTING_SHARE):
+            fits = dict(zip(readings, fitted, strict=True))
+            return _of_fits(request, estimator, fits, data, frame, arguments)
 
-    fitted = estimator.fit_plan(model, planned, *readings.values())
-    fits = {k: each for k, each in zip(readings, fitted, strict=True) if each.results.predicted}
+
+def _of_fits(
+    request: Request,
+    estimator: LearnerEstimator,
+    attempted: Mapping[Outcome, Fits],
+    data: LabelledData,
+    frame: pd.DataFrame,
+    arguments: Mapping[str, Any],
+) -> RiskSummary:
+    """`attempted` has the fits for each kind of prediction, the task's usual kind first."""
+    (usual, first), *_ = attempted.items()
+    fits = {need: each for need, each in attempted.items() if each.results.predicted}
     if not fits:
         raise InputError("The learner predicts neither classes, nor probabilities, nor scores.")
     columns = _as_columns(fits, estimator, data)
@@ -76,12 +94,12 @@ def summarize_by_fitting(
         fits[CLASSES] = fits[PROBABILITIES].read_as(_most_probable)
     if data.labels.threshold is not None and PROBABILITIES not in fits:
         raise InputError("threshold= cuts probabilities, and the learner gives none.")
-    intake = tested_rows(frame, columns, estimator, fitted[0])
+    intake = tested_rows(frame, columns, estimator, first)
     panel = panel_on(intake, columns, arguments)
     request = request.resolved(panel.ask)
     if not request.metrics and columns.keys().isdisjoint(("y_prob", "y_score")):
         # Whole numbers could be taken for either task, and this settles which.
-        panel.ask(_USUAL[usual[0]])
+        panel.ask(_USUAL[usual])
     task = panel.complete(with_usual=not request.metrics)
     return summarize_fits(request, panel, task, Resampling(estimator, fits.__getitem__, intake))
 

@@ -24,17 +24,18 @@ from geinfer.data.outcomes import (
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.dependence import with_dependence
 from geinfer.estimators.fixed import estimate_aligned
-from geinfer.estimators.independence import Auditor
+from geinfer.estimators.independence import Auditor, flagged_rows
 from geinfer.estimators.proxy import labelled_rows
 from geinfer.estimators.risk import (
     as_declared,
     bind,
-    equally_weighted,
     loss_distribution,
     record_of,
     sample_of,
 )
-from geinfer.options import AverageOver, Options
+from geinfer.notes import in_words
+from geinfer.options import Options
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.audit import REPEATS_CHECK, Audit, audit_of, not_checked
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import (
@@ -57,7 +58,13 @@ from geinfer.summary.baseline import Baseline
 from geinfer.summary.calibration import as_forecasts, calibration_of, decision_curve
 from geinfer.summary.censoring import unnamed_follow_up
 from geinfer.summary.descriptions import descriptions
-from geinfer.summary.measures import each_is_one_group, quantity_of, units_of
+from geinfer.summary.measures import (
+    counted_as_asked,
+    each_is_one_group,
+    in_steps,
+    quantity_of,
+    units_of,
+)
 
 _USUAL: dict[Task, str] = {
     "classification": "error accuracy balanced_accuracy recall specificity precision npv f1 mcc "
@@ -74,12 +81,15 @@ _LACKING: dict[Outcome, str] = {
     SCORES: "Needs scores (y_score) or probabilities (y_prob).",
     PROBABILITIES: "Needs probabilities (y_prob).",
     Censored(PROBABILITIES): "Needs probabilities (y_prob) of the event by a horizon.",
-    Censored(CLASSES): "Needs a horizon.",
+    Censored(CLASSES): "Needs horizon=, the time at which the risk is judged.",
 }
 
 
 _STEPS = 14
 _FIRST_STEP = 10
+_UNAUDITED = not_checked("The audit is yet to run.")
+# Rough costs for the progress bar, where one metric without the bootstrap is 1.
+_PANEL_COST, _AUDIT_COST, _CURVES_COST, _BOOTSTRAP_COST = 13, 30, 12, 30
 
 
 @dataclass(frozen=True)
@@ -93,12 +103,30 @@ class FixedMeasure:
     """Whether to add the bootstrap interval where the recommended one doesn't need it."""
     of_one_group: bool = False
     """Whether each set of rows that it is asked about is one group, and is all that is meant."""
+    unaudited: GEEstimate | None = None
+    """The estimate on all the rows, if it was made when the metric was first tried on them."""
+
+    @classmethod
+    def estimated(cls, metric: Metric, rows: Bound, options: Options) -> Self:
+        """The measure with its estimate, for which the metric is worked out only once."""
+        record = estimate_aligned(metric, rows, replace(options, n_resamples=0), _UNAUDITED)
+        rows = with_dependence(metric, rows, options) if record.undeclared else rows
+        return cls(metric, rows, options, unaudited=record)
 
     def estimate(self, audit: Audit) -> GEEstimate:
+        if self.unaudited is not None and not flagged_rows(audit, self.rows).any():
+            return replace(self.unaudited, independence=audit)
         options = self.options
         if not self.bootstrap and not self.metric.opaque:
             options = replace(options, n_resamples=0)
         return estimate_aligned(self.metric, self.rows, options, audit)
+
+    def overall(self) -> Quantity:
+        """The estimate on all the rows, with the notes on its recommended interval."""
+        record, known = self.estimate(_UNAUDITED), labelled_rows(self.rows.observations)
+        general = in_words([*self.rows.notes, *self.metric.notes(known, record.point)])
+        notes = [note for note in record.notes if note not in (*general, *record.secondary_notes)]
+        return Quantity(point=record.point, interval=record.interval, note=" ".join(notes) or None)
 
     def on(self, subset: IntArray) -> "_SampleEvidence":
         if not len(subset):
@@ -168,6 +196,8 @@ class Panel:
     """The keywords that describe a metric, such as `average`."""
     bootstrap: bool
     roles: Mapping[str, Any]
+    estimating: bool = True
+    """False where the panel only chooses the metrics."""
     measures: dict[str, FixedMeasure] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)
     asked: dict[str, Metric] = field(default_factory=dict)
@@ -183,7 +213,7 @@ class Panel:
         name = resolved.full_name
         if name not in self.asked:
             self.asked[name] = resolved
-            self._add(name, resolved, excused=(NotEstimableError,))
+            self._add(resolved, excused=(NotEstimableError,))
         elif not resolved.built_in and resolved != self.asked[name]:
             raise InputError(
                 f"Two metrics are called {name!r}. Name them apart, as in RowMetric(f, name='a')."
@@ -202,9 +232,8 @@ class Panel:
         usual = list(self._usual(task)) if with_usual and not sampled else []
         # A cut-off that nobody chose is no ground for a headline.
         usual.sort(key=self._at_default_cut_off)
-        for metric in usual:
-            if (name := metric.full_name) not in self.asked:
-                self._add(name, metric, excused=(NotEstimableError, InputError))
+        others = [metric for metric in usual if metric.full_name not in self.asked]
+        in_steps(lambda metric: self._add(metric, (NotEstimableError, InputError)), others)
         if not self.measures:
             raise NotEstimableError(" ".join(dict.fromkeys(self.unavailable.values())))
         return task
@@ -213,6 +242,22 @@ class Panel:
         """The rows with their predicted probabilities, if the data has them."""
         need = self.resolve("brier").need
         return self.intake.bind(need) if need in self._outcomes else None
+
+    def forecasts(self) -> Bound | None:
+        """The rows for calibration and net benefit. What they can't give is marked unavailable."""
+        rows, brier = self.probabilities(), self.resolve("brier")
+        if rows is None:
+            reason: str | None = _LACKING[brier.need]
+        elif rows.rows.counted_as_worst:
+            reason = "Needs probabilities for every row."
+        else:
+            reason = _objection(brier, rows.observations)
+        if rows is None or reason:
+            self.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason or "")
+            return None
+        if rows.observations.positive is None:
+            self.unavailable["net benefit"] = "Needs the class to act on. Name it with positive=."
+        return rows
 
     def rows_by_outcome(self) -> dict[Outcome, Bound]:
         """The rows that the measures read, the headline's first, and any with probabilities."""
@@ -278,20 +323,26 @@ class Panel:
         data = rows.observations
         return derived and data.threshold is None and len(data.classes or ()) == 2
 
-    def _add(self, name: str, metric: Metric, excused: tuple[type[Exception], ...]) -> None:
-        rows = self.intake.bind(metric.need)
+    def _add(self, metric: Metric, excused: tuple[type[Exception], ...]) -> None:
+        name, rows = metric.full_name, self.intake.bind(metric.need)
         metric = metric.with_defaults(**self.described)
         try:
-            metric = metric.settled(labelled_rows(rows.observations))
-            bind(metric, rows.observations, self.options.average_over)
-            rows = with_dependence(metric, rows, self.options)
-            measure = FixedMeasure(metric, rows, self.options, self.bootstrap)
-            if self.options.interval_method != "auto":
-                measure.on(np.arange(rows.observations.n)).infer(self.options)
+            self.measures[name] = self._tried(
+                metric.settled(labelled_rows(rows.observations)), rows
+            )
         except excused as error:
             self.unavailable[name] = str(error)
-        else:
-            self.measures[name] = measure
+
+    def _tried(self, metric: Metric, rows: Bound) -> FixedMeasure:
+        """Raises what its estimate would. A bootstrap waits until nothing is left to refuse."""
+        if self.estimating and not self.bootstrap and not metric.opaque:
+            return FixedMeasure.estimated(metric, rows, self.options)
+        bind(metric, rows.observations, self.options.average_over)
+        rows = with_dependence(metric, rows, self.options)
+        measure = FixedMeasure(metric, rows, self.options, self.bootstrap)
+        if self.options.interval_method != "auto":
+            measure.on(np.arange(rows.observations.n)).infer(self.options)
+        return measure
 
 
 def summarize_fixed(
@@ -301,35 +352,57 @@ def summarize_fixed(
     baseline: Baseline | None,
     ignored: Sequence[object],
 ) -> RiskSummary:
-    """Refuse what can be refused cheaply; then audit, estimate and judge."""
-    request, roles = request.resolved(panel.ask), panel.roles
-    task = panel.complete(with_usual=not request.metrics)
-    first = next(iter(panel.measures.values()))
-    rows = panel.intake.bind(first.metric.need)  # As declared, for the audit.
-    _refuse_resampled(rows)
-    panel.notes += unnamed_follow_up(rows, ignored)
-    slicer = request.slicer(first.rows)
-    required = request.against_baseline(given=baseline is not None)
-    differences, faults = baseline.against(panel.measures, required) if baseline else ({}, {})
-    panel.unavailable |= {f"{name} - baseline": fault for name, fault in faults.items()}
-    if baseline and baseline.column and auditor.test is None and auditor.options.features is None:
-        auditor = _ignoring(auditor, [*ignored, baseline.column])  # Predictions are no feature.
-    audit, repeats = _audits(auditor, rows, panel)
-    calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
-    evaluation = Evaluation(
-        task=task,
-        measures=panel.measures,
-        unavailable=panel.unavailable,
-        audit=audit,
-        repeats=repeats,
-        notes=panel.notes,
-        calibration=calibration,
-        net_benefit=net_benefit,
-        convergence=_convergence(first),
-        differences=differences,
-        descriptions=descriptions(panel.rows_by_outcome(), panel.options, auditor, roles),
-    )
-    return summary_of(request, evaluation, slicer)
+    """Try the metrics and refuse what must be refused; then audit, resample and judge."""
+    roles, metrics = panel.roles, len(request.metrics or ()) or _PANEL_COST
+    auditing = 1 if auditor.train is None else _AUDIT_COST
+    resampling = _BOOTSTRAP_COST * metrics if panel.bootstrap else 0
+    pairing = 0 if baseline is None else metrics
+    judging = 1 + resampling + len(request.require) + 4 * (request.by is not None) + 2 * pairing
+    total = metrics + pairing + auditing + _CURVES_COST + judging
+    with progress_bar("Summary", total, panel.options.progress) as advance:
+        with part_of(advance, metrics):
+            request = request.resolved(panel.ask)
+            task = panel.complete(with_usual=not request.metrics)
+        first = next(iter(panel.measures.values()))
+        rows = panel.intake.bind(first.metric.need)  # As declared, for the audit.
+        _refuse_resampled(rows)
+        panel.notes += unnamed_follow_up(rows, ignored)
+        slicer = request.slicer(first.rows)
+        required = request.against_baseline(given=baseline is not None)
+        differences, faults = baseline.against(panel.measures, required) if baseline else ({}, {})
+        panel.unavailable |= {f"{name} - baseline": fault for name, fault in faults.items()}
+        advance(pairing)
+        if (
+            baseline
+            and baseline.column
+            and auditor.test is None
+            and auditor.options.features is None
+        ):
+            auditor = _ignoring(auditor, [*ignored, baseline.column])  # Predictions are no feature.
+        with part_of(advance, auditing):
+            audit, repeats = _audits(auditor, rows, panel)
+        with part_of(advance, _CURVES_COST * 2 / 3):
+            calibration, net_benefit = _of_probabilities(panel, task, request.thresholds)
+        with part_of(advance, _CURVES_COST / 3):
+            convergence = _convergence(first)
+            described = descriptions(panel.rows_by_outcome(), panel.options, auditor, roles)
+        slow = [each for each in panel.measures.values() if each.unaudited is None]
+        evaluation = Evaluation(
+            task=task,
+            measures=panel.measures,
+            unavailable=panel.unavailable,
+            audit=audit,
+            repeats=repeats,
+            notes=panel.notes,
+            calibration=calibration,
+            net_benefit=net_benefit,
+            convergence=convergence,
+            differences=differences,
+            descriptions=described,
+            estimating=_BOOTSTRAP_COST * len(slow),
+        )
+        with part_of(advance, judging):
+            return summary_of(request, evaluation, slicer)
 
 
 def _ignoring(auditor: Auditor, columns: Any) -> Auditor:
@@ -361,52 +434,37 @@ def _of_probabilities(
     panel: Panel, task: Task, thresholds: Sequence[float]
 ) -> tuple[Calibration | None, tuple[NetBenefit, ...]]:
     """Calibration and net benefit, or on the panel the reason for their absence."""
-    if task not in ("classification", "survival"):
+    if task not in ("classification", "survival") or (rows := panel.forecasts()) is None:
         return None, ()
-    rows, options = panel.probabilities(), replace(panel.options, interval_method="auto")
-    brier, level = panel.resolve("brier"), options.confidence_level
-    if rows is None or rows.rows.counted_as_worst:
-        reason: str | None = "Needs probabilities for every row." if rows else _LACKING[brier.need]
-    else:
-        reason = _objection(brier, rows.observations)
-    if rows is None or reason:
-        panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), reason or "")
-        return None, ()
+    brier, options = panel.resolve("brier"), replace(panel.options, interval_method="auto")
+    level = options.confidence_level
     event, forecasts = as_forecasts(labelled_rows(rows.observations))
     labelled = replace(rows, observations=forecasts)
 
     def measured(name: str) -> Quantity:
-        if (measure := panel.measures.get(name)) is None:
-            metric = panel.resolve(name)
-            try:
-                measure = FixedMeasure(metric, with_dependence(metric, labelled, options), options)
-            except NotEstimableError as error:
-                return Quantity(point=None, note=str(error))
-        return quantity_of(measure, np.arange(measure.rows.observations.n), measure.options)
+        if name in panel.measures:
+            return replace(panel.measures[name], bootstrap=False).overall()
+        try:
+            return FixedMeasure.estimated(panel.resolve(name), labelled, options).overall()
+        except NotEstimableError as error:
+            return Quantity(point=None, note=str(error))
 
-    data = with_dependence(brier, labelled, options).observations
-    data = _counted_as_asked(data, options.average_over)
+    data = counted_as_asked(with_dependence(brier, labelled, options).observations, options)
     calibration = calibration_of(event, data, level, measured)
     if rows.observations.positive is None:
-        panel.unavailable["net benefit"] = "Needs the class to act on. Name it with positive=."
         return calibration, ()
     return calibration, decision_curve(data, list(map(float, thresholds)), level)
 
 
 def _objection(brier: Metric, data: Observations) -> str | None:
     """Why the known outcomes can't stand for all, as under censoring or beside a proxy."""
+    if data.follow_up is None and data.proxy is None:
+        return None
     try:
         reason = sample_of(bind(brier, data), data, seed=0).objection
     except NotEstimableError as error:
         return str(error)
     return reason and f"Here {reason}."
-
-
-def _counted_as_asked(data: Observations, average_over: AverageOver) -> Observations:
-    """The rows, weighted so that each group or stratum counts equally if the metrics' do."""
-    if average_over == "rows":
-        return data
-    return equally_weighted(data, present(data.group if average_over == "groups" else data.strata))
 
 
 def _convergence(measure: FixedMeasure) -> tuple[CurvePoint, ...]:
@@ -425,7 +483,10 @@ def _convergence(measure: FixedMeasure) -> tuple[CurvePoint, ...]:
     path = []
     for count in np.unique(np.geomspace(first, units, _STEPS).round()):
         rows = np.flatnonzero(turn < count)
-        found = quantity_of(measure, rows, measure.options if count == units else options)
+        if count == units and measure.unaudited is not None:
+            found = measure.overall()
+        else:
+            found = quantity_of(measure, rows, measure.options if count == units else options)
         path.append(
             CurvePoint(at=float(len(rows)), n=len(rows), estimate=replace(found, note=None))
         )

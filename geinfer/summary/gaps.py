@@ -3,7 +3,7 @@
 Each difference joins its two slices' own intervals, as Newcombe's does for two proportions.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,7 +16,7 @@ from geinfer.options import Options
 from geinfer.records.results import Gap, Quantity, SliceDifference
 from geinfer.stats.intervals.inference import Attempts, Inference
 from geinfer.stats.intervals.method import Ends
-from geinfer.summary.measures import Evidence, Measure, Slicer, as_quantity
+from geinfer.summary.measures import Evidence, Measure, Slicer, as_quantity, in_steps
 
 _MOST_PAIRS = 45
 
@@ -151,16 +151,21 @@ def gap_measures(measure: Measure, slicer: Slicer) -> dict[str, GapMeasure]:
     }
 
 
-def estimate_gaps(measures: Mapping[str, Measure], slicer: Slicer) -> Iterator[Gap]:
+def estimate_gaps(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Gap, ...]:
     """Every measure's gap in every column."""
-    for name, measure in measures.items():
-        for by, gap in gap_measures(measure, slicer).items():
-            try:
-                evidence = gap.on(np.arange(measure.rows.observations.n))
-            except NotEstimableError as error:
-                yield Gap(
-                    by=by, metric=name, estimate=Quantity(point=None, note=str(error)), pairs=()
-                )
-            else:
-                estimate, pairs = evidence.described(measure.options)
-                yield Gap(by=by, metric=name, estimate=estimate, pairs=pairs)
+    gaps = {
+        (name, by): gap
+        for name, measure in measures.items()
+        for by, gap in gap_measures(measure, slicer).items()
+    }
+
+    def estimated(key: tuple[str, str]) -> Gap:
+        (name, by), gap = key, gaps[key]
+        try:
+            evidence = gap.on(np.arange(gap.measure.rows.observations.n))
+        except NotEstimableError as error:
+            return Gap(by=by, metric=name, estimate=Quantity(point=None, note=str(error)), pairs=())
+        estimate, pairs = evidence.described(gap.options)
+        return Gap(by=by, metric=name, estimate=estimate, pairs=pairs)
+
+    return tuple(in_steps(estimated, gaps))

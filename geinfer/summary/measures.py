@@ -1,7 +1,7 @@
 """What a summary needs of a metric, whatever the estimates' origin, and the slices of its rows."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
@@ -14,8 +14,10 @@ from geinfer.data.frames import Column
 from geinfer.data.keys import MISSING, encode
 from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
+from geinfer.estimators.risk import equally_weighted
 from geinfer.notes import in_words
 from geinfer.options import Options
+from geinfer.progress import progress_bar
 from geinfer.records.audit import Audit
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import Quantity, Slice
@@ -81,6 +83,24 @@ class Measure(Sliceable, Protocol):
 
 
 _Sliceable = TypeVar("_Sliceable", bound=Sliceable)
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def in_steps(work: Callable[[_Item], _Result], items: Collection[_Item]) -> list[_Result]:
+    """The result for each item, while the summary's progress bar moves through its current step."""
+    results = []
+    with progress_bar("", len(items), show=False) as advance:
+        for item in items:
+            results.append(work(item))
+            advance(1)
+    return results
+
+
+def counted_as_asked(data: Observations, options: Options) -> Observations:
+    """The rows, weighted so that each group or stratum counts equally if the metrics' do."""
+    units = {"rows": None, "groups": data.group, "strata": data.strata}[options.average_over]
+    return data if units is None else equally_weighted(data, units)
 
 
 def each_is_one_group(data: Observations, parts: Sequence[IntArray]) -> bool:
@@ -254,18 +274,20 @@ def estimate_slices(measures: Mapping[str, Measure], slicer: Slicer) -> tuple[Sl
     parts = slicer.parts(first.rows)
     options = simultaneous(first.options, len(parts))
     sliced = {name: slicer.measures(each) for name, each in measures.items()}
-    return tuple(
-        Slice(
+
+    def estimated(key: tuple[str, str]) -> Slice:
+        by, value = key
+        return Slice(
             by=by,
             value=value,
-            n=len(positions),
-            n_events=_n_events(first.rows.observations, positions),
+            n=len(parts[key]),
+            n_events=_n_events(first.rows.observations, parts[key]),
             estimates={
                 name: quantity_of(
-                    sliced[name][by], slicer.parts(each.rows).get((by, value), _NO_ROWS), options
+                    sliced[name][by], slicer.parts(each.rows).get(key, _NO_ROWS), options
                 )
                 for name, each in measures.items()
             },
         )
-        for (by, value), positions in parts.items()
-    )
+
+    return tuple(in_steps(estimated, parts))

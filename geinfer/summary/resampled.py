@@ -22,6 +22,7 @@ from geinfer.learners.results import Fits
 from geinfer.learners.scoring import Finding
 from geinfer.learners.table import check_table_method, read_table
 from geinfer.options import Options, deal, given
+from geinfer.progress import part_of, progress_bar
 from geinfer.records.audit import Audit, not_checked
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.results import Calibration, NetBenefit, Quantity, Task
@@ -30,11 +31,11 @@ from geinfer.stats.intervals.inference import Inference
 from geinfer.stats.metrics.base import Metric, PointwiseMetric
 from geinfer.stats.metrics.registry import METRIC_OPTION_NAMES, resolve_metric
 from geinfer.summary.analysis import Evaluation, Request, summary_of
-from geinfer.summary.calibration import _smaller, as_forecasts, calibration_of, decision_curve
+from geinfer.summary.calibration import as_forecasts, calibration_of, decision_curve, smaller_of
 from geinfer.summary.censoring import unnamed_follow_up
 from geinfer.summary.descriptions import descriptions
 from geinfer.summary.fixed_model import Panel
-from geinfer.summary.measures import quantity_of
+from geinfer.summary.measures import in_steps, quantity_of
 
 _SHOWN = "(tested)"
 _FOR_ONE_MODEL = (
@@ -181,7 +182,10 @@ def summarize_table(
     need = next(iter(panel.measures.values())).metric.need
     estimator, fits = estimator_for(need), fits_for(need)
     if len(fits.positions) > fits.results.n:
-        raise InputError("The table tests rows several times, so a summary needs their column id.")
+        raise InputError(
+            "The table tests some rows in several splits, so a summary must know which entries "
+            "are of the same row. Name the column that says so with id= (--id)."
+        )
     panel.notes += unnamed_follow_up(entries.bind(need), ignored)
     report_leak(fits.audit, options.on_leak)
     intake = tested_rows(frame, numbered, estimator, fits)
@@ -192,52 +196,58 @@ def panel_on(intake: Intake, roles: Mapping[str, Any], arguments: Mapping[str, A
     """A panel that only chooses the metrics, as it would for a fixed model."""
     options = Options(independent=True, missing=arguments["missing"])
     described = {**intake.implied(), **given(METRIC_OPTION_NAMES, arguments)}
-    return Panel(intake, options, described, False, roles)
+    return Panel(intake, options, described, False, roles, estimating=False)
 
 
 def summarize_fits(request: Request, panel: Panel, task: Task, source: Resampling) -> RiskSummary:
     """Measure the metrics of a completed panel on the fits, and judge a resolved request."""
     request.against_baseline(given=False)
-    rows_for, measures = cache(source.rows), {}
-    for name, fixed in panel.measures.items():
-        need = fixed.metric.need
+    rows_for, measures = cache(source.rows), dict[str, LearnerMeasure]()
+
+    def add(name: str) -> None:
+        metric = panel.measures[name].metric
         try:
-            measures[name] = source.measure(fixed.metric, rows_for(need), source.fits_for(need))
+            rows, fits = rows_for(metric.need), source.fits_for(metric.need)
+            measures[name] = source.measure(metric, rows, fits)
         except NotEstimableError as error:
             panel.unavailable[name] = str(error)
-    if not measures:
-        raise NotEstimableError(" ".join(dict.fromkeys(panel.unavailable.values())))
-    first = next(iter(measures.values()))
-    slicer, bound = request.slicer(first.rows), {m.metric.need: m.rows for m in measures.values()}
-    calibration, net_benefit = None, tuple[NetBenefit, ...]()
-    if task == "classification":
-        if (every := panel.probabilities()) is None or every.rows.counted_as_worst:
-            lacking = "Needs probabilities for every row."
-            panel.unavailable |= dict.fromkeys(("calibration", "net benefit"), lacking)
-        else:
-            rows = bound[PROBABILITIES] = rows_for(PROBABILITIES)
-            calibration, net_benefit = _of_probabilities(source, rows, request.thresholds)
-            if not net_benefit:
-                panel.unavailable["net benefit"] = "Needs the class to act on, as positive=."
-    evaluation = Evaluation(
-        task=task,
-        measures=measures,
-        unavailable=panel.unavailable,
-        audit=first.fits.audit,
-        repeats=not_checked("Copies are sought across the splits."),
-        notes=[*panel.notes, *_on_the_method(first)],
-        calibration=calibration,
-        net_benefit=net_benefit,
-        descriptions=descriptions(bound, source.estimator),
-    )
-    return summary_of(request, evaluation, slicer)
+
+    with progress_bar("Summary", 4, source.estimator.progress) as advance:
+        with part_of(advance, 1):
+            in_steps(add, panel.measures)
+        if not measures:
+            raise NotEstimableError(" ".join(dict.fromkeys(panel.unavailable.values())))
+        first = next(iter(measures.values()))
+        slicer = request.slicer(first.rows)
+        bound = {each.metric.need: each.rows for each in measures.values()}
+        calibration, net_benefit = None, tuple[NetBenefit, ...]()
+        with part_of(advance, 2):
+            if task == "classification" and panel.forecasts() is not None:
+                rows = bound[PROBABILITIES] = rows_for(PROBABILITIES)
+                calibration, net_benefit = _of_probabilities(source, rows, request.thresholds)
+        evaluation = Evaluation(
+            task=task,
+            measures=measures,
+            unavailable=panel.unavailable,
+            audit=first.fits.audit,
+            repeats=not_checked("Copies are sought across the splits."),
+            notes=[*panel.notes, *_on_the_method(first)],
+            calibration=calibration,
+            net_benefit=net_benefit,
+            descriptions=descriptions(bound, source.estimator),
+            estimating=len(measures),
+        )
+        with part_of(advance, 1):
+            return summary_of(request, evaluation, slicer)
 
 
 def _on_the_method(measure: LearnerMeasure) -> Iterator[str]:
     tested, n = measure.rows.observations.n, measure.fits.results.n
     rows = "each row" if tested == n else f"each of the {tested:,} rows that were tested, of {n:,}"
     note = f"Counts and plots use one held-out prediction of {rows}."
-    fixed = "" if measure.options.is_test_set else " A curve's band takes those as fixed."
+    fixed = (
+        "" if measure.options.is_test_set else " Bands drawn from those don't allow for refitting."
+    )
     yield note + fixed
     if measure.options.ignores_overlap(measure.fits.results):
         yield (
@@ -264,14 +274,14 @@ def _of_probabilities(
         )
         # With the model's own figure, so that the two differ by the advantage.
         act_on_all = present(model.point) - present(over_all.point)
-        advantage = _smaller(model, over_all)
+        advantage = smaller_of(model, over_all)
         return replace(fixed, model=model, act_on_all=act_on_all, advantage=advantage)
 
     calibration = calibration_of(event, data, options.confidence_level, measured)
     if rows.observations.positive is None:
         return calibration, ()
     curve = decision_curve(data, list(map(float, thresholds)), options.confidence_level)
-    return calibration, tuple(map(with_refitting, curve))
+    return calibration, tuple(in_steps(with_refitting, curve))
 
 
 @dataclass(frozen=True)

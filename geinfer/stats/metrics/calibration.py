@@ -2,15 +2,16 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 
-from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
+from geinfer.arrays import AnyArray, FloatArray, IntArray, dot, row_blocks
 from geinfer.data.observations import Observations, present
 from geinfer.data.outcomes import PROBABILITIES
 from geinfer.data.vectors import listed
@@ -27,6 +28,7 @@ _NOT_CONVERGED = "the logistic regression did not converge"
 _MOST_STEPS = 200
 # Newton's next step would be about the square of this.
 _LAST_STEP = 1e-6
+_MOST_PLAIN_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,40 +40,78 @@ class LogisticFit:
     happened: FloatArray
     weights: FloatArray
     X: FloatArray
+    start: FloatArray | None = None
+    """Coefficients near the maximum, if any are known."""
 
     @cached_property
     def coefficients(self) -> FloatArray:
         """Where the likelihood is greatest."""
+        at = np.zeros(self.X.shape[1]) if self.start is None else self.start
+        for _ in range(_MOST_PLAIN_STEPS):
+            step, move = self._newton_step(at)
+            if move < _LAST_STEP:
+                return at - step
+            if not move < 1:
+                break
+            at = at - step
+        # Longer steps can run away from extreme log odds; a trust region holds them.
+        at = self._within_trust_region(at)
+        # The optimiser's own word isn't taken: at a maximum, one more step moves no row.
+        step, move = self._newton_step(at)
+        if move < 1e-3:
+            return at - step
+        raise NotEstimableError(_NOT_CONVERGED)
+
+    def _newton_step(self, at: FloatArray) -> tuple[FloatArray, float]:
+        """The step back to the maximum, and the most that it moves any row's log odds."""
+        gradient, hessian = self._derivatives(at)
+        try:
+            step = np.linalg.solve(hessian, gradient)
+        except np.linalg.LinAlgError:
+            return at, math.inf
+        with np.errstate(all="ignore"):
+            return step, float(np.abs(self.X @ step).max())
+
+    def _within_trust_region(self, start: FloatArray) -> FloatArray:
         from scipy.optimize import minimize
 
-        X, shares, signs = self.X, self.weights / self.weights.sum(), 2 * self.happened - 1
-
-        def loss(at: FloatArray) -> tuple[float, FloatArray]:
-            fitted = X @ at + self.log_odds
-            gradient = X.T @ (shares * (expit(fitted) - self.happened))
-            return -dot(shares, log_expit(signs * fitted)), gradient
-
-        # Plain Newton steps run away from extreme log odds; a trust region holds them.
-        start = np.zeros(X.shape[1])
-        found = minimize(loss, start, jac=True, hess=self._hessian, method="trust-exact", tol=1e-11)
-        with suppress(np.linalg.LinAlgError):
-            # The optimiser's own word isn't taken: at a maximum, one more step moves no row.
-            step = np.linalg.solve(self._hessian(found.x), loss(found.x)[1])
-            if np.abs(X @ step).max() < 1e-3:
-                return np.asarray(found.x - step)
-        raise NotEstimableError(_NOT_CONVERGED)
+        signs, shares = 2 * self.happened - 1, self.weights / self.weights.sum()
+        derivatives = lru_cache(1)(lambda *at: self._derivatives(np.array(at)))
+        found = minimize(
+            lambda at: -dot(shares, log_expit(signs * (self.X @ at + self.log_odds))),
+            start,
+            jac=lambda at: derivatives(*at)[0],
+            hess=lambda at: derivatives(*at)[1],
+            method="trust-exact",
+            tol=1e-11,
+        )
+        return np.asarray(found.x)
 
     @cached_property
     def influences(self) -> FloatArray:
         """Rows by coefficients: the row's weight times the derivative in that weight."""
-        at = self.coefficients
-        residuals = (self.happened - expit(self.X @ at + self.log_odds)) / self.weights.sum()
-        return np.asarray(self._pulls * (self.weights * residuals)[:, None])
+        inverse = np.linalg.inv(self._hessian)
+        parts = self._in_blocks(self.coefficients)
+        return np.concatenate([X @ inverse * residuals[:, None] for X, residuals, _ in parts])
+
+    def robust_variance(self, contrast: FloatArray) -> float:
+        """The HC3 variance of a contrast, from about how far leaving out each row would move it."""
+        whitening, squares = self._sandwich
+        return dot(contrast @ whitening @ squares, contrast @ whitening)
 
     @cached_property
-    def leverage(self) -> FloatArray:
-        """The diagonal of the hat matrix."""
-        return np.asarray(self._curvature(self.coefficients) * (self._pulls * self.X).sum(axis=1))
+    def _sandwich(self) -> tuple[FloatArray, FloatArray]:
+        """In the basis where the Hessian is the identity, a spline's terms don't cancel."""
+        try:
+            whitening = np.linalg.inv(np.linalg.cholesky(self._hessian)).T
+        except np.linalg.LinAlgError:
+            raise NotEstimableError(_NOT_CONVERGED) from None
+        squares = np.zeros_like(whitening)
+        for X, residuals, curvature in self._in_blocks(self.coefficients):
+            white = whitening.T @ X.T
+            moves = white * (residuals / (1 - curvature * (white**2).sum(axis=0)))
+            squares += moves @ moves.T
+        return whitening, squares
 
     def refitted(self, counts: IntArray) -> FloatArray:
         """The coefficients under each row of `counts`; NaN where there is no maximum."""
@@ -104,32 +144,51 @@ class LogisticFit:
     @cached_property
     def contradicted(self) -> list[Self]:
         """The fits with one more row, on which the model is at its surest one way, and wrong."""
-        fits, n = [], len(self.weights)
+        fits = []
         for row, outcome in ((self.log_odds.argmax(), 0), (self.log_odds.argmin(), 1)):
-            fit = self.take(np.append(np.arange(n), row))
-            fit.happened[-1] = outcome
             # In a case-control set, a row's weight goes by its outcome.
             alike = self.weights[self.happened == outcome]
-            fit.weights[-1] = dot(alike, alike) / alike.sum()
-            fits.append(fit)
+            added = self.log_odds[row], outcome, dot(alike, alike) / alike.sum(), self.X[row]
+            own = self.log_odds, self.happened, self.weights, self.X
+            columns = [np.concatenate([a, [b]]) for a, b in zip(own, added, strict=True)]
+            fits.append(self._of(columns))
         return fits
 
     def take(self, rows: IntArray) -> Self:
         """The same regression on these rows."""
-        return type(self)(
-            self.log_odds[rows], self.happened[rows], self.weights[rows], self.X[rows]
-        )
+        columns = (self.log_odds, self.happened, self.weights, self.X)
+        return self._of([each.take(rows, axis=0) for each in columns])
+
+    def _of(self, columns: list[FloatArray]) -> Self:
+        """A fit to similar rows, which starts from this one's coefficients if they are known."""
+        log_odds, happened, weights, X = columns
+        found = vars(self).get("coefficients")
+        # Rounded, so that the order of the rows leaves no trace in the last digits.
+        start = self.start if found is None else found.round(9)
+        return type(self)(log_odds, happened, weights, X, start)
 
     @cached_property
-    def _pulls(self) -> FloatArray:
-        return np.asarray(self.X @ np.linalg.inv(self._hessian(self.coefficients)))
+    def _hessian(self) -> FloatArray:
+        return self._derivatives(self.coefficients)[1]
 
-    def _curvature(self, at: FloatArray) -> FloatArray:
-        fitted = self.X @ at + self.log_odds
-        return np.asarray(self.weights / self.weights.sum() * expit(fitted) * expit(-fitted))
+    def _derivatives(self, at: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The gradient and the Hessian of the mean negative log likelihood."""
+        gradient, hessian = np.zeros(len(at)), np.zeros((len(at), len(at)))
+        for X, residuals, curvature in self._in_blocks(at):
+            gradient -= residuals @ X
+            hessian += np.multiply(X.T, curvature, order="C") @ X
+        return gradient, hessian
 
-    def _hessian(self, at: FloatArray) -> FloatArray:
-        return (self.X.T * self._curvature(at)) @ self.X
+    def _in_blocks(self, at: FloatArray) -> Iterator[tuple[FloatArray, FloatArray, FloatArray]]:
+        """A few rows of X at a time, with their weighted residuals and curvatures."""
+        total, columns = self.weights.sum(), (self.log_odds, self.happened, self.weights)
+        for X, offset, happened, weights in row_blocks(self.X, *columns):
+            fitted, shares = np.dot(X, at) + offset, weights / total
+            odds = np.exp(-np.abs(fitted))
+            larger = 1 / (1 + odds)
+            smaller = odds * larger
+            chance = np.where(fitted > 0, larger, smaller)
+            yield X, shares * (happened - chance), shares * smaller * larger
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,24 +247,23 @@ class Recalibration(Statistic):
     def keys(self) -> list[AnyArray]:
         return [self.fit.log_odds, self.fit.happened, self.weights]
 
-    def ends(self, variance: float, quantile: float) -> tuple[float, float]:
+    def ends(self, variance: float | None, quantile: float) -> tuple[float, float]:
         """The union of the sandwich intervals with and without one confident mistake more.
 
         A few such mistakes decide an overconfident model's slope, and a sample may hold none.
-        `variance` is this statistic's under the rows' design.
+        `variance` is this statistic's under the rows' design; None for independent, equal rows.
         """
-        influence = self.influence()
-        variance *= self._squares() / dot(influence, influence)
-        dependence = max(variance - self._squares(), 0)
-        others = [replace(self, fit=fit) for fit in self.fit.contradicted]
-        points = np.array([each.value() for each in (self, *others)])
-        reach = quantile * np.sqrt([variance, *(each._squares() + dependence for each in others)])
+        own = self.fit.robust_variance(self.contrast)
+        if variance is None:
+            variance = own
+        else:
+            influence = self.influence()
+            variance *= own / dot(influence, influence)
+        fits, dependence = self.fit.contradicted, max(variance - own, 0)
+        points = np.array([replace(self, fit=fit).value() for fit in (self.fit, *fits)])
+        others = [fit.robust_variance(self.contrast) + dependence for fit in fits]
+        reach = quantile * np.sqrt([variance, *others])
         return float((points - reach).min()), float((points + reach).max())
-
-    def _squares(self) -> float:
-        """The HC3 variance, from about how far leaving out each row would move it."""
-        moves = self.influence() / (1 - self.fit.leverage)
-        return dot(moves, moves)
 
 
 class CalibrationMetric(Metric):
