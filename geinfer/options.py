@@ -118,7 +118,7 @@ ESTIMATE_FLAGS = {
     "n_resamples": Flag(int, "How many bootstrap resamples; usually 2000. 0 skips the bootstrap."),
     "seed": Flag(int, "The random seed; by default, 0."),
     "n_jobs": Flag(int, "How many cores to use; by default, all."),
-    "progress": Flag(bool, "Show progress. By default it is shown for slow work in a terminal."),
+    "progress": Flag(bool, "By default, slow work shows its progress and the time left."),
 }
 AUDIT_FLAGS = {
     "checks": Flag(
