@@ -342,7 +342,8 @@ class Censored(Outcome):
         horizon = assignment.number("horizon")
         if horizon is None and not self.predictions.only_ranks:
             raise InputError(
-                "A risk is of the event by some time. Give it as horizon= (--horizon)."
+                "A predicted risk is the chance of the event by a certain time. Give that time as "
+                "horizon= (--horizon)."
             )
         data, notes = self.predictions.observe(assignment, y_true, predicted)
         positive_of_two(data, "follow_up=")
@@ -441,7 +442,7 @@ def positive_of_two(data: Observations, keyword: str) -> int:
     """The positive class's code, for a keyword that needs it and one other class."""
     if data.classes is None or len(data.classes) != 2:
         found = (
-            "this metric reads none"
+            "this metric doesn't use classes"
             if data.classes is None
             else f"there are {listed(data.classes)}"
         )

@@ -169,27 +169,28 @@ PRESENT = Rule("present", "is missing", "Fill them in, or remove those rows.", a
 SCORED = Rule(
     "present",
     "is missing",
-    'Fill them in, or pass missing="drop" to leave those rows out or missing="worst" to count '
-    "them as the worst outcome.",
+    'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out or '
+    'missing="worst" to count them as the worst outcome.',
     absent,
 )
 LABELLED = Rule(
     "present",
     "is missing",
-    'Fill them in, or pass missing="drop" to leave those rows out.',
+    'Fill them in, or pass missing="drop" (--missing drop) to leave those rows out.',
     absent,
 )
 NUMBER = Rule(
     "number",
     "is not a number",
-    "Text is never converted; correct those cells, or give the column a numeric type.",
+    "Correct those cells, or give the column a numeric type. Write words such as pass and fail as "
+    "1 and 0.",
     _not_numbers,
 )
 STRING = Rule(
     "text",
     "is not text",
-    "A number doesn't show how it was written. Give strings, or name the file's column with "
-    "verbatim= (--verbatim).",
+    "Give each text as one string, joining any list of tokens with spaces. If a file's text was "
+    "read as numbers, name its column with verbatim= (--verbatim).",
     _not_text,
 )
 FINITE = Rule("finite", "is infinite", "Correct or remove those rows.", _infinite)
@@ -218,15 +219,15 @@ DURATION = Rule(
 SOME_WEIGHT = Rule("some_weight", "is 0", "At least one weight must be positive.", _all_zero)
 MODERATE = Rule(
     "moderate",
-    "is too far from 1 to compute with",
+    "is too large or too small to compute with",
     "Only the ratios of weights matter, so divide them all by the largest.",
     _extreme,
 )
 UNIQUE = Rule(
     "unique",
     "has repeated ids",
-    "Each row needs its own id. Choose one model's rows with where=; if the column names a unit "
-    "that has several rows, pass it as group= instead of id=.",
+    "Each row needs its own id. Choose one model's rows with where= (--where). If the column "
+    "names something that has several rows, such as a patient, give it as group= (--group).",
     _repeated,
 )
 SUM_TO_ONE = Rule(

@@ -31,15 +31,18 @@ def _beyond_chance(total: AnyArray, hit: AnyArray, chance: AnyArray) -> AnyArray
 
 
 class Kappa(Metric):
-    """Cohen's kappa: (accuracy - chance) / (1 - chance), for any number of classes.
+    """Cohen's kappa: how far the predicted classes agree with the labels beyond chance.
 
-    Chance is the accuracy of the same predictions in a random order. From -1 to 1. Higher is
-    better.
+    It is `(accuracy - chance) / (1 - chance)`, where chance is the accuracy that the same
+    predictions would have in a random order. There may be any number of classes.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 1, 0, 0, 0], metric="kappa")
-    >>> round(result.point, 3)
-    0.615
+    It ranges from -1 to 1, and guessing scores 0. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 1, 0, 0, 0], metric="kappa")
+        >>> round(result.point, 3)
+        0.615
     """
 
     name = "kappa"
@@ -68,15 +71,23 @@ def _discounted(cost: float, rate: Any) -> Any:
 
 @dataclass(frozen=True)
 class FBeta(Rate):
-    """(1 + b²) TP / ((1 + b²) TP + b² FN + FP): recall counts `beta` times as much as precision.
+    """A harmonic mean of precision and recall, in which one counts for more than the other.
 
-    From 0 to 1. Higher is better. Like F1, it is computed from a plain rate, in which the costlier
-    kind of error counts as one trial.
+    It is `(1 + beta^2) TP / ((1 + beta^2) TP + beta^2 FN + FP)`, where TP, FN and FP count the true
+    positives, false negatives and false positives. As for `f1`, its interval is converted from that
+    of a proportion, in which the costlier kind of mistake counts as one trial. With more than two
+    classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0], y_pred=[1, 0, 0, 1], metric="fbeta(beta=2)")
-    >>> round(result.point, 3)
-    0.357
+    It ranges from 0 to 1. Higher is better.
+
+    Args:
+        beta: How many times as much recall matters as precision. The default, 1, gives `f1`.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0], y_pred=[1, 0, 0, 1], metric="fbeta(beta=2)")
+        >>> round(result.point, 3)
+        0.357
     """
 
     beta: float = field(default=1.0, kw_only=True)
@@ -105,14 +116,21 @@ class FBeta(Rate):
 
 @dataclass(frozen=True)
 class TopKAccuracy(PointwiseMetric):
-    """The share of rows whose label is among the `k` classes with the highest scores.
+    """The share of rows whose label is among the k classes with the highest scores.
 
-    From 0 to 1. Higher is better. A tie goes to the later class, as in scikit-learn.
+    It needs a probability or score for every class. Where scores tie, the later class in sorted
+    order ranks higher, as in scikit-learn.
 
-    >>> import geinfer as gi
-    >>> chances = [[0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]
-    >>> gi.estimate(y_true=[0, 1, 2, 2], y_prob=chances, metric="top_k_accuracy(k=2)").point
-    0.75
+    It ranges from 0 to 1. Higher is better.
+
+    Args:
+        k: How many of the highest-scoring classes count as a hit. The default is 2.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> chances = [[0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.5, 0.3, 0.2], [0.1, 0.2, 0.7]]
+        >>> gi.estimate(y_true=[0, 1, 2, 2], y_prob=chances, metric="top_k_accuracy(k=2)").point
+        0.75
     """
 
     k: int = 2

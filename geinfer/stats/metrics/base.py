@@ -35,9 +35,26 @@ _EXAMPLE_ROWS = 5
 
 
 class Metric(ABC):
-    """A measure of a model's predictions. `RowMetric`, `SetMetric` and `SummedMetric` make others.
+    """A measure of how good a model's predictions are.
 
-    `name`, `label`, `bounds` and `higher_is_better` are public. The methods are for geinfer's use.
+    Pass a built-in metric by its name, as in `metric="auc"`. To write your own, use
+    `geinfer.RowMetric`, `geinfer.SetMetric` or `geinfer.SummedMetric`. Only the attributes below
+    are public; the methods are for geinfer's own use.
+
+    Attributes:
+        name: The metric's name, such as `"huber"`.
+        label: The name with any parameters that were set, as results show it.
+        bounds: The lowest and the highest value that it can take. Either may be infinite.
+        higher_is_better: Its direction. None if that is unknown, or if the best value lies in the
+            middle, as it does for a calibration slope.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.Huber(delta=2)
+        >>> isinstance(metric, gi.Metric)
+        True
+        >>> metric.label, metric.bounds, metric.higher_is_better
+        ('huber(delta=2.0)', (0.0, inf), False)
     """
 
     name: str
@@ -135,9 +152,9 @@ class Metric(ABC):
         """Refuse ``missing="worst"`` unless a row's worst value is known."""
         if not self._can_count_worst(data):
             raise InputError(
-                f"missing='worst' needs a per-row loss with a known worst value, and {self.label} "
-                "has none. Use missing='drop', or for your own values give bounds= and "
-                "higher_is_better=."
+                f"missing='worst' gives each row without a prediction the worst value that a row "
+                f"can have, and {self.label} has no known worst value. Use missing='drop', or for "
+                "your own values give bounds= and higher_is_better=."
             )
 
     def undefined_on(self, data: Observations) -> str:

@@ -325,14 +325,20 @@ class RecalibrationMetric(CalibrationMetric):
 
 
 class CalibrationSlope(RecalibrationMetric):
-    """The b in logit P(y = 1) = a + b logit(p), fitted by maximum likelihood.
+    """The calibration slope, which shows whether the probabilities are too extreme or too timid.
 
-    Any number. The ideal is 1. Below it the probabilities are too extreme, and above it too timid.
+    It is b in the logistic regression `logit P(y = 1) = a + b logit(p)`, fitted by maximum
+    likelihood. Here y is 1 for a positive row, p is the predicted probability, and
+    `logit(p) = log(p / (1 - p))`. With more than two classes, name one with `positive=`.
 
-    >>> import geinfer as gi
-    >>> rows = {"y_true": [1, 0, 0, 0, 1, 1, 1, 0], "y_prob": [0.1] * 4 + [0.9] * 4}
-    >>> round(gi.estimate(metric="calibration_slope", **rows).point, 3)
-    0.5
+    It can be any number. The ideal is 1. Below 1 the probabilities are too extreme, and above 1
+    they are too close to their average.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> rows = {"y_true": [1, 0, 0, 0, 1, 1, 1, 0], "y_prob": [0.1] * 4 + [0.9] * 4}
+        >>> round(gi.estimate(metric="calibration_slope", **rows).point, 3)
+        0.5
     """
 
     name = "calibration_slope"
@@ -343,14 +349,20 @@ class CalibrationSlope(RecalibrationMetric):
 
 
 class CalibrationInTheLarge(RecalibrationMetric):
-    """The a in logit P(y = 1) = a + logit(p), fitted by maximum likelihood.
+    """The calibration intercept, which shows whether the probabilities run too high or too low.
 
-    Any number. The ideal is 0. Above it the probabilities are too low, and below it too high.
+    It is a in the logistic regression `logit P(y = 1) = a + logit(p)`, fitted by maximum likelihood
+    with the slope held at 1. Here y is 1 for a positive row, p is the predicted probability, and
+    `logit(p) = log(p / (1 - p))`. With more than two classes, name one with `positive=`.
 
-    >>> import geinfer as gi
-    >>> rows = {"y_true": [1, 1, 0, 0], "y_prob": [0.25] * 4}
-    >>> round(gi.estimate(metric="calibration_in_the_large", **rows).point, 3)
-    1.099
+    It can be any number. The ideal is 0. Above 0 the probabilities are too low, and below 0 they
+    are too high.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> rows = {"y_true": [1, 1, 0, 0], "y_prob": [0.25] * 4}
+        >>> round(gi.estimate(metric="calibration_in_the_large", **rows).point, 3)
+        1.099
     """
 
     name = "calibration_in_the_large"
@@ -361,14 +373,19 @@ class CalibrationInTheLarge(RecalibrationMetric):
 
 
 class ObservedOverExpected(CalibrationMetric):
-    """The number of positive rows over the sum of their class's probabilities on all rows.
+    """The number of positive rows, divided by the number that the model expected.
 
-    From 0 up. The ideal is 1. Above it the probabilities are too low, and below it too high.
+    It is `sum(y) / sum(p)`, where y is 1 for a positive row and 0 otherwise, and p is the predicted
+    probability of being positive. With more than two classes, name one with `positive=`.
 
-    >>> import geinfer as gi
-    >>> rows = {"y_true": [1, 1, 0, 0], "y_prob": [0.25] * 4}
-    >>> gi.estimate(metric="observed_over_expected", **rows).point
-    2.0
+    It ranges from 0 upwards. The ideal is 1. Above 1 the probabilities are too low, and below 1
+    they are too high.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> rows = {"y_true": [1, 1, 0, 0], "y_prob": [0.25] * 4}
+        >>> gi.estimate(metric="observed_over_expected", **rows).point
+        2.0
     """
 
     name = "observed_over_expected"

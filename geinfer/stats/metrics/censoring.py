@@ -94,8 +94,8 @@ def checked_weights(data: Observations, follow_up: FollowUp) -> FloatArray:
     """The censoring weights of rows that can speak for the horizon."""
     if data.horizon is None:
         raise InputError(
-            "With follow_up=, this metric judges the event by some time. Give it as horizon= "
-            "(--horizon), or use c_index, which needs none."
+            "With follow_up=, this metric asks whether the event happened by a certain time. Give "
+            "that time as horizon= (--horizon), or use c_index, which needs none."
         )
     found = follow_up.censoring_weights(weights_of(data))
     if np.isnan(found[0]):

@@ -1,7 +1,4 @@
-"""Metrics of predicted classes: losses for each row, and functions of the confusion table.
-
-TP, FP, TN and FN count the true and false positives and negatives.
-"""
+"""Metrics of predicted classes: losses for each row, and functions of the confusion table."""
 
 import math
 from abc import abstractmethod
@@ -31,12 +28,15 @@ _FEW_ROWS_IN_CLASS = 10
 class ZeroOneLoss(PointwiseMetric):
     """The share of rows whose predicted class is wrong.
 
-    From 0 to 1. Lower is better.
+    It is `wrong rows / all rows`, which is 1 minus the accuracy.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="error")
-    >>> round(result.point, 3)
-    0.6
+    It ranges from 0 to 1. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="error")
+        >>> round(result.point, 3)
+        0.6
     """
 
     name = "error"
@@ -50,12 +50,15 @@ class ZeroOneLoss(PointwiseMetric):
 class Accuracy(ZeroOneLoss):
     """The share of rows whose predicted class is right.
 
-    From 0 to 1. Higher is better.
+    It is `right rows / all rows`, which is 1 minus the error.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="accuracy")
-    >>> round(result.point, 3)
-    0.4
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="accuracy")
+        >>> round(result.point, 3)
+        0.4
     """
 
     name = "accuracy"
@@ -67,17 +70,25 @@ class Accuracy(ZeroOneLoss):
 
 @dataclass(frozen=True)
 class Cost(PointwiseMetric):
-    """The mean cost of the decisions.
+    """The mean cost of the decisions, where each kind of mistake has its own price.
 
-    From the least cost to the greatest. Lower is better. For two classes, give `false_positive` and
-    `false_negative`. Otherwise give `matrix`, keyed ``matrix[label][predicted]`` or ``matrix[label,
-    predicted]``. It must price every kind of error; right answers cost 0 unless it says otherwise.
+    A row costs whatever you set for its pair of label and predicted class. For two classes, give
+    `false_positive` and `false_negative`. For any number of classes, give `matrix` instead.
 
-    >>> import geinfer as gi
-    >>> metric = gi.Cost(false_positive=1, false_negative=5)
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric=metric)
-    >>> round(result.point, 3)
-    2.2
+    It ranges from the lowest cost to the highest. Lower is better.
+
+    Args:
+        matrix: The costs, keyed as `matrix[label][predicted]` or `matrix[label, predicted]`. Every
+            kind of mistake needs one. A right answer costs 0 unless it is listed.
+        false_positive: The cost of predicting positive for a negative row.
+        false_negative: The cost of predicting negative for a positive row.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.Cost(false_positive=1, false_negative=5)
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric=metric)
+        >>> round(result.point, 3)
+        2.2
     """
 
     matrix: Mapping[Any, Any] | None = None
@@ -266,14 +277,18 @@ class Rate(ClassMetric):
 
 
 class Precision(Rate):
-    """TP / (TP + FP): of the rows predicted positive, the share that are.
+    """Of the rows predicted positive, the share that really are positive.
 
-    From 0 to 1. Higher is better.
+    It is `TP / (TP + FP)`, where TP and FP count the true and the false positives. With more than
+    two classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="precision")
-    >>> round(result.point, 3)
-    0.5
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="precision")
+        >>> round(result.point, 3)
+        0.5
     """
 
     name = "precision"
@@ -285,14 +300,18 @@ class Precision(Rate):
 
 
 class Recall(Rate):
-    """TP / (TP + FN): of the positive rows, the share predicted so.
+    """Of the positive rows, the share that are predicted positive.
 
-    From 0 to 1. Higher is better.
+    It is `TP / (TP + FN)`, where TP counts the true positives and FN the false negatives. With more
+    than two classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="recall")
-    >>> round(result.point, 3)
-    0.333
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="recall")
+        >>> round(result.point, 3)
+        0.333
     """
 
     name = "recall"
@@ -304,14 +323,20 @@ class Recall(Rate):
 
 
 class Specificity(Rate):
-    """TN / (TN + FP): of the negative rows, the share predicted so.
+    """Of the negative rows, the share that are predicted negative.
 
-    From 0 to 1. Higher is better.
+    It is `TN / (TN + FP)`, where TN counts the true negatives and FP the false positives. With more
+    than two classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="specificity")
-    >>> round(result.point, 3)
-    0.5
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(
+        ...     y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="specificity"
+        ... )
+        >>> round(result.point, 3)
+        0.5
     """
 
     name = "specificity"
@@ -322,14 +347,19 @@ class Specificity(Rate):
 
 
 class FalsePositiveRate(Rate):
-    """FP / (FP + TN): of the negative rows, the share predicted positive. It is 1 - specificity.
+    """The false positive rate: of the negative rows, the share that are predicted positive.
 
-    From 0 to 1. Lower is better.
+    It is `FP / (FP + TN)`, where FP counts the false positives and TN the true negatives. That is 1
+    minus the specificity. With more than two classes, name one with `positive=`, or give
+    `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 0, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="fpr")
-    >>> round(result.point, 3)
-    0.333
+    It ranges from 0 to 1. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 0, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="fpr")
+        >>> round(result.point, 3)
+        0.333
     """
 
     name = "fpr"
@@ -341,14 +371,18 @@ class FalsePositiveRate(Rate):
 
 
 class FalseNegativeRate(Rate):
-    """FN / (FN + TP): of the positive rows, the share predicted negative. It is 1 - recall.
+    """The false negative rate: of the positive rows, the share that are predicted negative.
 
-    From 0 to 1. Lower is better.
+    It is `FN / (FN + TP)`, where FN counts the false negatives and TP the true positives. That is 1
+    minus the recall. With more than two classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="fnr")
-    >>> round(result.point, 3)
-    0.667
+    It ranges from 0 to 1. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="fnr")
+        >>> round(result.point, 3)
+        0.667
     """
 
     name = "fnr"
@@ -361,14 +395,18 @@ class FalseNegativeRate(Rate):
 
 
 class NegativePredictiveValue(Rate):
-    """TN / (TN + FN): of the rows predicted negative, the share that are.
+    """The negative predictive value: of the rows predicted negative, the share that really are.
 
-    From 0 to 1. Higher is better.
+    It is `TN / (TN + FN)`, where TN and FN count the true and the false negatives. With more than
+    two classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="npv")
-    >>> round(result.point, 3)
-    0.333
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="npv")
+        >>> round(result.point, 3)
+        0.333
     """
 
     name = "npv"
@@ -383,15 +421,20 @@ def _f1_from_jaccard(jaccard: Any) -> Any:
 
 
 class F1(Rate):
-    """2 TP / (2 TP + FP + FN): the harmonic mean of precision and recall.
+    """The harmonic mean of precision and recall.
 
-    From 0 to 1. Higher is better. It is computed as 2J / (1 + J), since J = TP / (TP + FP + FN) is
-    a plain rate with an exact interval.
+    It is `2 TP / (2 TP + FP + FN)`, where TP, FP and FN count the true positives, false positives
+    and false negatives. Its interval is found for the proportion `J = TP / (TP + FP + FN)`, which
+    has an exact one, and converted by `2 J / (1 + J)`. With more than two classes, name one with
+    `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="f1")
-    >>> round(result.point, 3)
-    0.4
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="f1")
+        >>> round(result.point, 3)
+        0.4
     """
 
     name = "f1"
@@ -404,16 +447,20 @@ class F1(Rate):
 
 
 class BalancedAccuracy(Metric):
-    """The mean recall of the classes that occur among the labels.
+    """Accuracy in which every class counts equally, however many rows it has.
 
-    From 0 to 1. Higher is better.
+    It is the mean, over the classes that occur among the labels, of the share of that class's rows
+    that are predicted rightly.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(
-    ...     y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="balanced_accuracy"
-    ... )
-    >>> round(result.point, 3)
-    0.417
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(
+        ...     y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="balanced_accuracy"
+        ... )
+        >>> round(result.point, 3)
+        0.417
     """
 
     name = "balanced_accuracy"
@@ -463,15 +510,20 @@ def _share_of_other_classes(observed: Margins) -> Margins:
 
 
 class MatthewsCorrelation(Metric):
-    """The correlation between labelled and predicted classes, for any number of classes.
+    """Matthews' correlation between the labels and the predicted classes.
 
-    For two it is (TP TN - FP FN) / sqrt((TP + FP) (TP + FN) (TN + FP) (TN + FN)). From -1 to 1.
-    Higher is better.
+    For two classes it is `(TP TN - FP FN) / sqrt((TP + FP) (TP + FN) (TN + FP) (TN + FN))`, where
+    TP, TN, FP and FN count the true and the false positives and negatives. For more, it is
+    `(accuracy - sum(a b)) / sqrt((1 - sum(a^2)) (1 - sum(b^2)))`, where a and b are a class's
+    shares of the labels and of the predictions.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="mcc")
-    >>> round(result.point, 3)
-    -0.167
+    It ranges from -1 to 1, and guessing scores 0. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="mcc")
+        >>> round(result.point, 3)
+        -0.167
     """
 
     name = "mcc"

@@ -38,6 +38,12 @@ class Convention:
     """The class that one column is about; None for the last."""
 
 
+class ScorerFunction(partial[Any]):
+    """A scorer's function with its keywords, and what the scorer says that it reads."""
+
+    declared: Convention
+
+
 def is_scorer(thing: object) -> bool:
     """Whether this came from `make_scorer` or `get_scorer`."""
     return _is_scikit_learns(type(thing)) and hasattr(thing, "_score_func")
@@ -51,6 +57,11 @@ def scorer_parts(scorer: Any) -> tuple[Callable[..., Any], dict[str, Any], Needs
 
 
 def convention_of(function: Callable[..., Any]) -> Convention | None:
+    """What the function is seen to read, or else what its scorer says."""
+    return _seen(function) or (function.declared if isinstance(function, ScorerFunction) else None)
+
+
+def _seen(function: Callable[..., Any]) -> Convention | None:
     """None unless the function hands its arguments, untouched, to scikit-learn's metrics alone.
 
     Calling one is not enough: ``f1_score(y, p > 0.3)`` reads probabilities. So the function is

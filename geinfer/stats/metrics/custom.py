@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -26,6 +25,7 @@ from geinfer.stats.metrics.base import (
 from geinfer.stats.metrics.conventions import (
     Convention,
     Needs,
+    ScorerFunction,
     convention_of,
     is_scorer,
     scorer_parts,
@@ -119,14 +119,23 @@ class _UndescribedRows(Undescribed, PointwiseMetric):
 
 @dataclass(frozen=True, kw_only=True)
 class MeanValue(_UndescribedRows):
-    """The mean of a loss or score that was computed elsewhere for each row.
+    """The mean of a loss or score that you have already computed for each row.
 
-    Its range and direction are unknown unless `bounds` and `higher_is_better` give them.
+    It is `sum(value) / number of rows`, where `value=` gives each row's number.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(value=[0.2, 0.5, 0.8], metric="mean")
-    >>> round(result.point, 3)
-    0.5
+    Its range and its direction are unknown unless you give them.
+
+    Args:
+        higher_is_better: The direction. Give it if models are to be ranked.
+        bounds: The lowest and the highest value that a row could have, which make the interval
+            safer. Values that are all 0 or 1 are taken to be bounded by those.
+        seen_binary: Set by geinfer itself. Leave it out.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(value=[0.2, 0.5, 0.8], metric="mean")
+        >>> round(result.point, 3)
+        0.5
     """
 
     name = "mean"
@@ -143,7 +152,7 @@ class UserFunction(Undescribed):
     function: Callable[..., Any]
     name: str = field(default="", kw_only=True)
     needs: Needs | None = field(default=None, kw_only=True)
-    convention: Convention | None = field(default=None, kw_only=True, repr=False)
+    convention: Convention | None = field(default=None, init=False, repr=False)
     """How scikit-learn reads the predictions, if the function hands them to it."""
     undecided = True
 
@@ -155,8 +164,7 @@ class UserFunction(Undescribed):
             check_choice("needs", self.needs, get_args(Needs))
         if is_scorer(self.function):
             self._unwrap_scorer()
-        if self.convention is None:
-            object.__setattr__(self, "convention", convention_of(self.function))
+        object.__setattr__(self, "convention", convention_of(self.function))
         if not self.name:
             name = getattr(self.function, "__name__", "<lambda>")
             object.__setattr__(self, "name", "custom" if name == "<lambda>" else name)
@@ -170,14 +178,13 @@ class UserFunction(Undescribed):
 
     def _unwrap_scorer(self) -> None:
         function, keywords, needs, higher = scorer_parts(self.function)
-        bound = partial(function, **keywords)
+        bound = ScorerFunction(function, **keywords)
+        bound.declared = Convention(AsGiven(needs), keywords.get("pos_label"))
         parts = {
             "function": bound,
             "name": self.name or getattr(function, "__name__", "custom").strip("<>"),
             "needs": self.needs or needs,
             "higher_is_better": higher if self.higher_is_better is None else self.higher_is_better,
-            "convention": convention_of(bound)
-            or Convention(AsGiven(needs), keywords.get("pos_label")),
         }
         for name, value in parts.items():
             object.__setattr__(self, name, value)
@@ -193,7 +200,6 @@ class UserFunction(Undescribed):
             self.function,
             name=self.name,
             needs=self.needs,
-            convention=self.convention,
             bounds=self.bounds,
             higher_is_better=self.higher_is_better,
         )
@@ -243,17 +249,29 @@ class UserFunction(Undescribed):
 
 @dataclass(frozen=True)
 class RowMetric(_UndescribedRows, UserFunction):
-    """Your own loss or score: ``function(y_true, y_pred)`` on arrays, giving a number per row.
+    """Your own loss or score for each row. The metric is its mean over the rows.
 
-    The metric is their mean, and `name` is what results call it. `needs` says what it reads, where
-    there is a choice: ``"y_pred"``, ``"y_prob"`` or ``"y_score"``. Give `higher_is_better` to rank
-    by it, and `bounds`, the range of one row's number, for a safer interval.
+    Its range and its direction are unknown unless you give them.
 
-    >>> import geinfer as gi
-    >>> metric = gi.RowMetric(lambda y, p: abs(y - p) > 1.5, name="miss")
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
-    >>> round(result.point, 3)
-    0.5
+    Args:
+        function: Called as `function(y_true, y_pred)` on whole arrays. It returns one number for
+            each row. Probabilities reach it as one column for the positive class if there are two
+            classes, and otherwise as a column for each class, in sorted order.
+        name: What results call the metric. The default is the function's own name.
+        needs: Which prediction the function reads: `"y_pred"`, `"y_prob"` or `"y_score"`. Give it
+            where the data has more than one. It is not needed for scikit-learn's metrics and
+            scorers, or for a function that passes both its arguments straight to one of them.
+        higher_is_better: The metric's direction. Give it if models are to be ranked.
+        bounds: The lowest and the highest number that a row could have, which make the interval
+            safer.
+        seen_binary: Set by geinfer itself. Leave it out.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.RowMetric(lambda y, p: abs(y - p) > 1.5, name="miss")
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+        >>> round(result.point, 3)
+        0.5
     """
 
     undecided = False
@@ -273,17 +291,26 @@ class RowMetric(_UndescribedRows, UserFunction):
 
 @dataclass(frozen=True)
 class SetMetric(UserFunction):
-    """Your own metric of a whole test set: ``function(y_true, y_pred)`` giving one number.
+    """Your own metric of a whole test set, such as a median error.
 
-    Its standard error comes from a jackknife, so it is called up to 1,000 times besides the
-    bootstrap. To use weights it must accept ``sample_weight``. The keywords are as in `RowMetric`,
-    with `bounds` the range of the one number.
+    Its standard error comes from the jackknife, which leaves out parts of the data in turn. The
+    function is therefore called up to 1,000 times, and once more for each bootstrap resample. Its
+    range and its direction are unknown unless you give them.
 
-    >>> import geinfer as gi
-    >>> metric = gi.SetMetric(lambda y, p: p.sum() / y.sum(), name="ratio")
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
-    >>> round(result.point, 3)
-    1.167
+    Args:
+        function: Called as `function(y_true, y_pred)` on whole arrays. It returns one number. To
+            work with `weight=`, it must also accept `sample_weight`.
+        name: What results call the metric. The default is the function's own name.
+        needs: Which prediction the function reads, as in `geinfer.RowMetric`.
+        higher_is_better: The metric's direction. Give it if models are to be ranked.
+        bounds: The lowest and the highest value that the metric can take.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.SetMetric(lambda y, p: p.sum() / y.sum(), name="ratio")
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+        >>> round(result.point, 3)
+        1.167
     """
 
     undecided = False

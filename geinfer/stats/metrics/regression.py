@@ -60,14 +60,17 @@ def ratio_of_means(
 
 
 class SquaredError(PointwiseMetric):
-    """The mean of (y - prediction)^2.
+    """The mean squared error.
 
-    From 0 up. Lower is better.
+    It is the mean of `(y - p)^2`, where y is a row's label and p its prediction.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mse")
-    >>> round(result.point, 3)
-    3.5
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mse")
+        >>> round(result.point, 3)
+        3.5
     """
 
     name = "mse"
@@ -78,14 +81,17 @@ class SquaredError(PointwiseMetric):
 
 
 class RootMeanSquaredError(SquaredError):
-    """The square root of the mean of (y - prediction)^2.
+    """The root mean squared error.
 
-    From 0 up, in the labels' units. Lower is better.
+    It is the square root of the mean of `(y - p)^2`, where y is a row's label and p its prediction.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="rmse")
-    >>> round(result.point, 3)
-    1.871
+    It ranges from 0 upwards, in the labels' units. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="rmse")
+        >>> round(result.point, 3)
+        1.871
     """
 
     name = "rmse"
@@ -93,14 +99,17 @@ class RootMeanSquaredError(SquaredError):
 
 
 class AbsoluteError(PointwiseMetric):
-    """The mean of |y - prediction|.
+    """The mean absolute error.
 
-    From 0 up, in the labels' units. Lower is better.
+    It is the mean of `abs(y - p)`, where y is a row's label and p its prediction.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mae")
-    >>> round(result.point, 3)
-    1.5
+    It ranges from 0 upwards, in the labels' units. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mae")
+        >>> round(result.point, 3)
+        1.5
     """
 
     name = "mae"
@@ -115,14 +124,18 @@ class AbsoluteError(PointwiseMetric):
 
 
 class AbsolutePercentageError(PointwiseMetric):
-    """The mean of |y - prediction| / |y|, as a fraction.
+    """The mean absolute percentage error, as a fraction: 0.1 stands for 10%.
 
-    From 0 up. Lower is better. No label may be 0.
+    It is the mean of `abs(y - p) / abs(y)`, where y is a row's label and p its prediction. No label
+    may be 0.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mape")
-    >>> round(result.point, 3)
-    0.525
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="mape")
+        >>> round(result.point, 3)
+        0.525
     """
 
     name = "mape"
@@ -141,15 +154,19 @@ class AbsolutePercentageError(PointwiseMetric):
 
 
 class SymmetricPercentageError(PointwiseMetric):
-    """The mean of 2 |y - prediction| / (|y| + |prediction|), as a fraction.
+    """The symmetric mean absolute percentage error, as a fraction.
 
-    From 0 to 2. Lower is better. Times 100 it is the M4 competition's sMAPE. A row whose label and
-    prediction are both 0 counts as no error.
+    It is the mean of `2 abs(y - p) / (abs(y) + abs(p))`, where y is a row's label and p its
+    prediction. A row where both are 0 counts as no error. Multiplied by 100, it is the sMAPE of the
+    M4 forecasting competition.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="smape")
-    >>> round(result.point, 3)
-    0.449
+    It ranges from 0 to 2. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="smape")
+        >>> round(result.point, 3)
+        0.449
     """
 
     name = "smape"
@@ -168,13 +185,17 @@ class SymmetricPercentageError(PointwiseMetric):
 
 
 class WeightedPercentageError(Metric):
-    """The sum of |y - prediction| over the sum of |y|, as a fraction.
+    """The weighted absolute percentage error: the total error as a fraction of the total size.
 
-    From 0 up. Lower is better. Unlike mape, it allows labels of 0.
+    It is `sum(abs(y - p)) / sum(abs(y))`, where y is a row's label and p its prediction. Unlike
+    `mape`, it allows labels of 0.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="wape").point
-    0.5
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="wape").point
+        0.5
     """
 
     name = "wape"
@@ -203,13 +224,17 @@ class WeightedPercentageError(Metric):
 
 
 class MeanError(PointwiseMetric):
-    """The mean of prediction - y, which is above 0 for a model that predicts too high.
+    """The mean error, which shows whether the predictions run too high or too low.
 
-    Any number, in the labels' units. The ideal is 0.
+    It is the mean of `p - y`, where y is a row's label and p its prediction.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="bias").point
-    0.5
+    It can be any number, in the labels' units. The ideal is 0. Above 0 the predictions are too
+    high, and below 0 they are too low.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="bias").point
+        0.5
     """
 
     name = "bias"
@@ -232,14 +257,18 @@ class MeanError(PointwiseMetric):
 
 
 class RootMeanSquaredLogError(PointwiseMetric):
-    """The square root of the mean of (log(1 + y) - log(1 + prediction))^2, in natural logs.
+    """The root mean squared logarithmic error, which measures errors relative to the labels' size.
 
-    From 0 up. Lower is better. Labels and predictions must be above -1.
+    It is the square root of the mean of `(log(1 + y) - log(1 + p))^2`, where y is a row's label, p
+    is its prediction, and the logarithm is natural. Both must be above -1.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="rmsle")
-    >>> round(result.point, 3)
-    0.384
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="rmsle")
+        >>> round(result.point, 3)
+        0.384
     """
 
     name = "rmsle"
@@ -257,15 +286,23 @@ class RootMeanSquaredLogError(PointwiseMetric):
 
 @dataclass(frozen=True)
 class Huber(PointwiseMetric):
-    """Huber's loss: r^2 / 2 for residuals r up to `delta`, and delta (|r| - delta / 2) beyond.
+    """Huber's loss, which squares small errors but grows only in a straight line for large ones.
 
-    From 0 up. Lower is better.
+    Let r be the absolute difference between a row's label and its prediction. The row's loss is
+    `r^2 / 2` for r up to delta, and `delta (r - delta / 2)` beyond. The metric is the mean loss.
 
-    >>> import geinfer as gi
-    >>> metric = gi.Huber(delta=2)
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
-    >>> round(result.point, 3)
-    1.625
+    It ranges from 0 upwards. Lower is better.
+
+    Args:
+        delta: The size of error, in the labels' units, at which the loss stops being squared. The
+            default is 1.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.Huber(delta=2)
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+        >>> round(result.point, 3)
+        1.625
     """
 
     delta: float = 1.0
@@ -286,15 +323,23 @@ class Huber(PointwiseMetric):
 
 @dataclass(frozen=True)
 class Pinball(PointwiseMetric):
-    """The loss of a predicted `quantile` q: q r for residuals r above 0, and (q - 1) r below.
+    """The pinball loss, for predictions of a quantile rather than of the mean.
 
-    A residual is y - prediction. From 0 up. Lower is better.
+    Let y be a row's label, p its prediction and q the quantile. The row's loss is `q (y - p)` where
+    the label is above the prediction, and `(1 - q) (p - y)` otherwise. The metric is the mean loss.
 
-    >>> import geinfer as gi
-    >>> metric = gi.Pinball(quantile=0.9)
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
-    >>> round(result.point, 3)
-    0.55
+    It ranges from 0 upwards, in the labels' units. Lower is better.
+
+    Args:
+        quantile: The quantile that the model predicts, between 0 and 1. The default is 0.5, the
+            median.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.Pinball(quantile=0.9)
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+        >>> round(result.point, 3)
+        0.55
     """
 
     quantile: float = 0.5
@@ -318,14 +363,20 @@ class Pinball(PointwiseMetric):
 
 
 class PoissonDeviance(PointwiseMetric):
-    """The mean of 2 (y log(y / prediction) - y + prediction), for counts or rates.
+    """The mean Poisson deviance, for predictions of counts or rates.
 
-    From 0 up. Lower is better.
+    It is the mean of `2 (y log(y / p) - y + p)`, where y is a row's label and p its prediction.
+    Neither may be negative, and a prediction may be 0 only where the label is.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="poisson_deviance")
-    >>> round(result.point, 3)
-    0.865
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(
+        ...     y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="poisson_deviance"
+        ... )
+        >>> round(result.point, 3)
+        0.865
     """
 
     name = "poisson_deviance"
@@ -353,14 +404,18 @@ def _explained_share(means: AnyArray) -> AnyArray:
 
 
 class RSquared(Metric):
-    """One minus the mean squared error over the labels' variance.
+    """R squared: the share of the labels' variance that the predictions explain.
 
-    At most 1, and below 0 for a model that is worse than the labels' mean. Higher is better.
+    It is `1 - sum((y - p)^2) / sum((y - m)^2)`, where y is a row's label, p is its prediction, and
+    m is the mean of these labels.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="r2")
-    >>> round(result.point, 3)
-    -0.4
+    It is at most 1, and is below 0 for a model that does worse than predicting m. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="r2")
+        >>> round(result.point, 3)
+        -0.4
     """
 
     name = "r2"

@@ -19,15 +19,23 @@ from geinfer.wording import counted
 
 @dataclass(frozen=True)
 class PassAtK(Metric):
-    """The chance that at least one of k samples passes, averaged over questions. Higher is better.
+    """The chance that at least one of k samples for a question passes, averaged over questions.
 
-    A question with c passes in n samples scores 1 - C(n - c, k) / C(n, k), which is unbiased.
-    Each question counts equally, however many samples it has. The range is 0 to 1.
+    Each row is one sample, with a `value` of 1 if it passed and 0 if not. A question with c passes
+    in n samples scores `1 - C(n - c, k) / C(n, k)`, where `C(n, k)` is the number of ways to choose
+    k of n. That estimate is unbiased. Each question counts equally, however many samples it has.
 
-    >>> import geinfer as gi
-    >>> passed, question = [1, 0, 0, 0, 0, 0, 0, 0], [1, 1, 1, 1, 2, 2, 2, 2]
-    >>> gi.estimate(value=passed, group=question, metric="pass@2").point
-    0.25
+    It ranges from 0 to 1. Higher is better.
+
+    Args:
+        k: The number of tries allowed. Each question needs at least that many samples. The default
+            is 1, and `"pass@5"` is short for `"pass_at_k(k=5)"`.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> passed, question = [1, 0, 0, 0, 0, 0, 0, 0], [1, 1, 1, 1, 2, 2, 2, 2]
+        >>> gi.estimate(value=passed, group=question, metric="pass@2").point
+        0.25
     """
 
     k: int = 1

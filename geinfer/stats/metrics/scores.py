@@ -34,16 +34,23 @@ def _probability_of_label(data: Observations) -> FloatArray:
 
 @dataclass(frozen=True)
 class LogLoss(PointwiseMetric):
-    """The mean of minus the natural log of the probability given to the true class.
+    """The log loss, or cross-entropy, which punishes confident mistakes heavily.
 
-    From 0 up. Lower is better. A probability of 0 makes it infinite, which is an error unless
-    `clip` sets a floor.
+    It is the mean of `-log(p)`, where p is the probability given to the row's true class and the
+    logarithm is natural. A probability of exactly 0 would make it infinite, and is refused unless
+    you give `clip`.
 
-    >>> import geinfer as gi
-    >>> metric = gi.LogLoss(clip=1e-15)
-    >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric=metric)
-    >>> round(result.point, 3)
-    0.514
+    It ranges from 0 upwards. Lower is better.
+
+    Args:
+        clip: The lowest probability to use, such as 1e-15. Any below it are raised to it.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.LogLoss(clip=1e-15)
+        >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric=metric)
+        >>> round(result.point, 3)
+        0.514
     """
 
     clip: float | None = None
@@ -76,15 +83,19 @@ class LogLoss(PointwiseMetric):
 
 
 class Brier(PointwiseMetric):
-    """The mean of (y - p)^2, where y is 1 for the true class and 0 for the others.
+    """The Brier score: the mean squared error of the predicted probabilities.
 
-    With two classes it is of one of them, from 0 to 1. With more it is summed over them, from 0 to
-    2. Lower is better.
+    For two classes it is the mean of `(y - p)^2`, where p is the probability of one class, and y is
+    1 for that class's rows and 0 for the others. For more classes, each row's squares are summed
+    over all the classes.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.4, 0.2], metric="brier")
-    >>> round(result.point, 3)
-    0.15
+    It ranges from 0 to 1 for two classes, and from 0 to 2 for more. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.4, 0.2], metric="brier")
+        >>> round(result.point, 3)
+        0.15
     """
 
     name = "brier"
@@ -151,7 +162,10 @@ class RankMetric(ClassMetric):
         if self.averaging(data) != "binary":
             classes = present(data.classes)
             if absent := len(classes) - len(self._labelled_classes(data)):
-                yield f"The average omits {absent} of the {len(classes)} classes, with no rows."
+                yield (
+                    f"The average leaves out {absent} of the {len(classes)} classes, because no "
+                    "row has them as its label."
+                )
 
     def _labelled_classes(self, data: Observations) -> list[int]:
         return np.bincount(present(data.y_true), data.weight).nonzero()[0].tolist()
@@ -166,14 +180,19 @@ class RankMetric(ClassMetric):
 
 
 class AreaUnderCurve(RankMetric):
-    """The chance that a positive row outscores a negative one, with ties counting a half.
+    """The area under the ROC curve: the chance that a positive row outscores a negative one.
 
-    From 0 to 1, and 0.5 for a guess. Higher is better.
+    It is `(won + tied / 2) / pairs`, over all pairs of a positive and a negative row. A pair is won
+    if the positive row has the higher score. With more than two classes, name one with `positive=`,
+    or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="auc")
-    >>> round(result.point, 3)
-    0.75
+    It ranges from 0 to 1, and guessing scores 0.5. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="auc")
+        >>> round(result.point, 3)
+        0.75
     """
 
     name = "auc"
@@ -201,13 +220,18 @@ class AreaUnderCurve(RankMetric):
 
 
 class Gini(AreaUnderCurve):
-    """2 AUC - 1, which credit scoring also calls the accuracy ratio or Somers' D.
+    """The Gini coefficient of credit scoring, also called the accuracy ratio or Somers' D.
 
-    From -1 to 1, and 0 for a guess. Higher is better.
+    It is `2 AUC - 1`, where AUC is the area under the ROC curve. Its interval is the AUC's,
+    converted in the same way. With more than two classes, name one with `positive=`, or give
+    `average=`.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="gini").point
-    0.5
+    It ranges from -1 to 1, and guessing scores 0. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="gini").point
+        0.5
     """
 
     name = "gini"
@@ -230,14 +254,19 @@ def _evened(positive: BoolArray, weights: FloatArray) -> FloatArray:
 
 
 class KolmogorovSmirnov(RankMetric):
-    """The largest distance, over all cut-offs, between the true and the false positive rate.
+    """The Kolmogorov-Smirnov statistic: how well the best cut-off separates the two classes.
 
-    From 0 to 1. Higher is better. It is the two-sample statistic, so it is the same for reversed
-    scores. Taking the largest flatters a small sample, and the interval reaches lower for that.
+    It is the largest `abs(recall - false positive rate)` of any cut-off on the score, so reversed
+    scores give the same value. Choosing the best cut-off flatters a small sample, and the interval
+    reaches lower to allow for that. With more than two classes, name one with `positive=`, or give
+    `average=`.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="ks").point
-    0.5
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="ks").point
+        0.5
     """
 
     name = "ks"
@@ -251,15 +280,24 @@ class KolmogorovSmirnov(RankMetric):
 
 @dataclass(frozen=True)
 class RecallAtSpecificity(RankMetric):
-    """The highest recall of any cut-off whose specificity is at least `specificity`.
+    """The recall that the model can reach while keeping a given specificity.
 
-    From 0 to 1. Higher is better. Tied scores are never split, so a real cut-off attains it. The
-    interval allows for that cut-off being estimated from the same rows.
+    It is the highest recall of any cut-off whose specificity is at least the one given. Rows with
+    tied scores stay on the same side, so a real cut-off attains it. The interval allows for the
+    cut-off having been chosen on the same rows. With more than two classes, name one with
+    `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> metric = "recall_at_specificity(specificity=0.9)"
-    >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric=metric).point
-    0.5
+    It ranges from 0 to 1. Higher is better.
+
+    Args:
+        specificity: The least share of negative rows that must be predicted negative. The default
+            is 0.9.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = "recall_at_specificity(specificity=0.9)"
+        >>> gi.estimate(y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric=metric).point
+        0.5
     """
 
     specificity: float = 0.9
@@ -282,16 +320,21 @@ class RecallAtSpecificity(RankMetric):
 
 
 class AveragePrecision(RankMetric):
-    """The mean, over the positive rows, of the precision among rows that score at least as high.
+    """The area under the precision-recall curve, without interpolation.
 
-    From 0 to 1, and about the share of positives for a guess. Higher is better.
+    Each positive row's score is taken as a cut-off, and the precision is the share of positives
+    among the rows that score at least that high. The metric is the mean of those precisions. With
+    more than two classes, name one with `positive=`, or give `average=`.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(
-    ...     y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="average_precision"
-    ... )
-    >>> round(result.point, 3)
-    0.833
+    It ranges from 0 to 1, and guessing scores about the share of positive rows. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(
+        ...     y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="average_precision"
+        ... )
+        >>> round(result.point, 3)
+        0.833
     """
 
     name = "average_precision"

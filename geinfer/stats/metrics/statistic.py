@@ -419,7 +419,10 @@ class OpaqueStatistic(Statistic):
         return results
 
     def influence(self, counts: IntArray | None = None) -> FloatArray:
-        raise InputError("This method needs a built-in or per-row metric, not a SetMetric.")
+        raise InputError(
+            "This method needs a built-in or per-row metric, not a SetMetric. Choose another "
+            "method, or write the metric as a RowMetric or SummedMetric."
+        )
 
     def trace(self) -> FloatArray:
         labels = self.labels if self.classes is None else self.classes

@@ -132,20 +132,29 @@ class CountedMetric(Metric):
 
 @dataclass(frozen=True)
 class SummedMetric(Undescribed, CountedMetric):
-    """Your own metric of counts that are summed over the rows, such as span F1.
+    """Your own metric of counts that are summed over the rows, such as F1 over spans of text.
 
-    ``counts(y_true, y_pred)`` gets whole arrays, and gives a row of numbers for each row of the
-    data, or a tuple of columns. ``combine(totals)`` turns their sums into one number; it may also
-    take an argument for each sum. Weights are scaled to a mean of 1 before summing.
+    The metric is `combine(sums of the counts)`. Each row is counted only once, even for the
+    bootstrap, and the standard error comes from the delta method. Any weights are scaled to a mean
+    of 1 before summing. Its range and its direction are unknown unless you give them.
 
-    The standard error is the delta method's, and the bootstrap never counts again. The keywords are
-    as in `SetMetric`, and ``needs="text"`` reads files as `bleu` does.
+    Args:
+        counts: Called as `counts(y_true, y_pred)` on whole arrays. It returns a row of numbers for
+            each row of the data, or a tuple of columns.
+        combine: Turns the sums into one number. It may take them as one array, or as an argument
+            each.
+        name: What results call the metric. The default is `"custom"`.
+        needs: Which prediction `counts` reads, as in `geinfer.RowMetric`. With `"text"`, files are
+            read as they are for `bleu`, keeping the text exactly as written.
+        higher_is_better: The metric's direction. Give it if models are to be ranked.
+        bounds: The lowest and the highest value that the metric can take.
 
-    >>> import geinfer as gi
-    >>> metric = gi.SummedMetric(lambda y, p: (abs(y - p), y), lambda off, total: off / total)
-    >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
-    >>> round(result.point, 3)
-    0.5
+    Examples:
+        >>> import geinfer as gi
+        >>> metric = gi.SummedMetric(lambda y, p: (abs(y - p), y), lambda off, total: off / total)
+        >>> result = gi.estimate(y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric=metric)
+        >>> round(result.point, 3)
+        0.5
     """
 
     counts: Callable[..., Any]
@@ -172,8 +181,8 @@ class SummedMetric(Undescribed, CountedMetric):
         columns = (data.given_true, data.given_pred) if given else (data.y_true, data.y_pred)
         labels, predictions = (present(column).copy() for column in columns)
         usage = (
-            "It is called as counts(y_true, y_pred) on whole arrays, and must give as many "
-            "numbers for each row. For a function f of one row, pass "
+            "It is called as counts(y_true, y_pred) on whole arrays, and must give the same "
+            "count of numbers for every row. For a function f of one row, pass "
             "lambda y, p: list(map(f, y, p))."
         )
         try:

@@ -127,7 +127,7 @@ def weighting_notes(data: Observations) -> Iterator[str]:
         yield (
             "Censoring is related to the prediction here: rows at one end of it were followed for "
             "less time. Figures at the horizon may be biased, by more than their intervals allow. "
-            "Choose an earlier horizon, or judge cohorts with like follow-up apart."
+            "Choose an earlier horizon, or judge each cohort with similar follow-up on its own."
         )
     if (followed := int(follow_up.followed.sum())) < _FEW_FOLLOWED:
         yield (
@@ -230,15 +230,19 @@ class Concordance(_OfEventTimes):
 
 
 class HarrellC(Metric):
-    """Of the pairs of rows whose order of events is known, the share that the score orders rightly.
+    """Harrell's C index: how well a score orders the rows by their time to an event.
 
-    A higher score stands for an earlier event, and tied scores count a half. Events after
-    `horizon` are left out. From 0 to 1, and 0.5 for a guess. Higher is better.
+    A pair of rows is comparable if one is known to have had the event before the other. The index
+    is `(concordant + tied / 2) / comparable pairs`, where a pair is concordant if the earlier event
+    has the higher score. It needs `follow_up=`. If you give `horizon=`, later events are left out.
 
-    >>> import geinfer as gi
-    >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_score": [9, 4, 5, 2]}
-    >>> gi.estimate(**rows, metric="c_index").point
-    0.8
+    It ranges from 0 to 1, and guessing scores 0.5. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_score": [9, 4, 5, 2]}
+        >>> gi.estimate(**rows, metric="c_index").point
+        0.8
     """
 
     name = "c_index"
@@ -259,24 +263,27 @@ class HarrellC(Metric):
             yield from weighting_notes(data)
         if point < _LOOKS_REVERSED:
             yield (
-                "The C index is below 0.5, so the scores look reversed. They must rise with the "
-                "risk, as a predicted time or chance of survival doesn't. They were not flipped."
+                "The C index is below 0.5, so the scores look reversed. A higher score must mean a "
+                "higher risk: if yours are predicted times or chances of survival, negate them."
             )
 
     def _why_undefined(self, data: Observations) -> str:
-        return "no row outlasted another's event"
+        return "no row was followed beyond another row's event, so no pair can be compared"
 
 
 class UnoC(HarrellC):
-    """Harrell's C up to the horizon, as it would be with no censoring.
+    """Uno's C index: Harrell's C up to the horizon, as it would be without censoring.
 
-    Each pair is weighted by the inverse of the chance that censoring left it in view. From 0 to 1,
-    and 0.5 for a guess. Higher is better.
+    It is `c_index` with each pair weighted by `1 / G^2`, where G is the estimated chance of still
+    being followed at the time of the pair's earlier event. It needs `follow_up=` and `horizon=`.
 
-    >>> import geinfer as gi
-    >>> rows = {"y_true": [1, 0, 1, 0], "follow_up": [1, 2, 3, 4], "y_score": [9, 4, 2, 5]}
-    >>> round(gi.estimate(**rows, horizon=4, metric="uno_c").point, 3)
-    0.571
+    It ranges from 0 to 1, and guessing scores 0.5. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> rows = {"y_true": [1, 0, 1, 0], "follow_up": [1, 2, 3, 4], "y_score": [9, 4, 2, 5]}
+        >>> round(gi.estimate(**rows, horizon=4, metric="uno_c").point, 3)
+        0.571
     """
 
     name = "uno_c"
@@ -317,15 +324,21 @@ class CoxCoefficient(_OfEventTimes):
 
 
 class CoxSlope(Metric):
-    """The coefficient of log(-log(1 - risk)) in a Cox regression on the follow-up to the horizon.
+    """The calibration slope of predicted risks, from a Cox regression.
 
-    It is 1 for a calibrated model whose hazards are proportional, and below 1 where the risks are
-    too extreme. `calibration_slope` needs no proportional hazards. Any number. The ideal is 1.
+    It is the coefficient of `log(-log(1 - p))` in a Cox regression on the follow-up up to the
+    horizon, where p is the predicted risk of the event by then. It assumes that the hazards are
+    proportional, which `calibration_slope` does not.
 
-    >>> import geinfer as gi
-    >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "y_prob": [0.6, 0.3, 0.7, 0.2]}
-    >>> round(gi.estimate(**rows, horizon=4, metric="cox_slope").point, 2)
-    0.28
+    It can be any number. The ideal is 1. Below 1 the risks are too extreme, and above 1 they are
+    too close to their average.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> rows = {"y_true": [1, 1, 0, 0], "follow_up": [1, 2, 3, 4], "horizon": 4}
+        >>> result = gi.estimate(**rows, y_prob=[0.6, 0.3, 0.7, 0.2], metric="cox_slope")
+        >>> round(result.point, 2)
+        0.28
     """
 
     name = "cox_slope"

@@ -12,7 +12,7 @@ import numpy as np
 
 from geinfer.arrays import BoolArray, FloatArray
 from geinfer.data.observations import Observations, present
-from geinfer.data.outcomes import TEXT, Text
+from geinfer.data.outcomes import TEXT, Assignment, Text
 from geinfer.data.rules import STRING, Rule
 from geinfer.data.vectors import Vector
 from geinfer.errors import InputError
@@ -44,21 +44,45 @@ class _References(Text):
         return (rules[0], replace(STRING, broken=_not_references)) if role == "y_true" else rules
 
 
-_REFERENCES = _References()
+class _Translations(_References):
+    """References that are sentences, so that a list of single words is a slip."""
+
+    def observe(
+        self, assignment: Assignment, y_true: Vector | None, predicted: Sequence[Vector]
+    ) -> tuple[Observations, list[str]]:
+        data, notes = super().observe(assignment, y_true, predicted)
+        references = [text for cell in present(data.y_true) for text in _each_of(cell)]
+        sentences = sum(map(_has_several_words, present(data.y_pred)))
+        listed = len(references) > data.n and not any(map(_has_several_words, references))
+        if listed and 2 * sentences > data.n:
+            raise InputError(
+                f"{assignment.fields['y_true'].name} holds lists of single words, and each word "
+                "would be taken as a whole reference. Join each reference's tokens with spaces, as "
+                "in ' '.join(tokens). A list is for several references of one row."
+            )
+        return data, notes
+
+
+def _has_several_words(text: str) -> bool:
+    return len(text.split(maxsplit=1)) > 1
 
 
 class ExactMatch(PointwiseMetric):
-    """The share of texts that equal one of their references, in case and spacing too.
+    """The share of generated texts that are exactly the same as their reference.
 
-    From 0 to 1. Higher is better.
+    Case, spacing and punctuation all count. A row's label may be a list of references, and matching
+    any one of them is enough.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=["Paris", "4"], y_pred=["paris", "4"], metric="exact_match").point
-    0.5
+    It ranges from 0 to 1. Higher is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=["Paris", "4"], y_pred=["paris", "4"], metric="exact_match").point
+        0.5
     """
 
     name = "exact_match"
-    need = _REFERENCES
+    need = _References()
     higher_is_better = True
     bounds = UNIT_RANGE
 
@@ -104,14 +128,18 @@ def _counted(metric: _CorpusMetric, references: tuple[str, ...], text: str) -> S
 
 
 class WordErrorRate(_CorpusMetric):
-    """The words substituted, deleted and inserted, over the words of all the references.
+    """The word error rate of generated text, such as a transcript.
 
-    From 0 up. Lower is better. Case and punctuation count. Against an empty reference, every word
-    is an insertion.
+    It is `(substituted + deleted + inserted words) / words in the references`, each counted over
+    all the rows. Case and punctuation count. Where a reference is empty, every word written is an
+    insertion.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=["a b c", "d"], y_pred=["a c", "d"], metric="wer").point
-    0.25
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=["a b c", "d"], y_pred=["a c", "d"], metric="wer").point
+        0.25
     """
 
     name = "wer"
@@ -136,13 +164,17 @@ class WordErrorRate(_CorpusMetric):
 
 
 class CharacterErrorRate(WordErrorRate):
-    """The characters substituted, deleted and inserted, over those of all the references.
+    """The character error rate of generated text, such as a transcript.
 
-    From 0 up. Lower is better. Spaces count, but for those at the ends of a text.
+    It is `(substituted + deleted + inserted characters) / characters in the references`, each
+    counted over all the rows. Spaces count as characters, except at the two ends of a text.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=["cat", "a"], y_pred=["cut", "a"], metric="cer").point
-    0.25
+    It ranges from 0 upwards. Lower is better.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=["cat", "a"], y_pred=["cut", "a"], metric="cer").point
+        0.25
     """
 
     name = "cer"
@@ -152,7 +184,7 @@ class CharacterErrorRate(WordErrorRate):
 @dataclass(frozen=True)
 class _Sacre(_CorpusMetric):
     lowercase: bool = False
-    need = _REFERENCES
+    need = _Translations()
     higher_is_better = True
     bounds = (0.0, 100.0)
 
@@ -183,15 +215,27 @@ def _scorer(metric: _Sacre) -> Any:
 
 @dataclass(frozen=True)
 class Bleu(_Sacre):
-    """Corpus BLEU, as sacrebleu computes it: the precision of 1- to 4-grams, less for brevity.
+    """The BLEU score of a whole set of translations, as sacrebleu computes it.
 
-    From 0 to 100. Higher is better. `tokenize` and `lowercase` are sacrebleu's; Chinese needs
-    ``"bleu(tokenize='zh')"``.
+    It is `100 B (P1 P2 P3 P4)^(1/4)`, where Pn is the share of the generated runs of n tokens that
+    the references also have. B penalises short output: it is
+    `exp(1 - reference length / generated length)`, or 1 if that is smaller. Everything is counted
+    over all the rows. A row's label may be a list of references.
 
-    >>> import geinfer as gi
-    >>> result = gi.estimate(y_true=["a b c d e", "f"], y_pred=["a b c d x", "f"], metric="bleu")
-    >>> round(result.point, 1)
-    67.6
+    It ranges from 0 to 100. Higher is better.
+
+    Args:
+        lowercase: Whether to ignore case. By default case counts.
+        tokenize: The name of sacrebleu's tokenizer. The default is `"13a"`. Chinese needs
+            `"bleu(tokenize='zh')"`.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> result = gi.estimate(
+        ...     y_true=["a b c d e", "f"], y_pred=["a b c d x", "f"], metric="bleu"
+        ... )
+        >>> round(result.point, 1)
+        67.6
     """
 
     tokenize: str = "13a"
@@ -220,13 +264,22 @@ def _bleu(totals: FloatArray) -> float:
 
 @dataclass(frozen=True)
 class Chrf(_Sacre):
-    """Corpus chrF, as sacrebleu computes it: the F2 score of character 1- to 6-grams.
+    """The chrF score of a whole set of translations, as sacrebleu computes it.
 
-    From 0 to 100. Higher is better. ``"chrf(word_order=2)"`` is chrF++.
+    It is `100 (5 P R) / (4 P + R)`, where P and R are the precision and the recall of runs of
+    characters, averaged over the lengths from 1 to 6. Everything is counted over all the rows. A
+    row's label may be a list of references.
 
-    >>> import geinfer as gi
-    >>> gi.estimate(y_true=["a cat", "a dog"], y_pred=["a cat", "a dog"], metric="chrf").point
-    100.0
+    It ranges from 0 to 100. Higher is better.
+
+    Args:
+        lowercase: Whether to ignore case. By default case counts.
+        word_order: The longest run of words to count as well. The default is 0, and 2 gives chrF++.
+
+    Examples:
+        >>> import geinfer as gi
+        >>> gi.estimate(y_true=["a cat", "a dog"], y_pred=["a cat", "a dog"], metric="chrf").point
+        100.0
     """
 
     word_order: int = 0

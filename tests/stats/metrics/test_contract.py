@@ -1,5 +1,6 @@
 """What every registered metric must do."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -235,10 +236,12 @@ def test_direction_is_declared_rightly(name, draw, peer, rng):
 
 
 @pytest.mark.parametrize("metric", METRICS.values())
-def test_every_metric_documents_its_direction_and_an_example(metric):
+def test_every_metric_documents_its_range_and_direction(metric):
     words = " ".join(metric.__doc__.split())
-    assert ">>>" in words
+    assert re.search("It ranges from|It is at most|It can be any number|Its range", words)
     if metric.ideal is not None:
         assert f"The ideal is {metric.ideal:g}" in words
     elif metric.built_in:
         assert f"{'Higher' if metric.higher_is_better else 'Lower'} is better" in words
+    if metric.built_in and np.isfinite(metric.bounds).all():
+        assert "from {:g} to {:g}".format(*metric.bounds) in words

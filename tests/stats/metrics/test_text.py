@@ -94,6 +94,17 @@ def test_a_tokenizer_that_would_download_a_model_is_refused():
         estimate(["a", "b"], ["a", "b"], "bleu(tokenize='flores200')")
 
 
+@pytest.mark.parametrize("metric", ["bleu", "chrf"])
+def test_the_tokens_of_a_reference_are_not_taken_for_references(metric):
+    references, texts = corpus(20, 0.2)
+    with pytest.raises(gi.InputError, match="lists of single words"):
+        estimate([each.split() for each in references], texts, metric)
+
+
+def test_answers_of_one_word_may_have_several_references():
+    assert estimate([["cat", "kitten"], ["dog", "hound"]], ["cat", "hound"], "chrf").point == 100
+
+
 def randomization_p(metric, references, first, second):
     systems = [("first", first), ("second", second)]
     peer = type(PEERS[metric])(references=[references])
