@@ -42,13 +42,19 @@ def by_rows(function: Callable[..., AnyArray], *arrays: AnyArray) -> AnyArray:
 
 
 def sort_order(keys: Sequence[AnyArray]) -> IntArray:
-    """The order of the rows by the first key, then the second, and so on."""
+    """The order of the rows by the first key, then the second, and so on. Full ties fall anyhow."""
     if len(keys) > _FEW_KEYS:
         return np.argsort(rows_before(keys, len(keys[0])), kind="stable")
-    varying = [key for key in keys if (key != key[0]).any()]
-    if len(varying) <= 1:
-        return np.argsort(varying[0]) if varying else np.arange(len(keys[0]))
-    return np.lexsort(varying[::-1])
+    if not (varying := [key for key in keys if (key != key[0]).any()]):
+        return np.arange(len(keys[0]))
+    first, *others = varying
+    if not others or (first.dtype.kind == "f" and run_starts([np.sort(first)]).all()):
+        return first.argsort()
+    # As in lexsort, but the first pass need not be stable, which makes it several times quicker.
+    order = varying.pop().argsort()
+    for key in reversed(varying):
+        order = order[key[order].argsort(kind="stable")]
+    return order
 
 
 def rows_before(keys: Iterable[AnyArray], n: int) -> IntArray:

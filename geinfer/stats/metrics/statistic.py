@@ -193,6 +193,10 @@ class Statistic(Aggregate):
     def keys(self) -> list[AnyArray]:
         """Columns such that rows that agree on all of them are interchangeable."""
 
+    def separate_terms(self) -> Sequence["Term"]:
+        """The terms, if this is a sum of statistics that each have rows of their own."""
+        return ()
+
     def leverage(self) -> FloatArray:
         """The share of the statistic that rests on each row, up to a common factor."""
         return self.weights
@@ -229,9 +233,7 @@ class Term:
         return coefficient.value() if isinstance(coefficient, Statistic) else coefficient
 
     def values(self, counts: IntArray) -> FloatArray:
-        """The term under each row of counts, which cover all the rows."""
-        if self.rows is not None:
-            counts = np.take(counts, self.rows, axis=1)
+        """The term under each row of counts, which are of its own rows."""
         coefficient = self.coefficient
         factors = coefficient.values(counts) if isinstance(coefficient, Statistic) else coefficient
         return factors * self.statistic.values(counts)
@@ -257,18 +259,12 @@ class Term:
         """The largest share of the sum that rests on one row, given the statistic's leverage."""
         return float(self.factor() * leverage.max() / leverage.sum())
 
-    def take(self, rows: IntArray, n: int) -> Self:
-        """The term within a selection from all `n` rows."""
-        kept = None
-        if self.rows is not None:
-            position = np.full(n, -1)
-            position[self.rows] = np.arange(len(self.rows))
-            kept = np.flatnonzero(position[rows] >= 0)
-            rows = position[rows[kept]]
+    def take(self, own: IntArray, rows: IntArray | None) -> Self:
+        """The term on these of its `own` rows, which stand at `rows` among all the new ones."""
         coefficient = self.coefficient
         if isinstance(coefficient, Statistic):
-            coefficient = coefficient.take(rows)
-        return type(self)(coefficient, self.statistic.take(rows), kept)
+            coefficient = coefficient.take(own)
+        return type(self)(coefficient, self.statistic.take(own), rows)
 
     @property
     def where(self) -> IntArray | slice:
@@ -293,7 +289,13 @@ class Combination(Statistic):
         return float(np.clip(total, *self.bounds))
 
     def values(self, counts: IntArray) -> FloatArray:
-        return sum((term.values(counts) for term in self.terms), np.zeros(len(counts)))
+        total = np.zeros(len(counts))
+        for term in self.terms:
+            total += term.values(counts if term.rows is None else counts.take(term.rows, axis=1))
+        return total
+
+    def separate_terms(self) -> Sequence[Term]:
+        return self.terms if all(term.rows is not None for term in self.terms) else ()
 
     def influence(self, counts: IntArray | None = None) -> FloatArray:
         influence = np.zeros(self.n)
@@ -315,7 +317,18 @@ class Combination(Statistic):
         return replace(self, terms=terms)
 
     def take(self, rows: IntArray) -> Self:
-        terms = [term.take(rows, self.n) for term in self.terms]
+        owner, place = np.full(self.n, len(self.terms)), np.zeros(self.n, dtype=np.intp)
+        for index, term in enumerate(self.terms):
+            if term.rows is not None:
+                owner[term.rows], place[term.rows] = index, np.arange(len(term.rows))
+        owners, places = owner[rows], place[rows]
+        edges = np.cumsum(np.bincount(owners, minlength=len(self.terms)))
+        terms = [
+            term.take(rows, None) if term.rows is None else term.take(places[kept], kept)
+            for term, kept in zip(
+                self.terms, np.split(owners.argsort(kind="stable"), edges), strict=False
+            )
+        ]
         return replace(self, terms=terms, weights=self.weights[rows])
 
     def keys(self) -> list[AnyArray]:
