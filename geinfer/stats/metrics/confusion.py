@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geinfer.arrays import AnyArray, FloatArray, IntArray
+from geinfer.arrays import AnyArray, FloatArray, IntArray, run_starts
 from geinfer.data.observations import Observations, present
 from geinfer.stats.metrics.base import weights_of
 from geinfer.stats.metrics.means import Formula, FunctionOfMeans, Means, gradient
@@ -93,8 +93,10 @@ class Confusion(FunctionOfMeans):
         if (classwise := self.formula.classwise) is None:
             return None
         margins, terms = Margins.of(means), classwise.terms
-        labels, predictions = np.divmod(self.row_keys[0], len(margins.hit))
-        share = self.weights / weight
+        # Sorted rows come in a few runs that are alike.
+        firsts = np.flatnonzero(run_starts(self.keys()))
+        labels, predictions = np.divmod(self.row_keys[0][firsts], len(margins.hit))
+        share = self.weights[firsts] / weight
         right = share * (labels == predictions)
 
         def change(classes: IntArray, *lost: FloatArray | float) -> FloatArray:
@@ -104,7 +106,8 @@ class Confusion(FunctionOfMeans):
         with np.errstate(all="ignore"):
             whole = np.array(terms(margins))
             sums = whole.sum(axis=1, keepdims=True) + change(labels, right, share, right)
-            return classwise.score(*(sums + change(predictions, 0, 0, share - right)))
+            scores = classwise.score(*(sums + change(predictions, 0, 0, share - right)))
+        return scores.repeat(np.diff(firsts, append=self.n))
 
 
 def confusion_bias(whole: Means) -> Bias:
