@@ -87,14 +87,16 @@ def _is_level(values: FloatArray) -> bool:
 
 
 @kernel
-def drawn_counts(key: np.uint64, first: int, lengths: IntArray, totals: IntArray) -> IntArray:
+def drawn_counts(
+    key: np.uint64, first: int, lengths: IntArray, totals: IntArray, first_block: int
+) -> IntArray:
     """Replicates by units, given each block's length and its total in each replicate."""
     counts = np.zeros((len(totals), lengths.sum()), dtype=np.int32)
     for row in range(len(totals)):
         start = 0
         for block in range(len(lengths)):
             stop = start + lengths[block]
-            stream = _stream(key, first + row, block)
+            stream = _stream(key, first + row, first_block + block)
             _count_draws(stream, totals[row, block], counts[row, start:stop])
             start = stop
     return counts
@@ -183,6 +185,8 @@ def contests(
         positive_total = twice_won = zero
         for position in range(len(positives)):
             weight = _weight(drawn, weights, positives[position])
+            if weight < 0:  # Never. It keeps the compiler from vector gathers, which are slower.
+                break
             positive_total += weight
             twice_won += weight * (running[below[position]] + running[through[position]])
         results[replicate] = twice_won / 2, float(positive_total), float(negative_total)

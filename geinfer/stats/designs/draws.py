@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,10 @@ class Draws(ABC):
         """How many replicates to ask `sums` for at a time."""
         return batch_size(self.n_units)
 
+    def by_stratum(self, batches: Sequence[range]) -> Sequence["StratumDraws"]:
+        """The counts of these batches, to be read a stratum at a time, where that can be done."""
+        return ()
+
     def _generator(self, replicates: range) -> np.random.Generator:
         return np.random.default_rng([self.seed, replicates.start])
 
@@ -74,9 +79,9 @@ def counted_sums(counts: IntArray, columns: FloatArray) -> FloatArray:
     return product(np.ascontiguousarray(counts, np.int32), np.ascontiguousarray(columns.T))
 
 
-def batch_size(n: int) -> int:
+def batch_size(n: int, most: int = _MOST_REPLICATES_PER_BATCH) -> int:
     """How many replicates' counts of `n` rows can be held at once, in bounded memory."""
-    return min(max(_COUNTS_PER_BATCH // n, 1), _MOST_REPLICATES_PER_BATCH)
+    return min(max(_COUNTS_PER_BATCH // n, 1), most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +109,7 @@ class UnitDraws(Draws):
             return few_counts(self._key, replicates, self.n_units)
         from geinfer.stats.kernels import drawn_counts
 
-        return drawn_counts(self._key, replicates.start, self._lengths, self._totals(replicates))
+        return drawn_counts(self._key, replicates.start, self._lengths, self._totals(replicates), 0)
 
     def sums(self, columns: FloatArray, replicates: range) -> FloatArray:
         if self._are_few or columns.shape[1] >= MANY_COLUMNS:
@@ -119,6 +124,21 @@ class UnitDraws(Draws):
         # Counts are kept only for many columns, which outweigh them, so a batch may be longer.
         return max(batch_size(self.n_units), 25)
 
+    def by_stratum(self, batches: Sequence[range]) -> Sequence["StratumDraws"]:
+        if self.allotted is not None:
+            return ()
+        # A stratum of one block gets all its draws, and uses up no random numbers.
+        split = [blocks for blocks in self._blocks if len(blocks) > 1]
+        shared = np.vstack([self._multinomials(split, each) for each in batches]) if split else None
+        strata, unit, block, column = [], 0, 0, 0
+        for blocks, size in zip(self._blocks, self.sizes.tolist(), strict=True):
+            totals = None
+            if shared is not None and len(blocks) > 1:
+                totals, column = shared[:, column : column + len(blocks)], column + len(blocks)
+            strata.append(StratumDraws(range(unit, unit + size), self._key, block, blocks, totals))
+            unit, block = unit + size, block + len(blocks)
+        return strata
+
     @property
     def _are_few(self) -> bool:
         return self.allotted is None and len(self.sizes) == 1 and self.n_units <= _FEW_UNITS
@@ -129,7 +149,7 @@ class UnitDraws(Draws):
 
     @cached_property
     def _blocks(self) -> list[IntArray]:
-        return [np.diff(np.append(np.arange(0, size, BLOCK), size)) for size in self.sizes]
+        return [np.minimum(np.arange(size, 0, -BLOCK), BLOCK) for size in self.sizes.tolist()]
 
     @cached_property
     def _lengths(self) -> IntArray:
@@ -139,6 +159,27 @@ class UnitDraws(Draws):
         if self.allotted is None and self.sizes.max() <= BLOCK:
             return np.tile(self._lengths, (len(replicates), 1))
         return self._multinomials(self._blocks, replicates)
+
+
+class StratumDraws(NamedTuple):
+    """One stratum's part of `UnitDraws`."""
+
+    units: range
+    key: np.uint64
+    first_block: int
+    lengths: IntArray
+    totals: IntArray | None
+    """Replicates by blocks, if it has several: how many draws fall to each."""
+
+    def counts(self, replicates: range) -> IntArray:
+        """Replicates by the stratum's own units."""
+        from geinfer.stats.kernels import drawn_counts
+
+        if self.totals is None:
+            totals = np.full((len(replicates), 1), len(self.units))
+        else:
+            totals = self.totals[replicates]
+        return drawn_counts(self.key, replicates.start, self.lengths, totals, self.first_block)
 
 
 @dataclass(frozen=True, eq=False)

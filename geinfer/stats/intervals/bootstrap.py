@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -12,10 +12,10 @@ from geinfer.arrays import FloatArray, IntArray, run_starts
 from geinfer.options import BootstrapMethod, Options
 from geinfer.progress import part_of, progress_bar
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread
-from geinfer.stats.designs.draws import Draws, KindDraws
+from geinfer.stats.designs.draws import Draws, KindDraws, StratumDraws, batch_size
 from geinfer.stats.intervals.batches import in_order, joined, over_counts, ranges
 from geinfer.stats.intervals.method import Ends, Level
-from geinfer.stats.metrics.statistic import Statistic
+from geinfer.stats.metrics.statistic import Statistic, Term
 
 # One binomial draw costs about as much as drawing this many rows.
 _ROWS_PER_KIND = 60
@@ -28,6 +28,8 @@ _SCHEME_NAMES = {
     "crossed": " over each factor",
 }
 _S = TypeVar("_S", bound=Statistic)
+_Stratum: TypeAlias = tuple[Term, StratumDraws, IntArray]
+"""A term, its draws, and the unit among those of each of its rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,11 +118,58 @@ def _from_sums(
 
 
 def _from_counts(schemes: Sequence[Scheme[Any]], options: Options) -> list[FloatArray]:
+    if all(split := [_terms_by_stratum(each, options) for each in schemes]):
+        return list(_sums_of_strata(split, options))
+
     def values(counts: IntArray) -> FloatArray:
         return np.column_stack([each.statistic.values(each.row_counts(counts)) for each in schemes])
 
     counts, statistics = schemes[0].draws.counts, [each.statistic for each in schemes]
     return list(over_counts(values, counts, options.n_resamples, statistics, options).T)
+
+
+def _terms_by_stratum(scheme: Scheme[Any], options: Options) -> list[_Stratum]:
+    """Empty unless the statistic has a term for each stratum of its draws.
+
+    A user's function is called once for each replicate anyway, and so gains nothing.
+    """
+    if not ((terms := scheme.statistic.separate_terms()) and scheme.statistic.has_influence):
+        return []
+    strata = scheme.draws.by_stratum(ranges(options.n_resamples, batch_size(scheme.statistic.n)))
+    if len(strata) != len(terms):
+        return []
+    unit_of_row, found = scheme.row_counts(np.arange(scheme.draws.n_units)), []
+    for term, draws in zip(terms, strata, strict=True):
+        units = unit_of_row[term.rows] - draws.units.start
+        if units.min() < 0 or units.max() >= len(draws.units):
+            return []
+        found.append((term, draws, units))
+    return found
+
+
+def _sums_of_strata(statistics: list[list[_Stratum]], options: Options) -> FloatArray:
+    """A stratum at a time. Visiting each for every batch would take a time that is quadratic."""
+
+    def work(task: tuple[int, _Stratum, range]) -> FloatArray:
+        _, (term, draws, units), batch = task
+        return term.values(draws.counts(batch).take(units, axis=1))
+
+    total = options.n_resamples
+    tasks = [
+        (index, stratum, batch)
+        for index, strata in enumerate(statistics)
+        for stratum in strata
+        for batch in ranges(total, batch_size(len(stratum[2]), total))
+    ]
+    rows = sum(len(units) * len(batch) for _, (_, _, units), batch in tasks)
+    sums = np.zeros((len(statistics), total))
+    with progress_bar("Bootstrap", len(tasks), options.progress) as advance:
+        for (index, _, batch), values in zip(
+            tasks, in_order(work, tasks, rows, options), strict=True
+        ):
+            sums[index, batch.start : batch.stop] += values
+            advance(1)
+    return sums
 
 
 def _summed(draws: Draws, columns: FloatArray, options: Options) -> FloatArray:

@@ -332,9 +332,8 @@ class Specificity(Rate):
 
     Examples:
         >>> import geinfer as gi
-        >>> result = gi.estimate(
-        ...     y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="specificity"
-        ... )
+        >>> labels, predictions = [1, 1, 1, 0, 0], [1, 0, 0, 1, 0]
+        >>> result = gi.estimate(y_true=labels, y_pred=predictions, metric="specificity")
         >>> round(result.point, 3)
         0.5
     """
@@ -456,9 +455,8 @@ class BalancedAccuracy(Metric):
 
     Examples:
         >>> import geinfer as gi
-        >>> result = gi.estimate(
-        ...     y_true=[1, 1, 1, 0, 0], y_pred=[1, 0, 0, 1, 0], metric="balanced_accuracy"
-        ... )
+        >>> labels, predictions = [1, 1, 1, 0, 0], [1, 0, 0, 1, 0]
+        >>> result = gi.estimate(y_true=labels, y_pred=predictions, metric="balanced_accuracy")
         >>> round(result.point, 3)
         0.417
     """

@@ -372,9 +372,8 @@ class PoissonDeviance(PointwiseMetric):
 
     Examples:
         >>> import geinfer as gi
-        >>> result = gi.estimate(
-        ...     y_true=[1, 2, 4, 5], y_pred=[2, 2, 2, 8], metric="poisson_deviance"
-        ... )
+        >>> labels, predictions = [1, 2, 4, 5], [2, 2, 2, 8]
+        >>> result = gi.estimate(y_true=labels, y_pred=predictions, metric="poisson_deviance")
         >>> round(result.point, 3)
         0.865
     """

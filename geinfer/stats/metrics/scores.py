@@ -330,9 +330,8 @@ class AveragePrecision(RankMetric):
 
     Examples:
         >>> import geinfer as gi
-        >>> result = gi.estimate(
-        ...     y_true=[1, 1, 0, 0], y_prob=[0.8, 0.4, 0.5, 0.2], metric="average_precision"
-        ... )
+        >>> labels, predictions = [1, 1, 0, 0], [0.8, 0.4, 0.5, 0.2]
+        >>> result = gi.estimate(y_true=labels, y_prob=predictions, metric="average_precision")
         >>> round(result.point, 3)
         0.833
     """

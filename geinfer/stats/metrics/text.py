@@ -231,9 +231,8 @@ class Bleu(_Sacre):
 
     Examples:
         >>> import geinfer as gi
-        >>> result = gi.estimate(
-        ...     y_true=["a b c d e", "f"], y_pred=["a b c d x", "f"], metric="bleu"
-        ... )
+        >>> labels, predictions = ["a b c d e", "f"], ["a b c d x", "f"]
+        >>> result = gi.estimate(y_true=labels, y_pred=predictions, metric="bleu")
         >>> round(result.point, 1)
         67.6
     """

@@ -46,7 +46,7 @@ def test_blocks_vary_in_their_totals_and_are_independent_of_each_other():
 
 @pytest.mark.parametrize("n", [1, 2, 7, 1000])
 def test_numpy_and_numba_draw_alike(n):
-    compiled = drawn_counts(np.uint64(5), 20, np.array([n]), np.full((10, 1), n))
+    compiled = drawn_counts(np.uint64(5), 20, np.array([n]), np.full((10, 1), n), 0)
     assert (few_counts(np.uint64(5), range(20, 30), n) == compiled).all()
 
 
