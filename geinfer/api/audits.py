@@ -11,7 +11,7 @@ import pandas as pd
 from geinfer.api.aliases import Checks, Embeddings, PerClass, Training
 from geinfer.api.routing import is_partitioned
 from geinfer.data.frames import Column, Columns, Data, reading_notes
-from geinfer.data.roles import GROUP_ROLES, is_names
+from geinfer.data.roles import GROUP_ROLES, is_name
 from geinfer.distributed import unsupported
 from geinfer.errors import InputError
 from geinfer.estimators.independence import Auditor, warn_caller
@@ -83,7 +83,7 @@ def audit(
         seed: The seed of the samples that show how often rows match by chance. Every row is
             searched, whatever the seed.
         n_jobs: Has no effect, since an audit runs on one core.
-        progress: Whether to show progress. By default it is shown for slow work in a terminal.
+        progress: Whether to show progress, as in `geinfer.estimate`.
 
     Returns:
         The audit. Its `status` is the most serious among its `findings`, and `flagged` lists the
@@ -193,12 +193,13 @@ def split(
 
 def _crossed(group: SetColumn | None) -> dict[str, Any]:
     """A role for each kind of unit, if `group` names several."""
-    if not (isinstance(group, list | tuple) and is_names(group)):
+    if not (isinstance(group, list | tuple) and all(map(is_name, group))):
         return {}
     if len(group) > len(GROUP_ROLES):
         raise InputError(
             f"group lists more than {len(GROUP_ROLES)} columns. Leave out any that lies within "
-            "another, as wards do in hospitals."
+            "another, as wards do in hospitals. If these are values, give them for both sets, as "
+            "(train, test)."
         )
     return dict(zip(GROUP_ROLES, group, strict=False))
 

@@ -149,8 +149,8 @@ def estimate(
         n_resamples: How many bootstrap samples to draw. 0 turns the bootstrap off.
         seed: The seed of everything random. The same seed gives the same result.
         n_jobs: How many cores to use; by default, all. It never changes the result.
-        progress: Whether to show progress. By default it is shown for slow work in a terminal or
-            a notebook.
+        progress: Whether to show progress and the time left, on standard error. By default they
+            are shown for slow work.
         missing: What to do with a row that lacks a prediction or a label. ``"raise"`` refuses the
             data and ``"drop"`` leaves the row out. ``"worst"`` gives a missing prediction the
             worst value of a bounded metric.

@@ -279,7 +279,7 @@ class GEEstimate(Record):
         if self.losses is not None and not self.losses.binary:
             yield "squared errors" if self.metric == "rmse" else "per row", self.losses.in_words()
         if renamed := [f"{r} = {c}" for r, c in self.columns.items() if r != c]:
-            yield "columns", ", ".join(renamed)
+            yield "columns", ("; " if "," in "".join(renamed) else ", ").join(renamed)
 
     def _data_in_words(self) -> str:
         words = counted(self.n, "row")
