@@ -449,7 +449,7 @@ def prediction_fields(
         if not numbered and len(columns) > 1:
             classes = [_class_in(label) for label in frame.columns]
     elif (array := as_array(source, role)).ndim == 2:
-        columns = list(array.T)
+        columns = list(np.asarray(array).T)
     else:
         columns = [source if index_of(source) is not None else array]
     if not columns:

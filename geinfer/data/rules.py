@@ -198,7 +198,8 @@ CLASS = Rule(
     "class",
     "is not a class",
     "A numeric class is a whole number. Pass probabilities as y_prob and scores as y_score, "
-    "choose a regression metric, or write the classes as text.",
+    "with threshold= to turn them into classes. Otherwise choose a regression metric, or write the "
+    "classes as text.",
     _fractional,
 )
 PROBABILITY = Rule(
@@ -227,7 +228,7 @@ UNIQUE = Rule(
     "unique",
     "has repeated ids",
     "Each row needs its own id. Choose one model's rows with where= (--where). If the column "
-    "names something that has several rows, such as a patient, give it as group= (--group).",
+    "names something that has several rows, such as a patient, pass it as group= (--group).",
     _repeated,
 )
 SUM_TO_ONE = Rule(

@@ -44,7 +44,9 @@ def _of_curves(
     counts: IntArray,
     weights: FloatArray | None,
 ) -> FloatArray:
-    sides = (counts.take(rows, 1) * (1.0 if weights is None else weights[rows]) for rows in classes)
+    sides = [counts.take(rows, axis=1).astype(np.float64) for rows in classes]
+    if weights is not None:
+        sides = [side * weights[rows] for side, rows in zip(sides, classes, strict=True)]
     with np.errstate(all="ignore"):
         tpr, fpr = _rates_at(reaching, *sides)
     return np.where(np.isnan(tpr[:, -1] + fpr[:, -1]), np.nan, of_curve(tpr, fpr))

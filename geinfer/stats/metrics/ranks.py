@@ -138,7 +138,7 @@ class Ranking(Statistic):
 
     def leverage(self) -> FloatArray:
         totals = (self.weights[side].sum() for side in (self.positive, ~self.positive))
-        return self.weights / np.where(self.positive, *totals)
+        return np.asarray(self.weights / np.where(self.positive, *totals))
 
     @property
     def can_pad(self) -> bool:
@@ -197,7 +197,7 @@ class RankedArea(Ranking):
 
         weights = unless_equal(self.weights, self.weight_totals)
         unit = self.weights[0] if weights is None else 1.0
-        return contests(counts, weights, *self._order) * np.array([unit**2, unit, unit])
+        return np.asarray(contests(counts, weights, *self._order) * [unit**2, unit, unit])
 
     def others_below(self) -> FloatArray:
         """The weight of the other class that each row outscores, with ties counting a half."""
