@@ -107,7 +107,8 @@ def provenance(summary: Results) -> Iterator[Block]:
 
 def _setting(value: object) -> str:
     if isinstance(value, Mapping):
-        return ", ".join(f"{key} ({_setting(each)})" for key, each in value.items())
+        # An array among them is listed with the inputs instead.
+        return ", ".join(k if v is None else f"{k} ({_setting(v)})" for k, v in value.items())
     if isinstance(value, tuple):
         return ", ".join(map(_setting, value)) or "none"
     if isinstance(value, bool):

@@ -61,7 +61,8 @@ def _spelled_out(found: re.Match[str]) -> str:
         value = {"True": "yes", "False": "no"}.get(value, value)
         return f"the \u201c{name}\u201d setting" + (f" ({value})" if value else "")
     if found["role"]:
-        return f"{found['after_no'] or 'the '}{_ROLES[found['role']]}"
+        article = f"{found['after_no']}column for the " if found["after_no"] else "the "
+        return article + _ROLES[found["role"]]
     if found["function"]:
         return f"geinfer's {found['function'].replace('_', ' ')}"
     return found["quoted"] or ""
