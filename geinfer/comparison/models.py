@@ -12,9 +12,11 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from geinfer.arrays import IntArray
 from geinfer.data.binding import Bound, bind
 from geinfer.data.frames import (
     Data,
+    InputFrame,
     as_frame,
     column_list,
     find_column,
@@ -52,6 +54,7 @@ _COVARIATE_NAME = re.compile(
     r"(n|num)_.+|(.*_)?(tokens?|len|length|chars|words|latency|seconds|duration|cost|difficulty)"
     r"(_(s|ms|usd|count))?"
 )
+_MODEL_NAME = re.compile(r"(model|system)(_?(name|id))?")
 _ROWS_TO_TELL_BY_VALUE = 8
 _HOW_TO_CHOOSE = "list the models' columns with columns= (--column)"
 
@@ -64,6 +67,10 @@ class ModelSources:
     one_frame: bool = False
     """Whether every model reads the same rows of one frame."""
     notes: Sequence[str] = field(default_factory=tuple)
+    rows: Mapping[str, IntArray] = field(default_factory=dict)
+    """In a long frame, where each model's rows are, so that none need search all of them."""
+    doubts: Sequence[str] = ()
+    """What may have been meant instead, to say first if the models can't be read."""
 
     def roles_of(self, name: str) -> Mapping[str, Any]:
         """The roles that one model is read with."""
@@ -76,9 +83,13 @@ class ModelSources:
     def bind(self, labels: Data | None, outcome: Outcome, missing: Missing) -> dict[str, Bound]:
         """Validate every model, and report the faults of all in one `InputError`."""
         rows, faults = {}, dict[str, list[str]]()
-        for name, (data, _) in self.sources.items():
+        for number, (name, (data, roles)) in enumerate(self.sources.items()):
+            own: Data | InputFrame | None = data
+            if name in self.rows and data is not None:
+                own = replace(InputFrame.of(data, "predictions"), selected=self.rows[name])
             try:
-                rows[name] = bind(data, labels, self.roles_of(name), outcome, missing)
+                # pandera's overhead would add up over a leaderboard, and the rules are the same.
+                rows[name] = bind(own, labels, roles, outcome, missing, by_schema=number == 0)
             except InputError as error:
                 for problem in error.problems:
                     faults.setdefault(problem, []).append(name)
@@ -86,7 +97,7 @@ class ModelSources:
         if len(problems) > _MOST_PROBLEMS:
             problems[_MOST_PROBLEMS:] = [f"And {len(problems) - _MOST_PROBLEMS:,} more."]
         if problems:
-            raise InputError(*problems)
+            raise InputError(*self.doubts, *problems)
         if not self.one_frame and any(each.role_values("id") is None for each in rows.values()):
             self._require_same_order(shared_labels=labels is not None)
             self._require_same_keys(rows, shared_labels=labels is not None)
@@ -216,8 +227,8 @@ def _in_tasks(found: ModelSources) -> ModelSources:
             key = [roles["strata"], *column_names(roles.get("id", "id"))]
             sources[name] = data, {**roles, "id": list(dict.fromkeys(key))}
     note = (
-        f"Left out {listed(list(unscored))}, having no metric that is a mean of scores where "
-        "higher is better. To compare on one, give where= and value= in place of by=."
+        f"Left out {listed(list(unscored))}: the logs have no mean score there for which higher is "
+        "better. To compare on such a task, give where= and value= in place of by=."
     )
     return replace(found, sources=sources, notes=(*found.notes, *[note] * bool(unscored)))
 
@@ -279,8 +290,8 @@ def _opened(source: Data, options: Mapping[str, Any]) -> list[Data]:
     if not logs or not all(map(suites.logged_model, logs)):
         raise InputError(
             f"{path} is a folder with no lm-evaluation-harness logs (samples_*.jsonl, written "
-            "with --log_samples), and is not one of Inspect's logs alone. For other predictions, "
-            "list the files."
+            "with --log_samples). A folder of Inspect's logs must hold no other .json or .eval "
+            "files. For other predictions, list the files."
         )
     return logs
 
@@ -339,7 +350,10 @@ def _source(
     if files or (isinstance(data, str | os.PathLike) and Path(data).is_dir()):
         logs = named_sources(data if files else [data], by_task=by_task)
         if len(logs) > 1:
-            raise InputError(f"{data} holds {len(logs)} models' logs. Pass it without a name.")
+            raise InputError(
+                f"{data} holds the logs of {len(logs)} models, so it can't have one model's name. "
+                "Pass the folder alone, and the logs will name their models."
+            )
         data = logs[0][1]
     if isinstance(data, str | os.PathLike):
         data = as_frame(data, "predictions")
@@ -364,9 +378,19 @@ def _from_long(frame: pd.DataFrame, model: Hashable, given: Mapping[str, Any]) -
     if (codes < 0).any():
         raise InputError(f"Column {label!r} names no model in row {int(codes.argmin())}.")
     where = dict(given.get("where", {}))
-    names = [keys.values[code] for code in codes[np.sort(np.unique(codes, return_index=True)[1])]]
+    names = [keys.values[code] for code in pd.unique(codes)]
     sources = {str(name): (frame, {**given, "where": where | {label: name}}) for name in names}
-    return ModelSources(sources, notes=keys.notes)
+    found = ModelSources(sources, notes=keys.notes)
+    if frame[label].dtype.kind == "f":  # Such as a learning rate; or else a model's scores.
+        doubt = (
+            f"model= (--model) is for a column of models' names, and {label!r} holds numbers. If "
+            f"they are one model's scores, leave it out and {_HOW_TO_CHOOSE}."
+        )
+        found = replace(found, doubts=(doubt,))
+    if "log" in frame.attrs.get("geinfer", {}):  # Its epochs are combined before rows are chosen.
+        return found
+    positions = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return replace(found, rows=dict(zip(map(str, keys.values), positions, strict=True)))
 
 
 def _from_wide(
@@ -378,17 +402,18 @@ def _from_wide(
     *,
     fewest: int,
 ) -> ModelSources:
+    if frame.attrs.get("geinfer", {}).get("lines") and columns is None:
+        raise InputError(
+            "A comparison needs two or more models, and this file holds one model's text. Give a "
+            "file for each model, or use estimate for one alone."
+        )
     role = outcome.roles[0]
     if outcome == ANYTHING and labels is None and "y_true" not in {*given, *frame.columns}:
         role = "value"
     for keyword in (name for name in PREDICTION_ROLES if name in given):
         source = given.pop(keyword)
         if columns is not None or not isinstance(source, list | tuple):
-            raise InputError(
-                f"{keyword}= picks out one model. List the models' columns with columns= "
-                "(--column), name a column of models' names with model= (--model), or give a "
-                "frame or file for each model."
-            )
+            raise InputError(f"{keyword}= picks out only one model. {_ways_to_give_models(frame)}")
         role, columns = keyword, source
     wanted = ["id", "y_true", *given.get("where", ())]
     wanted += [name for key in given.keys() - {"positive"} for name in column_names(given[key])]
@@ -410,6 +435,19 @@ def _from_wide(
     return ModelSources(sources, one_frame=True, notes=notes)
 
 
+def _ways_to_give_models(frame: pd.DataFrame) -> str:
+    named = [label for label in frame.columns if _MODEL_NAME.fullmatch(header_key(label))]
+    if named:
+        return (
+            f"If column {named[0]!r} names the models, give model={named[0]!r} (--model "
+            f"{named[0]}). Otherwise {_HOW_TO_CHOOSE}, or give a frame or file for each model."
+        )
+    return (
+        "Give a frame or file for each model, name a column of models' names with model= "
+        f"(--model), or {_HOW_TO_CHOOSE}."
+    )
+
+
 def _model_columns(
     frame: pd.DataFrame,
     named: Collection[Hashable],
@@ -427,15 +465,15 @@ def _model_columns(
     if frame.columns.has_duplicates:
         repeated = column_list(frame.columns[frame.columns.duplicated()].unique())
         raise InputError(f"Several columns are called {repeated}. Give each model its own name.")
-    passed: dict[str, list[Hashable]] = {"ids or row numbers": [], "not numbers": []}
+    ids, texts = list[Hashable](), list[Hashable]()
     models: list[Hashable] = []
     for label in frame.columns:
         if label in named:
             continue
         if _is_id(label, frame[label], numeric=numeric):
-            passed["ids or row numbers"].append(label)
+            ids.append(label)
         elif numeric and not _holds_numbers(frame, label):
-            passed["not numbers"].append(label)
+            texts.append(label)
         else:
             models.append(label)
     if doubtful := _doubtful(frame, models, numeric=numeric):
@@ -444,8 +482,8 @@ def _model_columns(
             f"roles with id=, group=, strata=, weight=, time= or y_true=, or {_HOW_TO_CHOOSE}."
         )
     notes = [
-        f"Not taken as models, being {reason}: {column_list(labels)}."
-        for reason, labels in passed.items()
+        f"Columns that {reason} were not taken as models: {column_list(labels)}."
+        for reason, labels in (("hold ids or row numbers", ids), ("don't hold numbers", texts))
         if labels
     ]
     if len(models) < fewest:
@@ -455,8 +493,7 @@ def _model_columns(
                     "A comparison needs two or more models, and the frame's columns for models "
                     f"are: {column_list(models)}.",
                     *notes,
-                    "Give a frame or file for each model, name a column of models' names with "
-                    f"model= (--model), or {_HOW_TO_CHOOSE}.",
+                    _ways_to_give_models(frame),
                 ]
             )
         )

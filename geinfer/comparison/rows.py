@@ -170,7 +170,10 @@ def agreed_design(models: Mapping[str, Bound], matched: Matched, kept: BoolArray
         if not having:
             continue
         if len(having) < len(models):
-            raise InputError(f"Only {listed(having)} of the models have a {role}. Give all one.")
+            raise InputError(
+                f"The data has a {role} for {listed(having)}, but not for the other models. Give "
+                "it for every model, or for none."
+            )
         merged = _merged(role, _comparable(role, list(models.values())), matched)[kept]
         if role != "y_true":
             design[role] = merged if role in _AS_HELD else np.unique(merged, return_inverse=True)[1]
@@ -207,7 +210,7 @@ def _merged(role: str, columns: list[AnyArray], matched: Matched) -> AnyArray:
         own, present = column[rows], rows >= 0
         if (differs := known & present & differing_rows(own, merged)).any():
             raise InputError(
-                f"{name!r} has another {role} than the models before it on "
+                f"{name!r} has a different {role} from the models before it on "
                 f"{matched.examples(differs)}, so these are not the same test rows. Match the "
                 "rows with id=, or give the labels once, as a frame of their own."
             )

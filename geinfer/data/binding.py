@@ -242,11 +242,13 @@ class Bound:
 
 
 def bind(
-    predictions: Data | None,
+    predictions: Data | InputFrame | None,
     labels: Data | None,
     roles: Mapping[str, Any],
     outcome: Outcome,
     missing: Missing = "raise",
+    *,
+    by_schema: bool = True,
 ) -> Bound:
     """Validate the data for an `outcome`, and put each label beside its prediction.
 
@@ -259,7 +261,7 @@ def bind(
     """
     reading = outcome.read_options(roles)
     frames = read_paths(predictions, reading), read_paths(labels, reading)
-    return Intake(*frames, roles, missing).bind(outcome)
+    return Intake(*frames, roles, missing, by_schema=by_schema).bind(outcome)
 
 
 class Intake:
@@ -272,8 +274,10 @@ class Intake:
         roles: Mapping[str, Any],
         missing: Missing = "raise",
         training: TrainingSets | None = None,
+        *,
+        by_schema: bool = True,
     ) -> None:
-        self._training = training or TrainingSets()
+        self._training, self._by_schema = training or TrainingSets(), by_schema
         self._predictions, self._labels = (
             InputFrame.of(data, name) if data is not None and is_table(data) else data
             for data, name in ((predictions, "predictions"), (labels, "labels"))
@@ -338,7 +342,7 @@ class Intake:
         ids = [] if assignment.prediction_ids is None else [assignment.prediction_ids]
         fields = [*assignment.fields.values(), *assignment.predicted, *ids]
         problems = Problems()
-        problems.add(*validate(fields, assignment.need, WAIVED[missing]))
+        problems.add(*validate(fields, assignment.need, WAIVED[missing], by_schema=self._by_schema))
         valid = not problems
 
         with problems:

@@ -520,6 +520,7 @@ def select(
             f"where must map columns to values, as in {{'split': 'test'}}; got {shown(where)}."
         )
     variants: list[str] = []
+    before = tables
     for column, wanted in where.items():
         find_field("where", column, tables)
         narrowed = [_narrow(table, column, wanted) for table in tables]
@@ -528,8 +529,8 @@ def select(
     condition = " and ".join(f"{column} is {shown(value)}" for column, value in where.items())
     return tables, variants + [
         f"Used the {table.n:,} of {table.length:,} rows in {table.name} where {condition}."
-        for table in tables
-        if table.selected is not None
+        for table, given in zip(tables, before, strict=True)
+        if table.selected is not None and (given.selected is None or table.n < given.n)
     ]
 
 

@@ -51,13 +51,22 @@ _Failures = dict[tuple[str | None, str], BoolArray]
 
 
 def validate(
-    fields: Sequence[Field], outcome: Outcome, waived: Collection[Rule] = ()
+    fields: Sequence[Field],
+    outcome: Outcome,
+    waived: Collection[Rule] = (),
+    *,
+    by_schema: bool = True,
 ) -> list[RowProblem]:
-    """Every rule that the fields break, other than the `waived` ones."""
+    """Every rule that the fields break, other than the `waived` ones.
+
+    Without `by_schema` a frame meets the same rules directly, as arrays do.
+    """
     found: list[RowProblem] = []
     for table in dict.fromkeys(field.table for field in fields):
         own = [field for field in fields if field.table is table]
-        found += _problems(own, [field.values for field in own], outcome, tuple(waived))
+        found += _problems(
+            own, [field.values for field in own], outcome, tuple(waived), by_schema=by_schema
+        )
     return merge_problems(found)
 
 
@@ -151,7 +160,12 @@ def _sums_to_one(frame: pd.DataFrame) -> pd.Series[bool] | bool:
 
 
 def _problems(
-    fields: Sequence[Field], values: Sequence[Vector], outcome: Outcome, waived: tuple[Rule, ...]
+    fields: Sequence[Field],
+    values: Sequence[Vector],
+    outcome: Outcome,
+    waived: tuple[Rule, ...],
+    *,
+    by_schema: bool = True,
 ) -> Iterator[RowProblem]:
     """Validate the fields of one table, which hold these values."""
     table, roles = fields[0].table, [field.role for field in fields]
@@ -163,7 +177,7 @@ def _problems(
     rules = {role: _rules(outcome, role, waived) for role in set(roles)}
     summed = [i for i, role in enumerate(roles) if role == "y_prob" and role in several]
 
-    if table.frame is not None:
+    if by_schema and table.frame is not None:
         alternatives = outcome.roles if set(outcome.roles) & set(roles) else ()
         failed = _failures(frame_schema(outcome, {*roles, *alternatives}, waived), columns)
     else:

@@ -166,10 +166,10 @@ def test_a_row_counted_as_worst_keeps_its_group():
 def test_models_must_agree_on_what_the_rows_are():
     old, new = frame(OLD, labelled=True), frame(NEW, labelled=True)
     relabelled = new.assign(y_true=np.where(new["id"] == "r7", 0, new["y_true"]))
-    assert "another y_true" in (message := refusal({"old": old, "new": relabelled}))
+    assert "different y_true" in (message := refusal({"old": old, "new": relabelled}))
     assert "'r7'" in message
     regrouped = {"old": old.assign(g=np.arange(N) % 5), "new": new.assign(g=np.arange(N) % 4)}
-    assert "another group" in refusal(regrouped, group="g")
+    assert "different group" in refusal(regrouped, group="g")
     elsewhere = {"old": old, "new": new.assign(id=new["id"] + "x")}
     assert "No row was scored by every model" in refusal(elsewhere, missing="drop")
 
@@ -247,3 +247,25 @@ def test_models_sampled_once_stand_among_mean_scores():
         {f"m{i}": rng.binomial(n, 0.5, 40) / n for i, n in enumerate((1, 1, 5, 10))}
     )
     assert list(gi.compare(frame, metric="mean", n_resamples=0).estimates) == list(frame)
+
+
+def long_scores():
+    scores = np.random.default_rng(0).random(3 * N)
+    return pd.DataFrame({"id": np.repeat(range(N), 3), "model": list("cab") * N, "value": scores})
+
+
+def test_a_long_frames_faults_are_placed_in_it_and_its_split_needs_no_note():
+    table = long_scores()
+    estimate = compare(table, model="model", metric="mean").estimates["a"]
+    assert (estimate.point, estimate.notes[:-1]) == (pytest.approx(table.value[1::3].mean()), ())
+    table.loc[7, "value"] = np.inf
+    assert "For 'a'" in (message := refusal(table, model="model", metric="mean"))
+    assert " 7" in message
+
+
+def test_a_misplaced_or_forgotten_column_of_models_is_pointed_out():
+    table = long_scores()
+    assert "model='model'" in refusal(table, value="value", metric="mean")
+    assert "one model's scores" in refusal(table.rename(columns={"value": "a"}), model="a", metric="mean")
+    rates = table.assign(model=[0.1, 0.01, 0.5] * N)
+    assert list(compare(rates, model="model", metric="mean").estimates) == ["0.1", "0.01", "0.5"]
