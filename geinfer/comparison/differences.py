@@ -24,7 +24,7 @@ from geinfer.stats.designs.independent import Independent
 from geinfer.stats.intervals.bias import allowing_for, bias_of, judged
 from geinfer.stats.intervals.gaps import Gap, Sizes, Tails, every_gap
 from geinfer.stats.intervals.inference import SMOOTH_WITHIN, after_the_jackknife, effective_n
-from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.method import Ends
 from geinfer.stats.intervals.paired import (
     ExactMcNemar,
     Inverted,
@@ -33,7 +33,7 @@ from geinfer.stats.intervals.paired import (
     Tango,
     Union,
 )
-from geinfer.stats.intervals.recommended import CAUTIOUS, recommended_ends
+from geinfer.stats.intervals.recommended import CAUTIOUS
 from geinfer.stats.intervals.sample import Sample, beyond_rounding
 from geinfer.stats.intervals.unseen import Extremes, step_of
 from geinfer.stats.metrics.base import Metric
@@ -347,7 +347,7 @@ class _Measured(_Paired):
     def disagreements(self, spread: Spread) -> Sizes:
         if not isinstance(shape := self.gap.shape, Sizes):
             return super().disagreements(spread)
-        return Sizes(shape.count, shape.typical * self.gap.variance / self.gap.squares)
+        return Sizes(shape.units, shape.typical * self.gap.variance / self.gap.squares)
 
 
 def _have_equal_rows(models: Sequence[Scored]) -> bool:
@@ -495,12 +495,7 @@ def _on_request(paired: _Paired, name: str) -> PairedTest:
     if rows is not None and paired.first.sample.statistic.row_values() is not None:
         mean = Mean.of(rows, sample.statistic.weights, sample.statistic.bounds)
         sample = Sample(mean, sample.design, sample.seed)
-    return Inverted(
-        point=sample.point,
-        bounds=sample.statistic.bounds,
-        method=recommended_ends(sample, Level(0.025), name).method,
-        method_ends=lambda level: recommended_ends(sample, level, name),
-    )
+    return Inverted.of(sample, name)
 
 
 def _tango(paired: _Paired, disagreement: float, spread: Spread | None) -> Tango:

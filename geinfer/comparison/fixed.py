@@ -16,8 +16,8 @@ from geinfer.comparison.differences import (
 from geinfer.comparison.pairs import PairedDifference, PairOptions
 from geinfer.comparison.ranks import MOST_REPLICATES, assemble, distinct, selection_bias
 from geinfer.comparison.rows import SameRows
-from geinfer.data.layouts.folds import described as as_cv
 from geinfer.data.observations import Observations
+from geinfer.estimators.fixed import as_read
 from geinfer.estimators.independence import flagged_rows
 from geinfer.estimators.leak_effect import leak_effect
 from geinfer.estimators.risk import as_declared, estimate_risk, estimate_risks
@@ -142,14 +142,11 @@ def _estimates(
     flagged = flagged_rows(audit, rows.bound[audited])[positions] & (positions >= 0)
     data = {name: rows.own(name) for name in rows.data}
     found = estimate_risks([(metric, own) for own in data.values()], options, audit)
-    estimates = {}
-    for (name, own), plain in zip(data.items(), found, strict=True):
-        estimate = as_cv(plain, rows.bound[name].folds)
-        estimates[name] = replace(
-            estimate,
+    return {
+        name: replace(
+            as_read(estimate, rows.bound[name], *rows.notes),
             rows=rows.counts[name],
-            columns=rows.bound[name].columns,
-            notes=(*rows.bound[name].notes, *rows.notes, *estimate.notes),
             leak_effect=leak_effect(metric, own, flagged[rows.real(name)], options),
         )
-    return estimates
+        for (name, own), estimate in zip(data.items(), found, strict=True)
+    }

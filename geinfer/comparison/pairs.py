@@ -137,9 +137,10 @@ def _tested(
         if found.worst_case is not None:
             ends = found.worst_case.ends(Level.of(options))
             notes.append(
-                "A model may fail on whole groups too rarely to have been seen, so the margin must "
-                f"also be cleared from {plain_number(ends.low)} to {plain_number(ends.high)}. More "
-                "groups would narrow that."
+                "A model may fail on whole groups, too rarely to have been seen. Allowing for "
+                f"that, the difference is from {plain_number(ends.low)} to "
+                f"{plain_number(ends.high)}, and this range too must clear the margin. More groups "
+                "would narrow it."
             )
     return fields | {"notes": in_words(notes)}
 

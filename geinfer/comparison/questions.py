@@ -12,6 +12,7 @@ from geinfer.data.frames import header_key
 from geinfer.data.keys import encode, is_constant_within, joint_key
 from geinfer.data.layouts.samples import names_samples, question_codes
 from geinfer.data.roles import DESIGN_ROLES
+from geinfer.data.vectors import listed
 from geinfer.errors import InputError
 from geinfer.estimators.dependence import find_runs
 from geinfer.options import Missing, Options
@@ -22,6 +23,8 @@ def paired_rows(
     models: Mapping[str, Bound], missing: Missing, *, one_frame: bool, independent: bool = False
 ) -> SameRows:
     """Pair the models by question if they have different samples of each, and else by row."""
+    if missing == "raise":
+        _require_every_task(models)
     pooled = all(bound.observations.question is not None for bound in models.values())
     if pooled or not (one_frame or _have_same_ids(models)):
         questions = {n: q for n, bound in models.items() if (q := _questions(bound)) is not None}
@@ -29,6 +32,19 @@ def paired_rows(
             _refuse_runs(models, Options(independent=independent))
             return _by_question(models, questions, missing, pooled=pooled)
     return same_rows(models, missing, one_frame=one_frame)
+
+
+def _require_every_task(models: Mapping[str, Bound]) -> None:
+    """A whole task that a model lacks is better named than listed row by row."""
+    if any(bound.observations.task is None for bound in models.values()):
+        return
+    tasks = encode(*(bound.role_values("strata") for bound in models.values()), kind="groups")
+    for name, codes in zip(models, tasks.codes, strict=True):
+        if (lacking := np.bincount(codes, minlength=len(tasks.values)) == 0).any():
+            raise InputError(
+                f"{name!r} was not scored on {listed(tasks.values[lacking])}. Supply those scores, "
+                "or leave those tasks out for every model."
+            )
 
 
 def _refuse_runs(models: Mapping[str, Bound], options: Options) -> None:

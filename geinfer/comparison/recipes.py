@@ -17,8 +17,8 @@ from geinfer.data.observations import Observations
 from geinfer.data.roles import GROUP_ROLES, column_names
 from geinfer.errors import InputError
 from geinfer.estimators.dependence import find_runs, names_runs
-from geinfer.estimators.fixed import estimate_aligned
-from geinfer.estimators.risk import bind, estimate_risk
+from geinfer.estimators.fixed import as_read, estimate_aligned
+from geinfer.estimators.risk import bind, estimate_risk, mean_over
 from geinfer.options import Options
 from geinfer.progress import part_of, progress_bar
 from geinfer.records.audit import Audit
@@ -28,7 +28,6 @@ from geinfer.records.interval import Interval
 from geinfer.stats.designs.crossed import design_of
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.statistic import Combination, Term
 
 
 def with_runs(roles: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,10 +112,8 @@ class Recipes:
         scored = []
         for number, own in enumerate(data):
             statistic, rows = bind(metric, own, options.average_over), recipe == number
-            weights = np.zeros(len(recipe))
-            weights[rows] = statistic.weights
-            terms = [Term(1.0, statistic, np.flatnonzero(rows))]
-            sample = Sample(Combination(terms, weights, statistic.bounds), design, options.seed)
+            stacked = mean_over([(statistic, np.flatnonzero(rows))], len(recipe))
+            sample = Sample(stacked, design, options.seed)
             scored.append(Scored(sample, None, statistic.link is not None))
         return difference_of(scored[0], scored[1], options, exact=exact)
 
@@ -140,8 +137,7 @@ def compare_recipes(
         rows = bound[name]
         if name == audited:
             return estimate_aligned(metric, rows, options, audit)
-        own = estimate_risk(metric, rows.observations, options, audit)
-        return replace(own, rows=rows.rows, columns=rows.columns, notes=(*rows.notes, *own.notes))
+        return as_read(estimate_risk(metric, rows.observations, options, audit), rows)
 
     column = bound[audited].joined_roles[recipes.runs]
     runs = ", ".join(

@@ -16,7 +16,7 @@ from geinfer.data.outcomes import NUMBERS, VALUES
 from geinfer.data.roles import given_roles, is_name
 from geinfer.data.vectors import listed
 from geinfer.errors import InputError, NotEstimableError
-from geinfer.estimators.risk import bind, estimate_risks
+from geinfer.estimators.risk import bind, estimate_risks, mean_over, of_a_fixed_model
 from geinfer.notes import Note
 from geinfer.options import Average, AverageOver, Options
 from geinfer.progress import part_of, progress_bar
@@ -25,7 +25,7 @@ from geinfer.records.comparison import Comparison
 from geinfer.records.estimate import GEEstimate
 from geinfer.stats.designs.crossed import lies_within
 from geinfer.stats.metrics.base import Metric
-from geinfer.stats.metrics.statistic import Combination, Statistic, Term
+from geinfer.stats.metrics.statistic import Statistic
 from geinfer.wording import counted
 
 # Tasks whose sizes are this many times apart are taken to be in different units.
@@ -71,14 +71,11 @@ class _MacroAverage(Metric):
         return True  # Each task's own metric decides.
 
     def _statistic(self, data: Observations) -> Statistic:
-        terms, weights = [], np.zeros(data.n)
-        for task in self.tasks:
-            if not len(rows := np.flatnonzero(data.task == task)):
-                raise NotEstimableError("A task has none of these rows.")
-            statistic = bind(self.inner, data.take(rows), self.within)
-            terms.append(Term(1 / len(self.tasks), statistic, rows))
-            weights[rows] = statistic.weights
-        return Combination(terms, weights, terms[0].statistic.bounds)
+        parts = [np.flatnonzero(data.task == task) for task in self.tasks]
+        if not all(map(len, parts)):
+            raise NotEstimableError("One of the tasks has no rows here, so there is no average.")
+        bound = [(bind(self.inner, data.take(rows), self.within), rows) for rows in parts]
+        return mean_over(bound, data.n)
 
 
 @dataclass(frozen=True)
@@ -143,7 +140,7 @@ class Tasks:
                     found = self._estimates(task, metric, own, quick, result.independence)
                 tasks[self.names[task]] = found
         estimand = (
-            f"the risk of this fixed model: its {result.metric} on new data, macro-averaged over "
+            f"{of_a_fixed_model(metric, result.metric)}, macro-averaged over "
             f"{counted(len(averaged), 'task')}"
         )
         return replace(
@@ -218,8 +215,9 @@ class Tasks:
             if metric.need != VALUES:
                 remedy = 'give strata= and average_over="strata" in place of by='
             notes.append(
-                f"Not in the average: {self._listed(set(tasks) - set(most))}, being on another "
-                f"scale than {self._listed(most)}. Put all on one scale or, if they are, {remedy}."
+                f"Not in the average: {self._listed(set(tasks) - set(most))}, whose scale differs "
+                f"from that of {self._listed(most)}. Put every task on one scale. If they already "
+                f"are, {remedy}."
             )
         return most, notes
 

@@ -11,6 +11,7 @@ from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.proxy import PROXY
 from geinfer.stats.intervals.unseen import Extremes
 from geinfer.stats.metrics.known import Known
+from geinfer.stats.metrics.means import Formula
 from geinfer.stats.metrics.statistic import Bias, Combination, Link, Padded, Statistic
 
 
@@ -236,8 +237,7 @@ class Corrected(Statistic):
             return 1.0
         if not (at := self._plain or self.truth.value()):
             return 1.0
-        step = 1e-30 * abs(at)
-        return float(self.link(np.complex128(at, step)).imag / step)
+        return float(Formula.of_mean(self.truth.bounds, self.link).slopes(np.array([at]))[0])
 
     def _residuals(self, counts: IntArray | None) -> FloatArray:
         own = self.truth.influence(counts)

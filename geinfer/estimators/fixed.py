@@ -21,11 +21,11 @@ def estimate_aligned(metric: Metric, rows: Bound, options: Options, audit: Audit
         rows = replace(rows, observations=replace(rows.observations, **found))
         statistic = bind(metric, rows.observations, options.average_over)
     result = estimate_risk(metric, rows.observations, options, audit, statistic)
-    record = replace(
-        result,
-        rows=rows.rows,
-        columns=rows.columns,
-        notes=(*rows.notes, *result.notes),
-        leak_effect=leak_effect(metric, rows.observations, flagged_rows(audit, rows), options),
-    )
-    return described(record, rows.folds)
+    effect = leak_effect(metric, rows.observations, flagged_rows(audit, rows), options)
+    return replace(as_read(result, rows), leak_effect=effect)
+
+
+def as_read(record: GEEstimate, rows: Bound, *notes: str) -> GEEstimate:
+    """The record, with what reading the data showed: its counts, columns, notes and folds."""
+    notes = (*rows.notes, *notes, *record.notes)
+    return described(replace(record, rows=rows.rows, columns=rows.columns, notes=notes), rows.folds)

@@ -58,7 +58,9 @@ def leak_effect(
         remedy = ": give higher_is_better=."
         if metric.built_in:
             remedy = f", and {metric.name} has no direction: compare the two estimates."
-        notes.append(f"Optimism needs to know which way is better{remedy}")
+        notes.append(
+            f"How much the leak flatters the result depends on which way is better{remedy}"
+        )
     elif on_unflagged is not None:
         optimism, interval, reasons = _optimism(metric, data, flagged, options)
         notes += reasons

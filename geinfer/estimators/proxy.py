@@ -16,7 +16,6 @@ from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.designs.crossed import lies_within
 from geinfer.stats.intervals.method import Level
 from geinfer.stats.intervals.paired import Inverted, PairedTest
-from geinfer.stats.intervals.recommended import recommended_ends
 from geinfer.stats.intervals.sample import Sample
 from geinfer.stats.metrics.base import Metric, weights_of
 from geinfer.stats.metrics.custom import MeanValue
@@ -118,12 +117,7 @@ def corrected_test(first: Sample, second: Sample, method: str = "auto") -> Paire
     a, b = (cast(Corrected, each.statistic) for each in (first, second))
     plain, alone = difference(a, b), difference(a.alone(), b.alone())
     gap = replace(first, statistic=CorrectedGap(plain.terms, plain.weights, plain.bounds, alone))
-    return Inverted(
-        point=gap.point,
-        bounds=plain.bounds,
-        method=recommended_ends(gap, _USUAL_LEVEL, method).method,
-        method_ends=lambda level: recommended_ends(gap, level, method),
-    )
+    return Inverted.of(gap, method)
 
 
 def _labelling(data: Observations) -> Labelling:
@@ -132,7 +126,8 @@ def _labelling(data: Observations) -> Labelling:
 
 def _not_of_means(metric: Metric) -> InputError:
     return InputError(
-        f"proxy= corrects metrics that are functions of means, and {metric.label} is not one. "
+        f"proxy= corrects means over rows and functions of means, such as accuracy and F1, and "
+        f"{metric.label} is not one. "
         'Leave out proxy= and pass missing="drop" to use the labelled rows alone.'
     )
 

@@ -45,10 +45,10 @@ class Undeclared(Fact):
         return "row order" if self.column is None else f"column {self.column!r}"
 
     def __str__(self) -> str:
-        seen = f"losses are correlated within the {self.units:,} values of {self.source}"
+        seen = f"rows that share one of the {self.units:,} values of {self.source} score alike"
         remedy = "group=, or with strata= if those values are fixed"
         if self.column is None:
-            seen = "neighbouring rows have correlated losses, and no column's sorting explains it"
+            seen = "neighbouring rows score alike, and no column's sorting explains it"
             remedy = "time= or group="
         done = "The recommended interval and any verdict allow for that"
         if not self.allowed_for:
@@ -102,18 +102,25 @@ def _mean_over_strata(metric: Metric, data: Observations) -> Combination:
     if data.strata is None:
         raise InputError("average_over='strata' needs strata=, to say what the strata are.")
     edges = np.cumsum(np.bincount(data.strata))[:-1]
-    parts = np.split(np.argsort(data.strata, kind="stable"), edges)
-    terms, weights = [], np.zeros(data.n)
-    for rows in parts:
+    parts = []
+    for rows in np.split(np.argsort(data.strata, kind="stable"), edges):
         try:
-            terms.append(Term(1 / len(parts), bind(metric, data.take(rows)), rows))
+            parts.append((bind(metric, data.take(rows)), rows))
         except NotEstimableError as error:
             raise NotEstimableError(
                 f"In the stratum of row {rows[0]}: {error} Pool the strata with "
                 "average_over='rows' instead."
             ) from error
+    return mean_over(parts, data.n)
+
+
+def mean_over(parts: Sequence[tuple[Statistic, IntArray]], n: int) -> Combination:
+    """The plain mean of statistics, each of its own rows among `n`. Other rows have no weight."""
+    weights = np.zeros(n)
+    for statistic, rows in parts:
         # A pseudo-row is weighed against these, and pass@k's are not the rows' own.
-        weights[rows] = terms[-1].statistic.weights
+        weights[rows] = statistic.weights
+    terms = [Term(1 / len(parts), statistic, rows) for statistic, rows in parts]
     return Combination(terms, weights, terms[0].statistic.bounds)
 
 
@@ -146,8 +153,12 @@ def estimate_risks(
             ]
             with part_of(advance, len(some)):
                 inferences = infer_each(samples, options)
-            for found in zip(some, statistics, samples, inferences, strict=True):
-                estimates.append(_recorded(*found[0], *found[1:], options, independence))
+            estimates += [
+                _recorded(metric, data, statistic, sample, inference, options, independence)
+                for (metric, data), statistic, sample, inference in zip(
+                    some, statistics, samples, inferences, strict=True
+                )
+            ]
     return estimates
 
 
@@ -244,7 +255,13 @@ def estimand(metric: Metric, options: Options, *, timed: bool = False) -> str:
     if metric.need.sampled:
         name, counting = metric.label, ", each question counting equally"
     period = " like that of the test period" if timed else ""
-    return f"the risk of this fixed model: its {name} on new data{period}{counting}"
+    return of_a_fixed_model(metric, name) + period + counting
+
+
+def of_a_fixed_model(metric: Metric, name: str) -> str:
+    """The start of an estimand. Only a loss has a risk."""
+    quantity = "risk" if metric.higher_is_better is False else "performance"
+    return f"the {quantity} of this fixed model: its {name} on new data"
 
 
 def positive_class(data: Observations) -> str | None:

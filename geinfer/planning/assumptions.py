@@ -164,8 +164,8 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
         assumed = replace(assumed, caution=df / float(chdtri(df, 1 - _UNLUCKY)))
     small = min(pilot.n_units, rows) < _SMALL_PILOT
     return assumed.noting(
-        "The plan allows for a pilot that varied less than the rows to come"
-        + ("; but one this small can miss rare, large losses altogether." if small else ".")
+        "The plan allows for the chance that the pilot varied less than new rows will."
+        + " But a pilot this small can miss rare, large losses altogether." * small
     )
 
 
@@ -186,13 +186,15 @@ def as_seen(pilot: GEEstimate | Pair) -> Assumed:
         raise InputError("The pilot must compare fixed models on a test set.")
     if pilot.undeclared:
         raise InputError(
-            f"The pilot's rows are dependent by {' and '.join(pilot.undeclared)}, and a plan must "
-            "know how. Run it with group= or time=, or with independent=True if they are not."
+            f"The pilot's rows show dependence in {' and '.join(pilot.undeclared)}, and a plan "
+            "must know its kind. Run it with group= or time=, or with independent=True if the rows "
+            "are independent after all."
         )
     if pilot.design == "crossed":
         raise InputError(
-            "The pilot's units are crossed, so its precision depends on which kind grows. Run it "
-            "with only that one as group= or time=, which holds the other fixed."
+            "The pilot has two crossed kinds of group, such as items and seeds, and a plan must "
+            "know which will grow. Run it with only that one as group= or time=, which holds the "
+            "other fixed."
         )
     if isinstance(pilot, GEEstimate) and use is not None:
         return _with_a_proxy(pilot, use)
@@ -276,7 +278,10 @@ def with_groups(
     if design_effect is None and group_size is None and icc is None:
         return assumed
     if assumed.pool is not None:
-        raise InputError("A pilot with proxy= is planned under its own design. Give it group=.")
+        raise InputError(
+            "A pilot with proxy= brings its own groups. Leave out group_size=, icc= and "
+            "design_effect=, and run the pilot with group=."
+        )
     if group_size is not None:
         check_number("group_size", group_size)
         if group_size < 1:

@@ -29,7 +29,9 @@ def fewest(enough: Callable[[int], bool], start: int = 1) -> int:
     while not enough(plenty):
         short, plenty = plenty, 2 * plenty + 1
         if short > MOST_ROWS:
-            raise InputError(f"That would take more than {MOST_ROWS:,} rows. Ask for less.")
+            raise InputError(
+                f"That would take more than {MOST_ROWS:,} rows. Set a less demanding goal."
+            )
     return bisect_left(range(plenty), True, lo=short + 1, key=enough)
 
 

@@ -115,3 +115,10 @@ def test_text_in_a_wide_file_is_read_as_written_once_the_models_are_named(tmp_pa
     listed = gi.compare(path, metric="exact_match", columns=["a", "b"])
     named = gi.compare({"a": "a", "b": "b"}, path, metric="exact_match")
     assert listed.pairs[0].point == named.pairs[0].point == -0.5
+
+
+def test_a_task_that_a_model_lacks_is_named_unless_missing_says_what_to_do():
+    partial = LONG[(LONG.system != "b") | (LONG.task != "law")]
+    with pytest.raises(gi.InputError, match="'b' was not scored on 'law'"):
+        compared(partial, model="system")
+    assert compared(partial, model="system", missing="drop").averaged == ("code", "maths")

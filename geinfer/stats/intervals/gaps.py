@@ -30,7 +30,7 @@ class Tails(NamedTuple):
 class Sizes(NamedTuple):
     """About how many units have any influence, and how much one of those has."""
 
-    count: float
+    units: float
     typical: float
 
 

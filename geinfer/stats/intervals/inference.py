@@ -190,13 +190,13 @@ def _with_intervals(
     if rough is not None:
         result.std_error = rough
         result.notes.append(
-            "The jackknife and the bootstrap disagree, as they do for a median or another metric "
-            "that is not smooth, so the standard error is the bootstrap's."
+            "The standard error is the bootstrap's, because the jackknife disagrees with it. That "
+            "is usual for a median, or another metric that is not smooth."
         )
     elif not sample.statistic.has_influence and not options.n_resamples:
         result.notes.append(
             "These intervals rest on the jackknife alone, which is unreliable for a median or "
-            "another metric that is not smooth. Turn the bootstrap on to check it."
+            "another metric that is not smooth. To check them, give n_resamples=2000."
         )
     result.notes = [*attempts.notes(), *cautions(sample, spread), *result.notes]
     return result
@@ -263,7 +263,8 @@ def _few_events(sample: BaseSample) -> Iterator[Note]:
         fewest, what = min(each.used for each in classes), "in the smaller class"
     elif statistic.binary:
         ones = statistic.n_ones()
-        fewest, what = min(ones, used - ones), "with the rarer outcome"
+        fewest, rarer = min((ones, 1), (used - ones, 0))
+        what = f"where the loss or score is {rarer}"
     else:
         return
     if fewest < _FEW_EVENTS:
@@ -279,7 +280,7 @@ def _few_groups(sample: BaseSample, spread: Spread) -> Iterator[Note]:
     groups = min(sample.design.levels)
     if groups <= _FEW_GROUPS or spread.robust_df < _FEW_GROUPS / 2:
         # Crossed factors pool their degrees of freedom, which then say nothing of the fewest.
-        worth = f", worth {spread.robust_df:.1f} degrees of freedom"
+        worth = f", which give {spread.robust_df:.1f} degrees of freedom"
         yield (
             f"Few groups: {groups:,}{worth if spread.robust_df <= groups else ''}. The "
             "interval allows for that, but can still be too narrow if the groups' losses are "

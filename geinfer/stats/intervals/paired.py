@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -13,6 +13,8 @@ from scipy.special import betainc, betaincinv, ndtr, stdtr
 from geinfer.arrays import FloatArray
 from geinfer.options import Alternative
 from geinfer.stats.intervals.method import Ends, Level
+from geinfer.stats.intervals.recommended import recommended_ends
+from geinfer.stats.intervals.sample import BaseSample
 
 _SMALLEST_TAIL = 1e-15
 _NODES = 96
@@ -196,6 +198,17 @@ class Inverted(PairedTest):
     """The test that an interval method implies."""
 
     method_ends: Callable[[Level], Ends]
+
+    @classmethod
+    def of(cls, difference: BaseSample, method: str) -> "Inverted":
+        """The test of a difference by the `interval_method` of this name."""
+        ends = partial(recommended_ends, difference, name=method)
+        return cls(
+            point=difference.point,
+            bounds=difference.statistic.bounds,
+            method=ends(Level(0.025)).method,
+            method_ends=ends,
+        )
 
     def ends(self, level: Level) -> Ends:
         return self.method_ends(level)
