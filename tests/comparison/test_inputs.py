@@ -266,6 +266,8 @@ def test_a_long_frames_faults_are_placed_in_it_and_its_split_needs_no_note():
 def test_a_misplaced_or_forgotten_column_of_models_is_pointed_out():
     table = long_scores()
     assert "model='model'" in refusal(table, value="value", metric="mean")
-    assert "one model's scores" in refusal(table.rename(columns={"value": "a"}), model="a", metric="mean")
+    assert "one model's scores" in refusal(
+        table.rename(columns={"value": "a"}), model="a", metric="mean"
+    )
     rates = table.assign(model=[0.1, 0.01, 0.5] * N)
     assert list(compare(rates, model="model", metric="mean").estimates) == ["0.1", "0.01", "0.5"]
