@@ -1,115 +1,80 @@
-"""Estimate 100 million rows on two workers, kill one mid-run, and write the page."""
+"""Estimate and audit 100 million rows on two workers, and write the page."""
 
-import os
-import signal
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
-from threading import Thread
 
-import dask.dataframe as dd
-import numpy as np
-import pandas as pd
-from distributed import Client, LocalCluster
+from validation.cells import arguments, run_cells, table, write_page
+from validation.scale import audits, estimates
+from validation.scale.cluster import LIMIT_GB, ROWS_PER_FILE
 
-import geinfer as gi
-from validation.cells import arguments, generator_for, hardware, run_cells, table, write_page
-from validation.timing import peak_gb
-
-FILES, ROWS_PER_FILE = 100, 1_000_000
-LIMIT_GB = 2
-CASES = {
-    "MSE": {"metric": "mse"},
-    "MSE, a worker killed": {"metric": "mse"},
-    "MSE in 100,000 groups": {"metric": "mse", "group": "shop"},
-    "Error rate, two frames joined by id": {"metric": "error", "y_true": "sold", "y_pred": "call"},
-    "AUC, no bootstrap": {"metric": "auc", "y_true": "sold", "y_score": "y_pred", "n_resamples": 0},
-}
+FILES = 100
+AUDITS = {f"Audit of {n_files} files": n_files for n_files in (FILES // 10, FILES)}
+COST = ("Seconds", "Processor seconds", "Peak GB of a worker")
 
 
-def write_data(folder):
-    """Returns the MSE and the error rate, summed here without geinfer."""
-    totals = np.zeros(2)
-    for number in range(FILES):
-        rng = generator_for("scale", number)
-        fit, noise = rng.normal(size=(2, ROWS_PER_FILE))
-        rows = pd.DataFrame({"y_true": fit + noise, "y_pred": fit, "sold": fit + noise > 0})
-        rows["call"], rows["shop"] = fit > 0, rng.integers(100_000, size=ROWS_PER_FILE)
-        rows["key"] = number * ROWS_PER_FILE + np.arange(ROWS_PER_FILE)
-        rows.to_parquet(folder / f"part-{number}.parquet", use_dictionary=False)
-        totals += (noise**2).mean(), (rows["sold"] != rows["call"]).mean()
-    return dict(zip(("mse", "error"), totals / FILES, strict=True))
+def _cost(cell):
+    processor = "not known" if cell["lost"] else f"{cell['worker_cpu']:.0f}"
+    return f"{cell['seconds']:.0f}", processor, f"{cell['worker_gb']:.2f}"
 
 
-def measure(name, folder, truths):
-    keywords, data = dict(CASES[name]), [dd.read_parquet(folder)]
-    if "joined" in name:
-        backwards = sorted(folder.iterdir(), reverse=True)
-        data = [dd.read_parquet(backwards, columns=["key", "call"]), data[0][["key", "sold"]]]
-        keywords["id"] = "key"
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        memory_limit=LIMIT_GB * 10**9,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
+def _estimates(results):
+    cells = {case: results[case] for case in estimates.CASES}
+    same = cells["MSE"]["record"] == cells[estimates.KILLED]["record"]
+    gap = max(cell["gap"] or 0 for cell in cells.values())
+    return (
+        "## Estimates",
+        f"Each estimate is of {FILES * ROWS_PER_FILE:,} rows, with a 95% interval. The bootstrap "
+        "draws 2,000 resamples.",
+        table(
+            ("Work", "Estimate", *COST),
+            [(case, cell["shown"], *_cost(cell)) for case, cell in cells.items()],
+        ),
+        "In the second run, a worker is killed during the bootstrap. The result is "
+        f"{'the same to the last digit' if same else '**different**'}. The MSE and the error rate "
+        "were also computed without geinfer, as the files were written. The largest relative "
+        f"difference is {gap:.0e}.",
     )
-    with cluster, Client(cluster) as client:
-        workers = set(client.run(os.getpid).values())
-        if "killed" in name:
-            Thread(target=_kill_in_bootstrap, args=(client, min(workers)), daemon=True).start()
-        start = time.perf_counter()
-        result = gi.estimate(*data, **keywords)
-        lost = len(workers - set(client.run(os.getpid).values()))
-        assert lost or "killed" not in name, "the run ended before the worker was killed"
-        return {
-            "seconds": time.perf_counter() - start,
-            "worker_gb": max(client.run(peak_gb).values()),
-            "lost": lost,
-            "record": result.to_json(),
-            "shown": f"{result.point:.6f} [{result.interval.low:.6f}, {result.interval.high:.6f}]",
-            "gap": abs(result.point / truths[result.metric] - 1)
-            if result.metric in truths
-            else None,
-        }
 
 
-def _kill_in_bootstrap(client, pid):
-    while "drawn_sums" not in str(client.call_stack()):
-        time.sleep(1)
-    time.sleep(10)
-    os.kill(pid, signal.SIGKILL)
+def _audits(results):
+    def row(name, n_files):
+        checks = [results[name][check] for check in ("exact_copies", "ids")]
+        found = (f"{check['found']:,}" for check in checks)
+        others = sum(check["others"] for check in checks)
+        return f"{n_files * ROWS_PER_FILE:,}", *found, others, *_cost(results[name])
+
+    return (
+        "## The audit",
+        "Each row has an id, six features and a label, and a fifth of the rows are the test set. "
+        f"Of those, {audits.PLANTED:,} are exact copies of training rows under new ids. Another "
+        f"{audits.PLANTED:,} are training rows that kept their id and had one cell changed. A row "
+        "counts as found only if the audit also names the training row that it came from.",
+        table(
+            ("Rows in all", "Copies found", "Shared ids found", "Other rows flagged", *COST),
+            [row(*each) for each in AUDITS.items()],
+        ),
+        "On partitioned data the audit [does not look for altered copies](../scale.md) under new "
+        "ids.",
+    )
 
 
 def main():
     flags = arguments(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
-        truths = write_data(Path(name))
-        cells = {case: partial(measure, case, Path(name), truths) for case in CASES}
+        cells = {name: partial(audits.measure, n_files) for name, n_files in AUDITS.items()}
+        cells |= {c: partial(estimates.measure, c, Path(name), FILES) for c in estimates.CASES}
         results = run_cells("scale", cells, only=flags.only, fresh=flags.fresh)
-    rows = [
-        (
-            case,
-            cell["shown"],
-            f"{cell['seconds']:.0f}",
-            f"{cell['worker_gb']:.2f}{' **short**' * (cell['worker_gb'] >= LIMIT_GB)}",
-            cell["lost"],
-        )
-        for case, cell in results.items()
-    ]
-    same = results["MSE"]["record"] == results["MSE, a worker killed"]["record"]
-    gap = max(cell["gap"] or 0 for cell in results.values())
     write_page(
         "scale",
         "# Past memory",
-        f"Written by `python -m validation.scale --fresh` on {hardware()}. "
-        f"{FILES * ROWS_PER_FILE:,} rows in {FILES} Parquet files, on a `LocalCluster` of two "
-        f"one-thread workers that are limited to {LIMIT_GB} GB each. There are 2,000 resamples.",
-        table(("Work", "Estimate", "Seconds", "Peak GB of a worker", "Workers lost"), rows),
-        f"The worker is killed during the bootstrap, and the record is then "
-        f"{'the same to the last digit' if same else '**different**'}. The MSE and the error rate "
-        f"differ from sums made while writing the files by a share of at most {gap:.0e}.",
+        f"Written by `python -m validation.scale --fresh` on {results['MSE']['hardware']}. The "
+        f"data is simulated, and lies in Parquet files of {ROWS_PER_FILE:,} rows. The work runs on "
+        f"a Dask `LocalCluster` of two workers, each with one thread and {LIMIT_GB} GB of memory.",
+        "**Seconds** is the time on the clock, which grows if the machine has other work. "
+        "**Processor seconds** is the processor time of the two workers together.",
+        *_estimates(results),
+        *_audits(results),
     )
 
 
