@@ -15,9 +15,10 @@ import pandas as pd
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.observations import present
 from geinfer.distributed import unsupported
+from geinfer.distributed.exchange import exchange
 from geinfer.distributed.groups import group_totals
 from geinfer.distributed.intake import BoundPartitions, Observer
-from geinfer.distributed.parts import ROW, Parts, exchange
+from geinfer.distributed.parts import ROW, Parts
 from geinfer.distributed.survey import GROUP, WEIGHT
 from geinfer.errors import NotEstimableError
 from geinfer.options import Options
@@ -32,8 +33,6 @@ from geinfer.stats.metrics.scores import score_of
 from geinfer.stats.metrics.statistic import Aggregate
 from geinfer.stats.totals import WeightTotals
 
-# Addresses are hashed to partitions, so several for each even out their sizes.
-_CUTS_PER_PART = 4
 _POSITIVE, _SCORE, _BAND = "positive", "score", "band"
 
 
@@ -143,7 +142,7 @@ def area_sample(
     scored = rows.frames.map(partial(_scored, rows.observer))
     n_parts = len(scored)
     sketch = Sketch.merged(scored.map(_sketch).gather("Finding bands"))
-    cuts = sketch.quantiles(np.linspace(0, 1, _CUTS_PER_PART * n_parts + 1)[1:-1])
+    cuts = sketch.quantiles(np.linspace(0, 1, n_parts + 1)[1:-1])
     like = _with_scores(rows.like, np.empty(0, np.bool_), np.empty(0), np.empty(0))
     frames = exchange(scored, like, partial(_address, cuts), n_parts)
     frames = frames.map(partial(_in_bands, np.unique(cuts))).kept("Sorting")
@@ -190,10 +189,11 @@ def _sketch(frame: pd.DataFrame) -> Sketch:
 
 
 def _address(cuts: FloatArray, frame: pd.DataFrame) -> IntArray:
-    first, beyond = (
-        cuts.searchsorted(frame[_SCORE].to_numpy(), side) for side in ("left", "right")
-    )
-    addresses: IntArray = first + frame[ROW].to_numpy() % np.maximum(beyond - first, 1)
+    score = frame[_SCORE].to_numpy()
+    addresses = cuts.searchsorted(score)
+    tied = np.flatnonzero(np.append(cuts, np.nan)[addresses] == score)
+    room = cuts.searchsorted(score[tied], "right") - addresses[tied]
+    addresses[tied] += frame[ROW].to_numpy()[tied] % room
     return addresses
 
 

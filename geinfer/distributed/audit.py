@@ -172,7 +172,11 @@ class PartitionedPair(SetPair):
         labels = [each for each in shared if str(each[-1]) in is_time]
         times = [is_time[str(label)] for _, label in labels]
         return [
-            Keyed(each.source.read(own).map(partial(_row_hashes, own, times)), each.starts)
+            Keyed(
+                each.source.read(own).map(partial(_row_hashes, own, times)),
+                each.starts,
+                hashes=True,
+            )
             for each, own in zip(self.sets, zip(*labels, strict=True), strict=True)
         ]
 

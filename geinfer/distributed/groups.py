@@ -12,9 +12,10 @@ from geinfer.arrays import FloatArray, IntArray
 from geinfer.data.keys import encode
 from geinfer.data.vectors import Vector, as_vector, factorize
 from geinfer.distributed import unsupported
+from geinfer.distributed.exchange import exchange
 from geinfer.distributed.intake import BoundPartitions
 from geinfer.distributed.keys import address_of
-from geinfer.distributed.parts import ROW, Parts, exchange
+from geinfer.distributed.parts import ROW, Parts
 from geinfer.distributed.survey import GROUP, WEIGHT
 
 _MOST_CELLS = 50_000_000

@@ -15,8 +15,9 @@ from geinfer.data.joining import count_differences, pair_by_position
 from geinfer.data.keys import encode
 from geinfer.data.rules import NO_LABEL, NO_PREDICTION, UNIQUE, RowProblem, Rule, merge_problems
 from geinfer.data.vectors import Vector, absent, as_vector, take_or_missing
+from geinfer.distributed.exchange import exchange
 from geinfer.distributed.keys import address_of, are_whole, key_hashes, portable
-from geinfer.distributed.parts import ROW, Parts, exchange
+from geinfer.distributed.parts import ROW, Parts
 from geinfer.distributed.sources import Source, recut
 from geinfer.distributed.survey import (
     GROUP,

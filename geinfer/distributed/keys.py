@@ -26,7 +26,6 @@ from geinfer.stats.splitmix import mixed
 
 KEY = "key"
 TEXT = pd.StringDtype("pyarrow")
-_ADDRESS_BITS = 20
 _LARGEST = 2**63 - 1
 # Text that `loose` would only put in lower case, and numerals that it would only convert.
 _WORD = r"^[!-~]+$"
@@ -36,8 +35,7 @@ _DIGITS = r"^[0-9]{1,18}$"
 
 def are_whole(values: Vector) -> bool:
     """Whether every value that is there is a whole number that 64 bits hold exactly."""
-    values = values[~absent(values)]
-    if not len(values) or values.dtype.kind in "ib":
+    if values.dtype.kind in "ib" or not len(values := values[~absent(values)]):
         return True
     if isinstance(values, pd.Categorical):
         return are_whole(as_vector(values.categories, KEY))
@@ -72,7 +70,7 @@ def no_keys(*, whole: bool) -> Vector:
 
 def address_of(column: str, frame: pd.DataFrame) -> IntArray:
     """A number for each row, which is equal for keys that `encode` could take as one."""
-    return (key_hashes(as_vector(frame[column], column)) >> (64 - _ADDRESS_BITS)).astype(np.int64)
+    return (key_hashes(as_vector(frame[column], column)) >> 1).view(np.int64)
 
 
 def key_hashes(keys: Vector) -> AnyArray:

@@ -6,20 +6,24 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from geinfer.arrays import AnyArray, BoolArray, IntArray
 from geinfer.data.keys import Kind, encode
-from geinfer.data.vectors import Vector, absent, factorize
-from geinfer.distributed.keys import KEY, address_of, are_whole, no_keys, portable
-from geinfer.distributed.parts import ROW, Parts, exchange
+from geinfer.data.vectors import Vector, absent, as_vector, factorize
+from geinfer.distributed.exchange import exchange
+from geinfer.distributed.keys import KEY, address_of, are_whole, key_hashes, no_keys, portable
+from geinfer.distributed.parts import ROW, Parts
 from geinfer.leakage.search.shared_keys import SharedKeys, is_plainly_numbered
 from geinfer.leakage.table import Pairs
 
 MOST_LISTED = 50_000
 """Every shared row is counted, and this many are listed."""
 SOME_LISTED = (
-    f"A finding lists at most {MOST_LISTED:,} rows of partitioned data, and compares the values of "
-    "those. If nearly all prove to be copies, it counts every match; otherwise, those alone."
+    f"On partitioned data, a finding lists at most {MOST_LISTED:,} matching rows, and only those "
+    "are compared cell by cell. If nearly all of them are copies, the count includes every "
+    "matching row. Otherwise it includes only the copies among those listed."
 )
 _COUNT, _PARTNER = "count", "partner"
+_SHOWING_CASE = 1000
 
 
 class Keyed(NamedTuple):
@@ -27,6 +31,8 @@ class Keyed(NamedTuple):
 
     keys: Parts[Vector]
     starts: list[int]
+    hashes: bool = False
+    """Whether they are known to be integers, which saves computing them twice."""
 
 
 class _Met(NamedTuple):
@@ -40,7 +46,11 @@ class _Met(NamedTuple):
 
 def overlap(train: Keyed, test: Keyed, kind: Kind) -> SharedKeys:
     """Compare every key. Those rarest in training are listed first, being the likeliest copies."""
-    whole = all(all(side.keys.map(are_whole).gather("Reading keys")) for side in (train, test))
+    whole = all(
+        side.hashes or all(side.keys.map(are_whole).gather(f"Reading {kind}"))
+        for side in (train, test)
+    )
+    what = "rows" if train.hashes else kind
     like = _tally(whole, no_keys(whole=whole), 0)
     n_parts = max(len(train.keys), len(test.keys))
     seen, sought = (
@@ -52,12 +62,12 @@ def overlap(train: Keyed, test: Keyed, kind: Kind) -> SharedKeys:
         )
         for s in (train, test)
     )
-    met = seen.zip(partial(_meet, kind), sought).gather("Matching keys")
+    met = seen.zip(partial(_meet, kind), sought).gather(f"Comparing {what}")
     listed = _rarest(pd.concat([part.rarest for part in met]))
     found = [pd.DataFrame({ROW: [], _PARTNER: [], _COUNT: []}, dtype=np.int64)]
     if len(listed):
         finder = partial(_rows_with, listed, whole, kind)
-        found = test.keys.map_with(finder, test.starts).gather("Listing rows")
+        found = test.keys.map_with(finder, test.starts).gather(f"Listing the shared {what}")
     rows = _rarest(pd.concat(found)).sort_values(ROW)
     lows, highs, distinct, keyed = np.array([part.extents for part in met]).transpose(2, 1, 0)
     n_rows = sum(part.n_rows for part in met)
@@ -75,15 +85,44 @@ def overlap(train: Keyed, test: Keyed, kind: Kind) -> SharedKeys:
 
 def _tally(whole: bool, keys: Vector, start: int) -> pd.DataFrame:
     """Each key once, so that a common one doesn't crowd a partition."""
-    rows = np.flatnonzero(~absent(keys))
-    codes, distinct = factorize(portable(keys[rows], whole=whole))
+    rows, keys = _present(keys, whole=whole)
+    if whole and _n_distinct(np.asarray(keys)) == len(keys):
+        return pd.DataFrame({ROW: start + rows, KEY: keys, _COUNT: 1}, copy=False)
+    codes, distinct = factorize(keys)
     first = np.empty(len(distinct), dtype=np.int64)
     first[codes[::-1]] = rows[::-1]
     counts = np.bincount(codes, minlength=len(distinct))
     return pd.DataFrame({ROW: start + first, KEY: distinct, _COUNT: counts})
 
 
+def _present(keys: Vector, *, whole: bool) -> tuple[IntArray, Vector]:
+    rows = np.flatnonzero(~absent(keys))
+    return rows, portable(keys if len(rows) == len(keys) else keys[rows], whole=whole)
+
+
+def _n_distinct(numbers: AnyArray) -> int:
+    """Sorting is several times quicker than hashing."""
+    ordered = np.sort(numbers)
+    return len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+
+def _candidates(*sides: Vector) -> list[BoolArray]:
+    """Each side's keys that may be on the other, so that only those need comparing by value.
+
+    The first keys are kept too, as they show whether a difference in case is meant.
+    """
+    ours, theirs = (pd.Index(k if isinstance(k, np.ndarray) else key_hashes(k)) for k in sides)
+    shared = ours.isin(theirs)
+    found = [shared, theirs.isin(ours[shared])]
+    for each in found:
+        each[:_SHOWING_CASE] = True
+    return found
+
+
 def _meet(kind: Kind, train: pd.DataFrame, test: pd.DataFrame) -> _Met:
+    extents = [_extent(train), _extent(test)]
+    ours, theirs = _candidates(*(as_vector(side[KEY], KEY) for side in (train, test)))
+    train, test = train[ours], test[theirs]
     keys = encode(train[KEY], test[KEY], kind=kind, ordered=False)
     seen, sought = keys.codes
     size = len(keys.values)
@@ -96,7 +135,7 @@ def _meet(kind: Kind, train: pd.DataFrame, test: pd.DataFrame) -> _Met:
         int(shared[_COUNT].sum()),
         int(shared[_PARTNER].nunique()),
         _rarest(shared.assign(**{_COUNT: rarity})),
-        [_extent(train), _extent(test)],
+        extents,
         keys.notes,
     )
 
@@ -107,8 +146,8 @@ def _extent(tally: pd.DataFrame) -> tuple[float, float, int, int]:
         return np.inf, -np.inf, 0, 0
     if keys.dtype.kind != "i" and not keys.str.fullmatch(r"[0-9]{1,15}").all():
         return -np.inf, np.inf, 0, n_rows
-    numbers = keys.astype(np.int64)
-    return float(numbers.min()), float(numbers.max()), numbers.nunique(), n_rows
+    numbers = keys.to_numpy(np.int64)
+    return float(numbers.min()), float(numbers.max()), _n_distinct(numbers), n_rows
 
 
 def _rarest(rows: pd.DataFrame) -> pd.DataFrame:
@@ -118,8 +157,10 @@ def _rarest(rows: pd.DataFrame) -> pd.DataFrame:
 def _rows_with(
     listed: pd.DataFrame, whole: bool, kind: Kind, keys: Vector, start: int
 ) -> pd.DataFrame:
-    rows = np.flatnonzero(~absent(keys))
-    encoded = encode(listed[KEY], portable(keys[rows], whole=whole), kind=kind, ordered=False)
+    rows, keys = _present(keys, whole=whole)
+    possible, _ = _candidates(keys, as_vector(listed[KEY], KEY))
+    rows = rows[possible]
+    encoded = encode(listed[KEY], keys[possible], kind=kind, ordered=False)
     place = np.full(len(encoded.values), -1)
     place[encoded.codes[0]] = np.arange(len(listed))
     found = place[encoded.codes[1]]

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
@@ -12,12 +12,8 @@ from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
 import dask
-import dask.dataframe as dd
-import numpy as np
-import pandas as pd
 from dask.delayed import delayed
 
-from geinfer.arrays import IntArray
 from geinfer.errors import GEInferError
 from geinfer.options import Options
 from geinfer.progress import progress_bar
@@ -27,12 +23,10 @@ _U = TypeVar("_U")
 _R = TypeVar("_R")
 
 ROW = "row"
-"""The column that orders rows, since an exchange delivers them in any order."""
-_ADDRESS = "address"
+"""The column of each row's position in the caller's data."""
 _SUMMED_AT_ONCE = 8
 # The libraries behind Dask's collections are only partly annotated.
 _dask: Any = dask
-_frames: Any = dd
 _later: Any = delayed
 
 
@@ -44,12 +38,22 @@ class Workspace:
     """The active `distributed.Client`; None for the local scheduler."""
     folder: Path
     options: Options
+    milestones: list[Any] = field(default_factory=list)
+    """Early steps of the next pass. They move its progress bar before any result is ready."""
 
     def compute(self, pieces: Sequence[Any], label: str) -> list[Any]:
         """The values of delayed objects, in order. Raises the first error that one holds."""
-        with progress_bar(label, len(pieces), self.options.progress) as advance:
+        steps = [*pieces, *self.milestones]
+        self.milestones.clear()
+        with progress_bar(label, len(steps), self.options.progress) as advance:
             run = self._locally if self.client is None else self._on_cluster
-            return [_unless_failed(result) for result in run(pieces, advance)]
+            return [_unless_failed(result) for result in run(steps, advance)[: len(pieces)]]
+
+    def persist(self, pieces: Sequence[Any]) -> list[Any]:
+        """Start to compute on the cluster, whose workers then hold the values."""
+        held: list[Any] = self.client.persist([*pieces, *self.milestones])
+        self.milestones[:] = held[len(pieces) :]
+        return held[: len(pieces)]
 
     def _locally(self, pieces: Sequence[Any], advance: Callable[[int], None]) -> Sequence[Any]:
         keys, n_jobs = {piece.key for piece in pieces}, self.options.n_jobs
@@ -128,6 +132,10 @@ class Parts(Generic[_T]):
         pairs = zip(self.pieces, other.pieces, strict=True)
         return Parts(self.workspace, [step(*pair) for pair in pairs])
 
+    def raising(self) -> "Parts[_T]":
+        """The parts for Dask's own operations, which can't hand an error on as a value."""
+        return Parts(self.workspace, [_later(_unless_failed)(piece) for piece in self.pieces])
+
     def gather(self, label: str) -> list[_T]:
         """Compute every part, which must be small, and bring it here."""
         return self.workspace.compute(self.pieces, label)
@@ -143,29 +151,9 @@ class Parts(Generic[_T]):
     def kept(self, label: str) -> "Parts[_T]":
         """Compute once for several passes: held by the workers, or else in temporary files."""
         if self.workspace.client is not None:
-            return Parts(self.workspace, self.workspace.client.persist(list(self.pieces)))
+            return Parts(self.workspace, self.workspace.persist(self.pieces))
         paths = self.map(partial(_save, self.workspace.folder)).gather(label)
         return Parts(self.workspace, [_later(_load)(path) for path in paths])
-
-
-def exchange(
-    parts: Parts[pd.DataFrame],
-    like: pd.DataFrame,
-    address: Callable[[pd.DataFrame], IntArray],
-    n_parts: int,
-) -> Parts[pd.DataFrame]:
-    """Bring together the rows that have one address, in the order of their `ROW`.
-
-    Every part must have the columns and types of `like`. Two exchanges into the same number of
-    parts send an address to the same part.
-    """
-    if n_parts == 1 == len(parts):
-        return parts
-    addressed = [_later(partial(_addressed, address), name=None)(each) for each in parts.pieces]
-    meta = like.iloc[:0].assign(**{_ADDRESS: np.empty(0, dtype=np.int32)})
-    frame = _frames.from_delayed(addressed, meta=meta, verify_meta=False)
-    shuffled = frame.shuffle(on=_ADDRESS, npartitions=n_parts, ignore_index=True)
-    return Parts[pd.DataFrame](parts.workspace, shuffled.to_delayed()).map(_in_order)
 
 
 def literal(value: object) -> Any:
@@ -198,16 +186,6 @@ def _unless_failed(value: _T) -> _T:
 
 def _add(first: Any, *others: Any) -> Any:
     return sum(others, first)
-
-
-def _addressed(address: Callable[[pd.DataFrame], IntArray], frame: pd.DataFrame) -> pd.DataFrame:
-    frame = _unless_failed(frame)
-    return frame.assign(**{_ADDRESS: address(frame).astype(np.int32)})
-
-
-def _in_order(frame: pd.DataFrame) -> pd.DataFrame:
-    order = np.argsort(frame[ROW].to_numpy(), kind="stable")
-    return frame.drop(columns=_ADDRESS).take(order).reset_index(drop=True)
 
 
 def _save(folder: Path, value: object) -> Path:

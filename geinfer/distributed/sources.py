@@ -100,7 +100,10 @@ def _of_dask(data: Any, name: str, workspace: Workspace) -> Source:
 
     def read(columns: Sequence[Hashable]) -> Parts[pd.DataFrame]:
         chosen = data[[column for column in columns if column in data.columns]]
-        parts: Parts[pd.DataFrame] = Parts(workspace, chosen.to_delayed())
+        # Dask's full optimiser merges Parquet files when few columns are read, so that passes over
+        # different columns would see different partitions.
+        pieces = chosen.simplify().to_delayed(optimize_graph=False)
+        parts: Parts[pd.DataFrame] = Parts(workspace, pieces)
         return parts if len(chosen.columns) == len(columns) else parts.map(_with_named_index)
 
     # Dask keeps an empty frame with the columns, types and index of its partitions.

@@ -89,3 +89,24 @@ def test_nested_cells_are_compared(leaky):
     sets = [rows.assign(tags=[[int(age), 1] for age in rows["age"]]) for rows in sets]
     with dask.config.set({"dataframe.convert-string": False}):
         assert finding(gi.audit(*map(parted, sets)), "exact_copies").count == 5
+
+
+def test_partitions_are_the_same_whichever_columns_are_read(tmp_path):
+    rows = mixed_rows(np.random.default_rng(0), 1200)
+    parted(rows, 12).to_parquet(tmp_path)
+    train = dd.read_parquet(tmp_path).rename(columns={"age": "years"})
+    test = rows[700:705].rename(columns={"age": "years"})
+    assert pairs(gi.audit(train, test)) == [(row, 700 + row) for row in range(5)]
+
+
+@pytest.mark.parametrize("written", [int, "Row-{}".format])
+def test_shared_keys_are_found_beyond_a_partitions_first_rows(written, monkeypatch):
+    monkeypatch.setattr(overlap, "_SHOWING_CASE", 3)
+    train, test = (
+        pd.DataFrame({"who": [written(each) for each in numbers]})
+        for numbers in (range(1000, 1300), [*range(90), 1299, 1150, 1150])
+    )
+    if written is not int:
+        test["who"] = test["who"].str.lower()
+    found = finding(gi.audit(parted(train), parted(test, 2), group="who"), "groups")
+    assert (found.test_rows, found.train_rows) == ((90, 91, 92), (299, 150, 150))

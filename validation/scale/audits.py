@@ -34,7 +34,7 @@ def _rows(number):
 
 
 def write_sets(folder, n_files):
-    """A fifth of the files are the test set. Returns each check's (test row, training row) pairs."""
+    """A fifth of the files are the test set. Returns the pairs that each check should find."""
     n_test = n_files // 5
     n_train, rng = n_files - n_test, generator_for("planted at scale")
     sources = np.sort(rng.choice(n_train * ROWS_PER_FILE, 2 * PLANTED, replace=False))
