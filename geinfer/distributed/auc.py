@@ -152,7 +152,8 @@ def area_sample(
         raise NotEstimableError("auc is undefined here: it needs rows of both classes.")
     totals = statistic.by_band(np.array([block.contests for block in statistic.blocks]))[1:, :, 0]
     frames = frames.where([bool(part) for part in blocks])
-    units = row_columns = frames.map(partial(_row_columns, statistic.value(), totals))
+    row_columns = frames.map(partial(_row_columns, statistic.value(), totals))
+    units = row_columns = row_columns.kept("Ranking")
     n_units, notes = statistic.n, tuple[str, ...]()
     if rows.grouped:
         units, sizes, notes = group_totals(frames.zip(_paired, row_columns), rows.like, 4)
@@ -213,9 +214,16 @@ def _rankings(frame: pd.DataFrame) -> dict[int, RankedArea]:
 
 def _blocks(frame: pd.DataFrame) -> list[_Block]:
     return [
-        _Block(band, each.n, each.contests(np.ones((1, each.n), np.int32)), each.class_totals())
+        _Block(band, each.n, _contests(each), each.class_totals())
         for band, each in _rankings(frame).items()
     ]
+
+
+def _contests(ranking: RankedArea) -> FloatArray:
+    """Its `contests` with every row drawn once, sparing each worker the compiled kernels."""
+    positives = ranking.weights * ranking.positive
+    negatives = ranking.weights - positives
+    return np.array([[positives @ ranking.others_below(), positives.sum(), negatives.sum()]])
 
 
 def _drawn_contests(frame: pd.DataFrame, shares: Sequence[Allotment]) -> list[FloatArray]:
