@@ -13,7 +13,7 @@ from geinfer.records.comparison import Best, Comparison, RankRange, Standings
 from geinfer.records.estimate import GEEstimate
 from geinfer.records.interval import Interval
 from geinfer.stats.designs.draws import counted_sums
-from geinfer.stats.intervals.batches import over_counts
+from geinfer.stats.intervals.batches import over_counts, values_of_each
 
 MOST_REPLICATES = 1000
 _TIE = 1e-12
@@ -183,10 +183,11 @@ def _evaluator(models: Sequence[Scored]) -> Callable[[IntArray, BoolArray | None
         return at_once
 
     def one_by_one(counts: IntArray, wanted: BoolArray | None) -> FloatArray:
+        if wanted is None:
+            return values_of_each([model.sample.statistic for model in models], counts)
         values = np.full((len(counts), len(models)), np.nan)
         for column, model in enumerate(models):
-            rows = np.arange(len(counts)) if wanted is None else np.flatnonzero(wanted[:, column])
-            if len(rows):
+            if len(rows := np.flatnonzero(wanted[:, column])):
                 values[rows, column] = model.sample.statistic.values(counts[rows])
         return values
 

@@ -194,6 +194,37 @@ def contests(
 
 
 @kernel
+def areas_across(
+    by_row: IntArray, positives: IntArray, negatives: IntArray, below: IntArray, through: IntArray
+) -> FloatArray:
+    """The AUC under each column of counts. Each row is visited once, for all the replicates."""
+    width = by_row.shape[1]
+    # A negative is counted once it is level with the positive, and again once it is below.
+    passed, drawn = np.zeros(width, np.int32), np.zeros(width, np.int32)
+    won, under, level = np.zeros(width), 0, 0
+    for place in range(len(positives) + 1):
+        last = place == len(positives)
+        lower = len(negatives) if last else np.int64(below[place])
+        tied = len(negatives) if last else np.int64(through[place])
+        while under < lower:
+            row, times = negatives[under], np.int32(1 if under < level else 2)
+            for column in range(width):
+                passed[column] += times * by_row[row, column]
+            under += 1
+        for position in range(max(level, under), tied):
+            row = negatives[position]
+            for column in range(width):
+                passed[column] += by_row[row, column]
+        level = tied
+        if not last:
+            row = positives[place]
+            for column in range(width):
+                won[column] += np.float64(by_row[row, column]) * passed[column]
+                drawn[column] += by_row[row, column]
+    return won / (passed.astype(np.float64) * drawn)
+
+
+@kernel
 def average_precisions(
     counts: IntArray,
     weights: FloatArray | None,

@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.metrics import roc_auc_score
 
 import geinfer as gi
 from geinfer import progress
 from geinfer.comparison import differences
 from geinfer.estimators import risk
 from geinfer.stats.designs.columns import gap_moments
+from geinfer.stats.intervals.batches import values_of_each
+from geinfer.stats.metrics.ranks import RankedArea, RankedGini
 
 RNG = np.random.default_rng(0)
 N = 4201
@@ -37,7 +40,11 @@ def some(count, rows=N):
 
 @pytest.mark.parametrize(
     ("metric", "design", "count"),
-    [("brier", "independent", 17), *((m, d, 3) for m in ("brier", "auc") for d in DESIGNS)],
+    [
+        ("brier", "independent", 17),
+        ("auc", "groups", 16),
+        *((m, d, 3) for m in ("brier", "auc") for d in DESIGNS),
+    ],
 )
 def test_each_model_gets_the_bootstrap_that_it_would_alone(metric, design, count):
     options = {"y_true": Y, "metric": metric, "n_resamples": 301, "seed": 5, **DESIGNS[design]}
@@ -45,6 +52,21 @@ def test_each_model_gets_the_bootstrap_that_it_would_alone(metric, design, count
         alone = gi.estimate(y_prob=RISKS[name], **options)
         assert ends(shared.bootstrap) == pytest.approx(ends(alone.bootstrap), rel=1e-11)
         assert shared.interval == alone.interval
+
+
+@pytest.mark.parametrize("metric", ["auc", "gini"])
+@pytest.mark.parametrize("digits", [0, 1, 9])
+def test_many_rankings_are_swept_together_as_scikit_learn_scores_each(metric, digits):
+    y, counts = Y[:60], np.random.default_rng(0).poisson(1, (9, 60))
+    counts[0, y] = 0
+    scores = [risks.round(digits) for risks in some(17, 60).values()]
+    kind = RankedArea if metric == "auc" else RankedGini
+    found = values_of_each([kind(y, each, np.ones(60)) for each in scores], counts)
+    areas = np.array(
+        [[roc_auc_score(y, s, sample_weight=c) for s in scores[:3]] for c in counts[1:]]
+    )
+    assert np.isnan(found[0]).all()
+    assert found[1:, :3] == pytest.approx(areas if metric == "auc" else 2 * areas - 1)
 
 
 def test_models_that_are_too_many_to_hold_at_once_are_taken_in_turns(monkeypatch):

@@ -9,11 +9,12 @@ import numpy as np
 from geinfer.arrays import FloatArray, IntArray
 from geinfer.options import Options
 from geinfer.progress import progress_bar
-from geinfer.stats.designs.draws import batch_size
+from geinfer.stats.designs.draws import MANY_COLUMNS, batch_size
 from geinfer.stats.metrics.statistic import Statistic
 
 _ROWS_WORTH_THREADS = 5_000_000
 _CALLS_BETWEEN_UPDATES = 10
+_REPLICATES_PER_VECTOR = 8
 _Batch = TypeVar("_Batch")
 _Result = TypeVar("_Result")
 
@@ -49,6 +50,14 @@ def joined(results: Iterator[FloatArray], total: int, options: Options) -> Float
             arrived.append(result)
             advance(len(result))
     return np.concatenate(arrived)
+
+
+def values_of_each(statistics: Sequence[Statistic], counts: IntArray) -> FloatArray:
+    """Replicates by statistics, which are all of the rows that are counted."""
+    if len(statistics) < MANY_COLUMNS or len(counts) < _REPLICATES_PER_VECTOR:
+        return np.column_stack([each.values(counts) for each in statistics])
+    by_row = np.ascontiguousarray(counts.T, np.int32)
+    return np.column_stack([each.values_across(counts, by_row) for each in statistics])
 
 
 def over_counts(

@@ -13,7 +13,7 @@ from geinfer.options import BootstrapMethod, Options
 from geinfer.progress import part_of, progress_bar
 from geinfer.stats.designs.base import Design, NoIntervalError, Spread
 from geinfer.stats.designs.draws import Draws, KindDraws, StratumDraws, batch_size
-from geinfer.stats.intervals.batches import in_order, joined, over_counts, ranges
+from geinfer.stats.intervals.batches import in_order, joined, over_counts, ranges, values_of_each
 from geinfer.stats.intervals.method import Ends, Level
 from geinfer.stats.metrics.statistic import Statistic, Term
 
@@ -85,9 +85,11 @@ def replicate_values(schemes: Sequence[Scheme[Any]], options: Options) -> list[F
     summands = [scheme._unit_summands() for scheme in schemes]
     alike: dict[Hashable, list[int]] = {}
     for index, (scheme, units) in enumerate(zip(schemes, summands, strict=True)):
-        # The counts also depend on how the replicates are batched.
-        batching = scheme.statistic.n, units is None
-        alike.setdefault((scheme.draws.signature, batching), []).append(index)
+        # Sums are taken over the units. Other statistics share counts of rows, and so their units.
+        rows = None
+        if units is None and len(schemes) > 1:
+            rows = scheme.row_counts(np.arange(scheme.draws.n_units)).tobytes()
+        alike.setdefault((scheme.draws.signature, rows), []).append(index)
     values: dict[int, FloatArray] = {}
     with progress_bar("Bootstrap", len(schemes), options.progress) as advance:
         for indices in alike.values():
@@ -121,10 +123,12 @@ def _from_counts(schemes: Sequence[Scheme[Any]], options: Options) -> list[Float
     if all(split := [_terms_by_stratum(each, options) for each in schemes]):
         return list(_sums_of_strata(split, options))
 
-    def values(counts: IntArray) -> FloatArray:
-        return np.column_stack([each.statistic.values(each.row_counts(counts)) for each in schemes])
+    first, statistics = schemes[0], [each.statistic for each in schemes]
 
-    counts, statistics = schemes[0].draws.counts, [each.statistic for each in schemes]
+    def counts(batch: range) -> IntArray:
+        return first.row_counts(first.draws.counts(batch))
+
+    values = partial(values_of_each, statistics)
     return list(over_counts(values, counts, options.n_resamples, statistics, options).T)
 
 

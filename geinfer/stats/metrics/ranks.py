@@ -191,6 +191,14 @@ class RankedArea(Ranking):
     def sweep(self) -> Sweep:
         return partial(_areas, self._order)
 
+    def values_across(self, counts: IntArray, by_row: IntArray) -> FloatArray:
+        from geinfer.stats.kernels import areas_across
+
+        if unless_equal(self.weights, self.weight_totals) is not None:
+            return self.values(counts)
+        areas = areas_across(by_row, *self._order)
+        return areas if self.link is None else np.asarray(self.link(areas))
+
     def contests(self, counts: IntArray) -> FloatArray:
         """Under each row of `counts`: the weight of the pairs won, and of each class."""
         from geinfer.stats.kernels import contests

@@ -178,6 +178,10 @@ class Statistic(Aggregate):
     def values(self, counts: IntArray) -> FloatArray:
         """The statistic under each row of `counts`, which says how often each data row occurs."""
 
+    def values_across(self, counts: IntArray, by_row: IntArray) -> FloatArray:
+        """`values`, given also the transpose of the counts, which many statistics can share."""
+        return self.values(counts)
+
     @abstractmethod
     def influence(self, counts: IntArray | None = None) -> FloatArray:
         """Each row's weight times the derivative of the statistic in that weight.
