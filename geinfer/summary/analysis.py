@@ -337,7 +337,7 @@ def _a_row_for_each_class(data: Observations) -> Observations:
     totals, last = np.bincount(labels, weights_of(data)), np.zeros(len(data.classes), np.intp)
     last[labels] = np.arange(data.n)
     held = np.flatnonzero(totals)
-    return replace(data.take(last[held]), weight=totals[held])
+    return replace(data.take(last[held]), weight=totals[held].astype(np.float64))
 
 
 def _loss_histogram(measures: Mapping[str, Measure]) -> Histogram | None:

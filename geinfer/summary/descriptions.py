@@ -164,7 +164,8 @@ def _rates_under_design(
 
     def from_counts(reached: BoolArray) -> list[Quantity]:
         true, false = (np.count_nonzero(reached & rows) for rows in (positive, ~positive))
-        tallies = (true, positives - true), (false, data.n - positives - false), (true, false)
+        negatives = data.n - positives
+        tallies = np.array([(true, positives - true), (false, negatives - false), (true, false)])
         return [tallied_mean((1, 0), each, UNIT_RANGE, confidence_level) for each in tallies]
 
     def from_rows(reached: BoolArray) -> list[Quantity]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandera.errors import SchemaError
+from sklearn.linear_model import LinearRegression
 
 import geinfer as gi
 from geinfer.records.render.document import Banner
@@ -108,7 +109,7 @@ def test_a_signer_reads_no_python(case):
         ("Pass accept=['target'].", "Pass the \u201caccept\u201d setting ('target')."),
         (
             "There is no y_pred, so y_prob was cut.",
-            "There is no prediction, so the probability was cut.",
+            "There is no column for the prediction, so the probability was cut.",
         ),
         ("It doesn't use 'a b=c y_true'.", "It doesn't use 'a b=c y_true'."),
         ("cost(false_positive=1, false_negative=5)", "cost(false_positive=1, false_negative=5)"),
@@ -168,3 +169,12 @@ def test_the_frame_and_the_page_hold_gaps_differences_and_both_ends_of_a_range()
     north = data.query("site == 'north'")["y_true"]
     assert f"| north | {len(north)} | {north.sum()} |" in page
     assert "at or above a cut-off of 0.3" in summary.methods
+
+
+def test_a_learners_methods_describe_the_audit_of_its_splits():
+    data = cases.patients(120)
+    summary = gi.summarize_learner(
+        LinearRegression(), data[["a", "b"]], data["c"], method="cv", cv=3, metrics="mae", n_jobs=1
+    )
+    assert "each fit's test rows from its training rows" in summary.methods
+    assert "test data" not in summary.methods

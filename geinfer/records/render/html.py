@@ -76,8 +76,8 @@ def _is_wide(table: Table) -> bool:
     """Whether the table needs more letters across than a phone has room for."""
     headers = [max(header.split(), key=len, default="") for header in table.headers]
     first, *others = zip(headers, *table.rows, strict=True)
-    # The first column wraps between words.
-    columns = [" ".join(first).split() or [""], *others]
+    # The first column wraps between words, and after a hyphen.
+    columns = [re.split(r"\s|(?<=[a-z]-)", " ".join(first)), *others]
     widths = (max(map(len, column)) + _LETTERS_BETWEEN_COLUMNS for column in columns)
     return sum(widths) > _LETTERS_ON_A_PHONE
 

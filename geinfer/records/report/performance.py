@@ -204,7 +204,7 @@ def calibration(summary: Results) -> Iterator[Block]:
         if shown
         else "None of the three measures is shown to differ from its ideal."
     )
-    yield Paragraph(f"The model predicts the probability that {found.event}. {finding}")
+    yield Paragraph(f"This is about the predicted probability that {found.event}. {finding}")
     yield Table(("measure", "estimate", f"{level} interval", "ideal"), rows, numeric=(1, 3))
     smooth = f", and a spline with its pointwise {level} band" if found.curve else ""
     caption = f"Observed rates in {len(found.bins)} bins of predicted probability{smooth}."

@@ -66,7 +66,7 @@ class LogisticFit:
         """The step back to the maximum, and the most that it moves any row's log odds."""
         gradient, hessian = self._derivatives(at)
         try:
-            step = np.linalg.solve(hessian, gradient)
+            step = np.asarray(np.linalg.solve(hessian, gradient), np.float64)
         except np.linalg.LinAlgError:
             return at, math.inf
         with np.errstate(all="ignore"):
@@ -77,14 +77,15 @@ class LogisticFit:
 
         signs, shares = 2 * self.happened - 1, self.weights / self.weights.sum()
         derivatives = lru_cache(1)(lambda *at: self._derivatives(np.array(at)))
-        found = minimize(
-            lambda at: -dot(shares, log_expit(signs * (self.X @ at + self.log_odds))),
-            start,
-            jac=lambda at: derivatives(*at)[0],
-            hess=lambda at: derivatives(*at)[1],
-            method="trust-exact",
-            tol=1e-11,
-        )
+
+        def loss(at: FloatArray) -> tuple[float, FloatArray]:
+            fitted = self.X @ at + self.log_odds
+            return -dot(shares, log_expit(signs * fitted)), derivatives(*at)[0]
+
+        def hessian(at: FloatArray) -> FloatArray:
+            return derivatives(*at)[1]
+
+        found = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", tol=1e-11)
         return np.asarray(found.x)
 
     @cached_property
