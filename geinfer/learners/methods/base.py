@@ -381,8 +381,8 @@ def _require_two_classes(metric: Metric, results: OutOfFold) -> None:
         raise InputError(
             f"{metric.name} needs both classes in every test part, and {alike.sum():,} "
             f"of {len(alike):,} have only one. Such parts would bias it. "
-            "Use stratified splits with larger test parts (fewer folds, or "
-            "method='auto'), or a per-row metric such as brier."
+            "Use stratified splits with fewer folds or a larger test_size, or a per-row metric "
+            "such as brier."
         )
 
 
