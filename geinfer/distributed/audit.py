@@ -39,7 +39,7 @@ from geinfer.records.audit import Audit, Finding, Scalar
 _SAMPLED_ROWS = 20_000
 _IN_MEMORY_ONLY = Obstacle(
     "This check does not run on partitioned data.",
-    "They need the data in memory: load it with .compute() or geinfer.read, or leave out "
+    "To run them, load the data into memory with .compute() or geinfer.read, or leave out "
     "--scheduler.",
 )
 
@@ -150,6 +150,7 @@ class PartitionedPair(SetPair):
             n_excess=found.n_excess * (found.n_excess <= len(matching)),
             all_judged=all_listed,
             sensitivity=found.of_exact,
+            n_unexplained=min(found.n_unexplained, len(matching)),
             notes=() if all_listed else (SOME_LISTED,),
         )
 

@@ -141,7 +141,7 @@ def places_in(
 
 def _with_indexed_text(frame: pd.DataFrame) -> pd.DataFrame:
     """Named levels of the index become columns, where they hold content rather than labels."""
-    named = [n for n in frame.index.names if n is not None and n not in frame.columns]
+    named: list[Any] = [n for n in frame.index.names if n is not None and n not in frame.columns]
     if not named or frame.columns.nlevels > 1:
         return frame
     levels = {name: as_vector(frame.index.get_level_values(name), str(name)) for name in named}

@@ -191,7 +191,7 @@ def _objects(name: str, parts: Sequence[Vector], as_text: bool | None) -> Featur
     """Nested cells, or cells of several types, which may hold text."""
     cells = [cell for part in parts for cell in _cells(part)]
     # An object that writes only its address would look unlike any copy of itself.
-    if any(kind.__repr__ is object.__repr__ for kind in set(map(type, cells))):
+    if any(_has_no_repr(kind) for kind in set(map(type, cells))):
         raise IncomparableError("its cells are objects")
     nested = any(map(is_nested, cells))
     if not nested and not any(isinstance(cell, str) for cell in cells):
@@ -203,6 +203,10 @@ def _objects(name: str, parts: Sequence[Vector], as_text: bool | None) -> Featur
     if reads_as_prose(texts, len(cells)) if as_text is None else as_text:
         return Feature(name, "text", _from_codes([codes]), texts)
     return Feature(name, "category", _from_codes([codes])) if nested else _keys(name, parts)
+
+
+def _has_no_repr(kind: Any) -> bool:
+    return kind.__repr__ is object.__repr__
 
 
 def _images(name: str, parts: Sequence[Vector], folders: Sequence[Path | None]) -> Feature | None:

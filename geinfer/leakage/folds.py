@@ -29,7 +29,9 @@ from geinfer.wording import counted
 _NO_PARTNER = -1
 _SOURCE = "train"
 _MOST_ROWS_A_SIDE = 5_000
-_REMOVE_COPIES = "Remove the copies, or give them a common label and pass it as group=."
+_REMOVE_COPIES = (
+    "Remove the copies, or give them a common value in a column that you pass as group=."
+)
 # For a leak: what the fit trained on, and the remedy.
 _WORDS = {
     COPIES_CHECK: ("a copy", _REMOVE_COPIES),

@@ -26,9 +26,9 @@ FITTED_STATE = "fitted_state"
 """A finding about a learner, which no check of the data makes."""
 
 _BEYOND_FILES = {
-    "preprocessing": "Files can't show whether scaling, imputation or resampling used test rows.",
-    "feature_selection": "Files can't show whether features were chosen on all the data.",
-    "test_reuse": "Files can't show whether this test set guided earlier choices.",
+    "preprocessing": "The data can't show if scaling, imputation or resampling used test rows.",
+    "feature_selection": "The data can't show whether features were chosen on all the data.",
+    "test_reuse": "The data can't show whether this test set guided earlier choices.",
 }
 _UNSELECTED = Obstacle(
     "Left out by checks=.", "Run every check, by leaving out checks= (--checks)."
@@ -81,7 +81,10 @@ def run_audit(
     findings += [*others, *(skipped(*each) for each in (*not_run, *_BEYOND_FILES.items()))]
     accepted = {f.check: None for f in findings if f.check in accept and f.status == "suspect"}
     graver = [f.check for f in findings if f.check in accept and f.status in _UNACCEPTABLE]
-    notes += [f"accept= takes only suspect findings, so {check} stands." for check in graver]
+    notes += [
+        f"Only a suspect finding can be accepted, so that of {check} still counts."
+        for check in graver
+    ]
     if target.NAME in accepted and predictions.NAME not in accepted:
         findings = [_explained_by_target(finding) for finding in findings]
     n_train = {pair.train.name: pair.n_train for pair in pairs if pair.n_train is not None}
@@ -128,7 +131,7 @@ def _explained_by_target(finding: Finding) -> Finding:
     """Where a legitimate feature gives the label, good predictions are to be expected."""
     if (finding.check, finding.status) != (predictions.NAME, "suspect"):
         return finding
-    message = f"{finding.message} The accepted finding of {target.NAME} explains that."
+    message = f"{finding.message} The feature that you accepted under {target.NAME} explains that."
     return replace(finding, status="none_found", count=0, message=message, remedy=None)
 
 

@@ -123,9 +123,7 @@ class SetPair:
             else:
                 features.append(feature)
         if markers:
-            notes.append(
-                f"Left out, as they only tell {self.train.name} from test: {listed(markers)}."
-            )
+            notes.append(f"Left out, as they only say which set a row is in: {listed(markers)}.")
         for dataset, alone in zip(sets, self.unshared, strict=True):
             if alone:
                 notes.append(f"Not compared, as only {dataset.name} has them: {listed(alone, 10)}.")

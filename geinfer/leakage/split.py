@@ -46,7 +46,7 @@ class Division:
         """What the caller must be told."""
         left_out = (
             f"The split leaves out {counted(self.n_seen_before, 'later row')} whose group or copy "
-            "is in the training period; on either side they would leak."
+            "is in the training period. Such rows would leak in either set."
         )
         return (left_out,) * bool(self.n_seen_before) + self.suspicions
 

@@ -32,8 +32,8 @@ from geinfer.progress import progress_bar
 from geinfer.records.audit import Finding
 
 _TEXT_ONLY = Obstacle(
-    "Only text is compared with a training set that is streamed.",
-    "They need the training set as one table: load it into a frame, and pass that.",
+    "Only text is compared when the training set is a folder or glob of files.",
+    "To run them, load the training set into one frame, and pass that.",
 )
 
 

@@ -181,7 +181,8 @@ def _tokenised(
             n += 1
         before = _SEPARATOR
         while at < stop:
-            code, width = np.int64(data[at]), 1
+            code: Any = np.int64(data[at])
+            width = 1
             if code > 127:
                 width = 2 + (code >= 0xE0) + (code >= 0xF0)
                 code &= 0xFF >> (width + 1)
@@ -189,7 +190,7 @@ def _tokenised(
                     code = code << 6 | following & 0x3F
             at += width
             entry = min(code, _TABLED)
-            kind = np.int64(kinds[entry])
+            kind: Any = np.int64(kinds[entry])
             term = terms[entry] if code < _TABLED else np.uint64(code)
             if before != _SEPARATOR and (kind == _MARK or kind == before == _LETTER):
                 hashes[n - 1] = hashes[n - 1] * factors[entry] + term

@@ -175,4 +175,4 @@ def test_a_smoothed_encoding_of_small_levels_is_suspect(rng, rare, weight, n_see
 
 def test_more_groups_than_can_be_searched_are_refused(train, fresh):
     with pytest.raises(gi.InputError, match="group lists more than"):
-        gi.audit(train, fresh, group=list(train.columns))
+        gi.audit(train, fresh, group=list(train.columns[:6]))

@@ -10,8 +10,10 @@ from sklearn.model_selection import train_test_split
 
 import geinfer as gi
 from geinfer.leakage.datasets import Dataset
+from geinfer.leakage.features import Feature
 from geinfer.leakage.search.rows import row_copies
 from geinfer.leakage.set_pair import SetPair
+from geinfer.leakage.table import RowTable
 from tests.leakage.helpers import finding, pairs, stacked
 from validation.leakage.planted import ALTERATIONS, mixed_rows
 
@@ -118,7 +120,7 @@ def test_sparse_matrices_that_cannot_be_compared_are_refused(train):
 
 def test_a_split_warns_of_an_entity_that_was_not_named(rng, train):
     visits = train.assign(patient_id=rng.integers(200, size=1000))
-    with pytest.warns(UserWarning, match="'patient_id' behaves like an entity"):
+    with pytest.warns(UserWarning, match="'patient_id' seems to identify"):
         gi.split(visits)
     first, second = gi.split(visits, group="patient_id")
     assert set(first["patient_id"]).isdisjoint(second["patient_id"])
@@ -206,3 +208,22 @@ def test_a_match_that_nothing_explains_is_not_cleared_and_split_avoids_it():
     assert gi.audit(train, stacked(train[:1], test)).status == "inconclusive"
     for seed in range(5):
         assert pd.merge(*gi.split(stacked(rows, rows[:3]), seed=seed)).empty
+
+
+def test_one_rounded_number_in_two_units_does_not_identify_a_row_twice(rng):
+    kilos = rng.choice(np.arange(400, 20_000), 200, replace=False) / 100
+    rows = pd.DataFrame({"kilos": kilos, "pounds": (kilos * 2.20462).round(2)})
+    found = gi.audit(rows[:150], stacked(rows[:1], rows[150:]))
+    assert finding(found, "exact_copies").status == "inconclusive"
+
+
+def test_the_stated_share_of_exact_copies_is_the_share_found_within_one_table(rng):
+    rows = datasets.load_breast_cancer(as_frame=True).data.iloc[:, :6]
+
+    def searched(frame):
+        features = [Feature(name, "number", frame[name].to_numpy()) for name in frame]
+        return row_copies(RowTable(features, len(frame), len(frame), 0), planting=True)
+
+    repeated = stacked(rows, rows.sample(28, random_state=rng))
+    assert len(searched(repeated).copies) == 28
+    assert searched(rows).sensitivity["exact"] == 1

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import geinfer as gi
-from validation.cells import REAL_DATA, generator_for
+from validation.cells import REAL_DATA, generator_for, table
 from validation.timing import peak_gb
 
 PLANTED = 100
@@ -174,7 +174,7 @@ def bundled_photographs():
 
 def cells():
     found = {f"GSM8K: {form}": partial(gsm8k, form) for form in FORMS if REAL_DATA.is_dir()}
-    found |= {"long texts": scaling, "streamed text": stream}
+    found |= {"timing: long texts": scaling, "timing: streamed text": stream}
     if find_spec("imagehash") and find_spec("skimage"):
         found["images: scikit-image and scikit-learn"] = partial(images, bundled_photographs(), 128)
     if find_spec("imagehash") and (files := sorted(BACKGROUNDS.glob("*_by_*.jpg"))):
@@ -182,41 +182,53 @@ def cells():
     return found
 
 
-def section(results):
-    """The page's part on text and images."""
-    lines = ["## Text and images", ""]
-    if forms := [form for form in FORMS if f"GSM8K: {form}" in results]:
-        lines += [
-            f"{PLANTED} training questions of GSM8K (Cobbe et al. 2021) joined its test set. "
-            "The instruction has 20 words.",
-            "",
-            "| Form | Planted rows found | Official test rows flagged |",
-            "|---|---|---|",
-        ]
-        row = "| {form} | {found} | {flagged} of {of:,} |"
-        lines += [*(row.format(form=form, **results[f"GSM8K: {form}"]) for form in forms), ""]
-    if (streamed := results.get("streamed text")) and (long := results.get("long texts")):
-        lines += [
-            f"Searching {streamed['bytes'] / 1e9:.1f} GB of made-up text in JSON Lines for 10,000 "
-            f"questions took {streamed['seconds']:.0f} s and {streamed['memory']:.1f} GB of "
-            f"memory. It named the file and line of {streamed['found']} of the {PLANTED} planted, "
-            f"and flagged {streamed['flagged']} others. In memory, 2,000 texts of 500 words took "
-            f"{long['2000']:.1f} s, and 20,000 took {long['20000']:.1f} s.",
-            "",
-        ]
-    if sets := {name[8:]: each for name, each in results.items() if name.startswith("images: ")}:
-        lines += [
-            "Photographs were cut into tiles that don't overlap, some of which are all but blank. "
-            "Half trained, and were sought again after each alteration. The thresholds were chosen "
-            "on the photographs of scikit-image and scikit-learn and on Debian's mate-backgrounds; "
-            "Debian's lomiri-wallpapers-16.04 took no part in that.",
-            "",
-            f"| Copies found | {' | '.join(sets)} |",
-            "|---" * (1 + len(sets)) + "|",
-        ]
-        for name in ALTERATIONS:
-            shares = (f"{each['found'][name]:.1%}" for each in sets.values())
-            lines.append(f"| {name} | {' | '.join(shares)} |")
-        others = (f"{each['flagged']} of {each['of']}" for each in sets.values())
-        lines += [f"| Other tiles flagged | {' | '.join(others)} |", ""]
-    return "\n".join(lines)
+def _gsm8k_parts(results):
+    rows = [
+        (form.capitalize(), cell["found"], f"{cell['flagged']} of {cell['of']:,}")
+        for form in FORMS
+        if (cell := results.get(f"GSM8K: {form}"))
+    ]
+    text = (
+        f"GSM8K (Cobbe et al. 2021) is a set of word problems. {PLANTED} of its training questions "
+        "were added to its official test set, and the two sets were then written in several ways. "
+        "The instruction is a sentence of 20 words."
+    )
+    headers = ("How the sets are written", "Planted questions found", "Official test rows flagged")
+    return ("## Text", text, table(headers, rows)) if rows else ()
+
+
+def _image_parts(results):
+    prefix = "images: "
+    sets = {n.removeprefix(prefix): each for n, each in results.items() if n.startswith(prefix)}
+    rows = [
+        (name[0].upper() + name[1:], *(f"{each['found'][name]:.1%}" for each in sets.values()))
+        for name in ALTERATIONS
+    ]
+    others = (f"{each['flagged']} of {each['of']}" for each in sets.values())
+    text = (
+        "Photographs were cut into tiles that don't overlap, and some tiles are almost blank. Half "
+        "of the tiles were the training set. The table gives the share of them that the audit "
+        "found again after each alteration, and how many of the other half it wrongly flagged. "
+        "The thresholds were chosen on the photographs of scikit-image and scikit-learn, and on "
+        "Debian's mate-backgrounds. Debian's lomiri-wallpapers-16.04 took no part in that choice."
+    )
+    rows.append(("Other tiles flagged", *others))
+    return ("## Images", text, table(("Alteration", *sets), rows)) if sets else ()
+
+
+def sections(results):
+    """The page's parts on text and images."""
+    return *_gsm8k_parts(results), *_image_parts(results)
+
+
+def cost_of_text(results):
+    """The page's paragraph on the time that text takes."""
+    streamed, long = results["timing: streamed text"], results["timing: long texts"]
+    return (
+        f"An audit of 2,000 made-up texts of 500 words took {long['2000']:.1f} s, and one of "
+        f"20,000 took {long['20000']:.1f} s. Searching {streamed['bytes'] / 1e9:.1f} GB of JSON "
+        f"Lines on disk for 10,000 questions took {streamed['seconds']:.0f} s and "
+        f"{streamed['memory']:.1f} GB of memory. That search named the file and line of "
+        f"{streamed['found']} of the {PLANTED} planted questions, and flagged "
+        f"{streamed['flagged']} others."
+    )

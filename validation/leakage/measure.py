@@ -3,17 +3,25 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 import geinfer as gi
 from validation.cells import REAL_DATA, generator_for
-from validation.leakage.clean import clean_split
-from validation.leakage.leaks import CARRIERS, planted_splits
-from validation.leakage.peers import flagged_counts
+from validation.leakage.clean import KINDS, clean_split
+from validation.leakage.leaks import CARRIERS, COPIES, NOTHING, planted_splits
+from validation.leakage.peers import PEERS, RESULTS, flagged_counts
 from validation.leakage.real import CASES
 from validation.leakage.tables import TABLES, divided
 
-CLEAN_SPLITS = 100
+CLEAN_SPLITS = dict.fromkeys(KINDS, 100) | {"discrete": 500}
 PEER_LIST = "held out"
+STATED = {
+    "exact": "Exact",
+    "rounded": "Rounded to 3 digits",
+    "one_cell": "One cell changed",
+    "jittered": "Jitter in all continuous columns",
+    "two_cells": "Two cells changed",
+}
 
 
 def _shares(n_found, n_false, leaked):
@@ -24,27 +32,50 @@ def _shares(n_found, n_false, leaked):
 
 
 def copies(table):
-    """For each kind: the status, the shares of leaked and honest rows flagged, the stated power."""
+    """For each kind: the status, and the shares of leaked and honest rows flagged."""
     results = []
     for kind, (train, test, leaked) in planted_splits(table).items():
         audit = gi.audit(train, test)
         flagged = leaked[audit.flagged["test_row"].to_numpy()]
         results.append(
-            {"kind": kind, "status": audit.status, "stated": dict(audit.sensitivity)}
+            {"kind": kind, "status": audit.status}
             | _shares(flagged.sum(), (~flagged).sum(), leaked)
         )
     return results
 
 
-def peer_copies(peer):
-    """The same shares for a peer, on the same splits."""
+def power(table):
+    """The shares that the audit states for an honest split, and those it finds in that split."""
+    if table.distinct is None:
+        return []
+
+    def search(kind):
+        # Every recipe first divides the rows, so one seed gives them all one split.
+        if split := COPIES[kind](table.distinct, generator_for(table.name + NOTHING)):
+            return gi.audit(*split[:2], checks=["exact_copies", "near_copies", "text"]), split[2]
+        return None
+
+    stated, results = search(NOTHING)[0].sensitivity, []
+    for name, kind in STATED.items():
+        if name in stated and (searched := search(kind)):
+            audit, leaked = searched
+            recall = leaked[audit.flagged["test_row"].to_numpy()].sum() / leaked.sum()
+            results.append({"kind": kind, "stated": stated[name], "recall": float(recall)})
+    return results
+
+
+def refresh_peers():
+    """Run the peers on the held-out splits, and save their mean shares for each kind."""
     tables = [table for table in TABLES if table.list == PEER_LIST]
     splits = [pair for table in tables for pair in planted_splits(table).items()]
-    counts = flagged_counts(peer, [split for _, split in splits])
-    return [
-        {"kind": kind} | _shares(*count, split[2])
-        for (kind, split), count in zip(splits, counts, strict=True)
-    ]
+    shares = pd.DataFrame(
+        {"requirement": requirement, "kind": kind} | _shares(*count, split[2])
+        for peer, requirement in PEERS.items()
+        for (kind, split), count in zip(
+            splits, flagged_counts(peer, [split for _, split in splits]), strict=True
+        )
+    )
+    shares.groupby(["requirement", "kind"], sort=False).mean().round(4).to_csv(RESULTS)
 
 
 def carriers(table):
@@ -70,9 +101,9 @@ def as_it_is(table):
     return [{"kind": table.kind, "status": audit.status, "checks": checks}]
 
 
-def clean(kind, splits=CLEAN_SPLITS):
+def clean(kind):
     """How often each status is given, and the mean share of test rows flagged."""
-    statuses, shares = Counter(), []
+    statuses, shares, splits = Counter(), [], CLEAN_SPLITS[kind]
     for run in range(splits):
         result = gi.audit(*clean_split(kind, generator_for(kind, run)))
         statuses[result.status] += 1

@@ -1,4 +1,8 @@
-"""deepchecks and cleanlab, which need older libraries and so an environment of their own."""
+"""deepchecks and cleanlab, which need older libraries and so an environment of their own.
+
+Their results don't depend on geinfer, so peers.csv keeps them. Refresh it with --peers after a
+change to their versions, to the tables or to what is planted.
+"""
 
 import json
 import os
@@ -10,6 +14,7 @@ from pathlib import Path
 from validation.cells import SAVED
 
 PEERS = {"deepchecks": "deepchecks==0.19.1", "cleanlab": "cleanlab[datalab]==2.9.0"}
+RESULTS = Path(__file__).with_suffix(".csv")
 _LIMITS = ("setuptools<81", "scikit-learn<1.8", "numpy<2", "pandas<3", "pyarrow<21")
 _ENVIRONMENT = SAVED / "peers"
 # Without these, deepchecks asks its maker's server for the latest version.

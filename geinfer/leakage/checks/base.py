@@ -16,7 +16,8 @@ from geinfer.records.audit import Finding, Scalar
 from geinfer.wording import counted
 
 REMOVE_COPIES = (
-    "Divide the data again with geinfer.split, which keeps copies on one side, and refit."
+    "Divide the data again with geinfer.split (the split command), which keeps copies on one "
+    "side, and refit."
 )
 
 
@@ -116,11 +117,12 @@ def inexact_finding(
         return found(
             status="suspect",
             count=n_doubtful,
-            message=f"{of_test(n_doubtful, n_test)} stand in small families of very "
-            "similar training rows, as augmented rows or repeated measurements do.",
-            remedy="If each family has one origin, name it as group= and split by it.",
+            message=f"{of_test(n_doubtful, n_test)} are each very similar to a few training "
+            "rows, as augmented rows or repeated measurements would be.",
+            remedy="If the similar rows come from one source, such as a photo or a person, name "
+            "its column with group= (--group) and split by it.",
         )
     message = f"No {'other ' if n_before else ''}test rows {likeness} a training row"
     if everything.n_coincidences:
-        message += f", but for {counted(everything.n_coincidences, 'row')} that chance can explain"
+        message += f", except {counted(everything.n_coincidences, 'row')} that chance can explain"
     return found(status="none_found", count=0, message=message + ".")

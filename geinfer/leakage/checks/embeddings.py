@@ -43,7 +43,7 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
         pair,
         copied,
         {"close_embeddings": found},
-        likeness="have nearly the embedding of",
+        likeness="have nearly the same embedding as",
         evidence={"min_cosine": _DEFAULT_COSINE if min_cosine is None else float(min_cosine)},
     )
 

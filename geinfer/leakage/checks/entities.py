@@ -35,7 +35,7 @@ _NONE_FOUND = Finding(
     check=NAME,
     status="none_found",
     count=0,
-    message="No undeclared column behaves like an entity in both sets.",
+    message="No column looks like a patient or customer id that the two sets share.",
 )
 
 
@@ -85,15 +85,15 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
         return _NONE_FOUND
     first, *rest = shared
     rows_sharing = of_test(shared[first], table.n_queries)
-    message = f"{first!r} behaves like an entity, such as a person or a day: {rows_sharing} "
-    message += "share its value with training rows."
+    message = f"{first!r} seems to identify something with several rows, such as a person or a "
+    message += f"day, and {rows_sharing} have a value of it that training has too."
     return Finding(
         check=NAME,
         status="suspect",
         count=shared[first],
-        message=message + (f" Likewise {listed(rest)}." if rest else ""),
-        remedy=f"If the model is meant for new values of {first!r}, give it as group= "
-        "(or time=) and split by it.",
+        message=message + (f" The same goes for {listed(rest)}." if rest else ""),
+        remedy=f"If the model is meant for new values of {first!r}, name it with group= "
+        "(--group), or time= (--time) if it is a date, and split by it.",
         evidence={"column": first, "columns": ", ".join(shared)},
     )
 

@@ -15,13 +15,12 @@ from geinfer.leakage.checks.base import (
 )
 from geinfer.leakage.set_pair import EqualRows, SetPair
 from geinfer.records.audit import COPIES_CHECK, Finding
-from geinfer.wording import counted
 
 _MANY_MATCHES = 0.05
 _FEW_FOUND = 0.5
 _COMPARE_IDS = (
-    "Name the ids that the rows had at their source, unique across the sets, with id= (--id). "
-    "Don't remove the matching rows: that would bias the estimate."
+    "If the rows had ids at their source, unique across the sets, name that column with id= "
+    "(--id). Don't remove the matching rows: that would bias the estimate."
 )
 
 
@@ -35,7 +34,7 @@ def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
         "n_excess": 0 if counts.n_copies else counts.n_excess,
     }
     found = partial(Finding, check=COPIES_CHECK, evidence=evidence)
-    features = counted(n_features, "feature")
+    features = f"all {n_features:,} features" if n_features > 1 else "the one feature compared"
     others = counts.n_matching - counts.n_copies
     if counts.n_copies:
         message = f"{of_test(counts.n_copies, n_test)} copy a training row in {features}."
@@ -56,14 +55,14 @@ def _finding(counts: EqualRows, n_test: int, n_features: int) -> Finding:
         message += "examine them all."
         return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
     if counts.n_unexplained:
-        message += ". Such matches are rare here, but too few to prove a copy; only ids can."
-        remedy = "Divide the data with geinfer.split and refit, or name the ids that the rows had "
-        remedy += "at their source with id= (--id)."
+        message += ". Equal rows are rare in this data, so these may be copies or coincidences."
+        remedy = f"{REMOVE_COPIES} Or, if the rows had ids at their source, name that column with "
+        remedy += "id= (--id)."
         return found(status="inconclusive", count=0, message=message, remedy=remedy)
     message += ", which chance can explain." if others else "."
     if others < _MANY_MATCHES * n_test and counts.sensitivity.get("exact", 1) >= _FEW_FOUND:
         return found(status="none_found", count=0, message=message)
-    message += " The rows are too few or too alike to tell a copy from a coincidence; only ids can."
+    message += " The rows are too few or too alike to tell a copy from a coincidence without ids."
     return found(status="inconclusive", count=0, message=message, remedy=_COMPARE_IDS)
 
 

@@ -22,13 +22,14 @@ def _finding(counts: SharedKeys, n_test: int) -> Finding:
             status="leak",
             message=f"{of_test(counts.n_rows, n_test)} belong to "
             f"{counted(counts.n_keys, 'group')} seen in training.",
-            remedy="Divide the data by group (geinfer.split with group=) and refit. If the sets "
-            "only number their groups separately, give the groups distinct names.",
+            remedy="Split the data again by group, with geinfer.split and group= (--group), and "
+            "refit. If these are different groups that each set numbers in its own way, give them "
+            "distinct names.",
         )
     if counts.n_missing:
         return found(
             status="inconclusive",
-            message="No group is in both sets, but it is missing in "
+            message="No group is in both sets, but the group is missing in "
             f"{counted(counts.n_missing, 'row')}.",
             remedy="Fill in the missing groups.",
         )

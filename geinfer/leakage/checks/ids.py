@@ -27,6 +27,7 @@ _NEARLY_ALL = 0.9
 _LEVEL = 1e-3
 _RANDOM_PAIRS = 20_000
 _ENTITY_Z = 5
+_EITHER = "either an id names someone with several rows, or each set numbers its own rows"
 _REMOVE = "Take these rows out of the training data and refit, or divide it with geinfer.split."
 
 
@@ -62,24 +63,27 @@ def _finding(counts: SharedKeys, n_test: int, features: Agreement | None) -> Fin
     if features is None and numbered:
         return found(
             status="inconclusive",
-            message=f"{shared}, but both sets count from 0 or 1 and there are no features to tell "
-            "shared rows from separate numbering.",
+            message=f"{shared}, but both sets count from 0 or 1, so the ids may be only row "
+            "numbers. Without features, there is no way to tell.",
             remedy="Supply the features of both sets, or ids that are unique across them.",
         )
     if features is None:
         return found(status="leak", message=f"{shared}.", remedy=_REMOVE)
     if features.reading == "same_rows":
-        message = f"{shared}, and {features.n_agreeing:,} of them have its features too."
+        message = f"{shared}, and {features.n_agreeing:,} of them have the same features too."
         if features.n_agreeing < counts.n_rows:
-            message += " The others are repeated entities or separate numbering."
+            message += f" For the others, {_EITHER}."
         return found(status="leak", count=features.n_agreeing, message=message, remedy=_REMOVE)
-    message = f"{shared}, with other features: repeated entities or separate numbering."
+    message = f"{shared}, but their features differ."
     if numbered and features.reading == "unrelated":
-        message += " Both sets count from 0 or 1 and the rows look unrelated, so it is numbering."
+        message += " The rows look unrelated and both sets count from 0 or 1, so the ids are only "
+        message += "row numbers."
         return found(status="none_found", count=0, message=message)
     if features.reading == "same_entities":
-        message += " Rows with one id resemble each other, as an entity's do."
-    remedy = "If an id names a person or thing, give it as group= and split by it."
+        message += " Rows with the same id resemble each other, as one person's records would."
+    else:
+        message += f" So {_EITHER}."
+    remedy = "If an id names a person or thing, name it with group= (--group) and split by it."
     return found(status="suspect", message=message, remedy=remedy)
 
 

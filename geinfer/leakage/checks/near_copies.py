@@ -47,9 +47,10 @@ def _finding(pair: SetPair, copied: IntArray) -> Finding:
         return found(
             status="suspect",
             count=count,
-            message=f"{rows} match a training row in all but {listed(search.unlike)}, as altered "
-            "copies or one entity's other records would.",
-            remedy="Audit both sets in the same codes and units, or name the entity as group=.",
+            message=f"{rows} match a training row except in {listed(search.unlike)}. They may "
+            "be altered copies, or other records of the same person or thing.",
+            remedy="Give both sets the same codes and units, and audit them again. If a column "
+            "identifies the person or thing, name it with group= (--group).",
         )
     unlike = f"The sets may differ in the codes or units of {listed(search.unlike)}"
     aside = f" {unlike}, which the search left out." if search.unlike else ""
@@ -63,17 +64,18 @@ def _finding(pair: SetPair, copied: IntArray) -> Finding:
         doubt = found(
             status="suspect",
             count=count,
-            message=f"{rows} are unusually like a training row, as altered copies, augmented "
-            f"rows or repeated measurements are. Chance is unlikely, but not ruled out.{aside}",
-            remedy="Look at the pairs. If each has one origin, divide the data with geinfer.split, "
-            "naming that origin as group= if you have it.",
+            message=f"{rows} are unusually similar to a training row. They may be altered "
+            f"copies, augmented rows or repeated measurements, or less likely coincidences.{aside}",
+            remedy="Look at the flagged pairs. If the two rows of a pair have the same source, "
+            "divide the data with geinfer.split, and name that source with group= (--group) if a "
+            "column holds it.",
         )
         return flagging(doubt, listing)
     if search.unlike and search.blind:
         return found(
             status="inconclusive",
             count=0,
-            message=f"{unlike}, and without them the rows are too alike to show a copy.",
+            message=f"{unlike}, and the other columns are not enough to recognise a copy.",
             remedy="Audit both sets as they were before any encoding or scaling.",
         )
     message = f"No {'other ' if len(copied) else ''}test rows nearly copy a training row.{aside}"

@@ -30,7 +30,7 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
     if pair.label is None:
         return skipped(NAME, "The labels of the two sets can't be compared.")
     if lag_columns(pair.table):
-        return skipped(NAME, "The rows are windows of a series, which windows checks.")
+        return skipped(NAME, "The rows overlap in time, so the windows check covers them.")
     nearest = pair.nearest()
     rows = np.setdiff1d(np.arange(len(nearest)), copied)
     labels = np.where(np.isfinite(pair.label.values), pair.label.values, np.nan)
@@ -40,15 +40,15 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
     )
     found = partial(Finding, check=NAME, count=0, evidence={"z": z, "gain": gain})
     if z <= _ALARM or gain < _LEAST_GAIN:
-        message = "The nearest training rows' labels don't fit the test rows unusually well."
+        message = "A test row's most similar training row doesn't predict its label unusually well."
         return found(status="none_found", message=message)
     return found(
         status="suspect",
-        message="A test row's nearest training row has its label far more often, or more closely, "
-        "than the next nearest do. Oversampling such as SMOTE before the split does that, as do "
-        "repeated entities and a time series divided at random.",
-        remedy="Oversample only after the split. Name an entity as group=, or a time as time=, "
-        "and split by it.",
+        message="A test row's most similar training row predicts its label far better than other "
+        "similar rows do. This happens after oversampling such as SMOTE before the split, when one "
+        "person has rows in both sets, and when a time series is divided at random.",
+        remedy="Oversample only after the split. Name a person's id with group= (--group), or a "
+        "time with time= (--time), and split by it.",
     )
 
 

@@ -38,7 +38,8 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
             check=NAME,
             status="suspect",
             count=len(predictions.y_true),
-            message=f"The predictions are all but perfect, with {left:.2%} of a constant's loss.",
+            message=f"The predictions are almost perfect: their loss is {left:.2%} of the loss "
+            "from always predicting one value.",
             remedy="Unless the task is this easy, look for the label among the model's inputs, "
             "and check that the prediction column is not a copy of the label.",
             evidence=evidence,

@@ -43,9 +43,9 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
         status="none_found",
         caution=True,
         count=len(names),
-        message=f"The test rows are distributed unlike the training rows in {listed(names)}.",
-        remedy="This is no leak. The estimate holds for data like the test set, so check that it "
-        "is like the data the model will meet.",
+        message=f"The two sets have different distributions of {listed(names)}.",
+        remedy="This is not a leak. The estimate holds for data like the test set, so check that "
+        "it is like the data the model will meet.",
         evidence={"columns": ", ".join(names), "largest_distance": distances[names[0]]},
     )
 

@@ -50,22 +50,23 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
         Finding,
         check=NAME,
         status="suspect",
-        remedy="If these columns are not known before the label is, drop them and refit. Make "
-        "any encoding from the training rows alone.",
+        remedy="Drop any column that would not be known when the prediction is made, and refit. "
+        "Compute any target encoding from the training rows alone.",
     )
-    gives = f"{first.how} {first.column!r} scores {first.score:.2f}, where chance is 0"
+    scale = "on a scale from 0 for guessing to 1 for perfect"
+    gives = f"{first.how} {first.column!r} scores {first.score:.2f}, {scale}"
     if first.suspect:
         others = [reading.column for reading in rest if reading.suspect]
         evidence["columns"] = ", ".join([first.column, *others])
-        message = f"The label can be read off one column: a rule on {gives}."
-        message += f" Likewise {listed(others)}." if others else ""
+        message = f"One column gives the label away: predicting it from {gives}."
+        message += f" The same goes for {listed(others)}." if others else ""
         return found(count=1 + len(others), message=message, evidence=evidence)
     train, test = np.split(sample.rows, [sample.n_train])
     if label.kind == "number" and (terms := summands(table.features, label.values, train, test)):
         evidence["columns"] = ", ".join(terms)
         message = f"The label equals {_written_sum(terms)}, up to a constant."
         return found(count=len(terms), message=message, evidence=evidence)
-    message = f"No feature or simple sum gives the label away. At best, a rule on {gives}."
+    message = f"No feature or simple sum gives the label away. At best, {gives}."
     return Finding(check=NAME, status="none_found", count=0, message=message, evidence=evidence)
 
 

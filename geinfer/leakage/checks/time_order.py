@@ -30,7 +30,8 @@ def _finding(counts: EarlyRows, n_test: int, embargo: str | None) -> Finding:
         return found(
             status="leak",
             message=f"{of_test(count, n_test)} don't come {after}.",
-            remedy="Train on the past and test on the future (geinfer.split with time=).",
+            remedy="Train on the past and test on the future: use geinfer.split with "
+            "time= (--time).",
         )
     if counts.n_missing:
         return found(

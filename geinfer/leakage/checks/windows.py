@@ -27,10 +27,10 @@ def _run(pair: SetPair, copied: IntArray) -> Finding:
                 status="suspect",
                 count=count,
                 message=f"Columns {windows.columns[0]!r} to {windows.columns[-1]!r} hold "
-                f"overlapping windows of a series, and {of_test(count, table.n_queries)} lie "
-                "between two training windows, which hold their values.",
-                remedy="Train on the past and test on the future (geinfer.split with time=), or "
-                "keep each series on one side with group=.",
+                f"overlapping windows of a series, and {of_test(count, table.n_queries)} overlap "
+                "training rows on both sides, so the model has seen their values.",
+                remedy="Train on the past and test on the future: use geinfer.split with time= "
+                "(--time). Or keep each series on one side with group= (--group).",
                 evidence={"columns": ", ".join(windows.columns)},
             )
     message = "No test rows lie between overlapping training windows of a series."

@@ -111,7 +111,7 @@ def row_keys(table: RowTable) -> list[Feature]:
         sides = [pd.Index(side) for side in np.split(feature.bits, [table.n_references])]
         if not all(side.is_unique for side in sides):
             return False
-        shared = np.count_nonzero(sides[1].isin(sides[0]))
+        shared = int(np.count_nonzero(sides[1].isin(sides[0])))
         # Each set may be numbered from the same start.
         return not shared or (feature.kind == "number" and 2 * shared > min(map(len, sides)))
 

@@ -154,7 +154,6 @@ def fingerprinted(
 
     Frequencies can't show this, as they can't fall below one in the number of rows. Two
     are enough if they have all of a float's digits, and one if training rows are `unrepeated` too.
-    Two rounded ones are enough if those rows are `unrepeated` and ties in both are next to unknown.
     """
     columns = informative(distinct, numeric)
     columns = columns[numeric[columns]]
@@ -168,8 +167,6 @@ def fingerprinted(
         )
     enough = 1 if unrepeated else 2
     needed = enough if np.count_nonzero(_are_precise(ordered)) >= enough else _FINGERPRINT
-    if unrepeated and _double_ties(ordered) * _pairs(np.array([len(distinct)])) < _ALARM:
-        needed = min(needed, 2)
     if not (own >= needed).any():
         return own >= needed
     # Weighted sums of a few counts differ in every row too, but are not free.
@@ -180,9 +177,10 @@ def fingerprinted(
     return np.asarray(np.minimum(own, np.linalg.matrix_rank(residuals, 1e-5)) >= needed)
 
 
-def identified_twice(distinct: FloatArray) -> bool:
+def identified_twice(distinct: FloatArray, numeric: BoolArray) -> bool:
     """Whether each half of the columns all but tells the rows apart, so that both never agree."""
-    sample = spaced(distinct, SAMPLE)
+    # A column that restates another would put the same evidence in both halves.
+    sample = spaced(distinct, SAMPLE)[:, informative(distinct, numeric)]
     levels, pairs = variety(sample), _pairs(np.array([len(sample)]))
 
     def ties(columns: IntArray) -> float:
@@ -197,12 +195,6 @@ def identified_twice(distinct: FloatArray) -> bool:
     order = np.argsort(-levels, kind="stable")
     both = (ties(order[::2]) + 1) * (ties(order[1::2]) + 1) / pairs**2
     return both * _pairs(np.array([len(distinct)])) < _ALARM
-
-
-def _double_ties(ordered: FloatArray) -> float:
-    """The chance that two rows tie in both of the two sorted columns that have the fewest ties."""
-    ties = np.sort((ordered[1:] == ordered[:-1]).sum(axis=0))[:2]
-    return float(np.prod((ties + 1) / max(_pairs(np.array([len(ordered)])), 1)))
 
 
 def _are_precise(columns: FloatArray) -> BoolArray:

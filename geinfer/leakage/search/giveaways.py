@@ -31,7 +31,7 @@ class Reading(NamedTuple):
 
     column: str
     how: str
-    """Such as "the gaps in", to stand before the column's name."""
+    """Such as "the pattern of missing values in", to stand before the column's name."""
     score: float
     suspect: bool
 
@@ -89,7 +89,7 @@ def readings(feature: Feature, labels: Labels, measurement: float = MEASUREMENT)
     ]
     if gaps.any():
         judged = _judged(gaps.astype(np.float64), _emptiest_class(gaps, labels), GAPS)
-        found.insert(0, Reading(feature.name, "the gaps in", *judged))
+        found.insert(0, Reading(feature.name, "the pattern of missing values in", *judged))
     if feature.kind == "number" and not labels.classes and 0 < feature.spread < 1e100:
         score = _by_line(values / feature.spread, labels)
         found.append(Reading(feature.name, "the value of", score, score >= bar))
@@ -219,10 +219,10 @@ def encoding(feature: Feature, labels: Labels) -> Reading | None:
         free = np.count_nonzero(of_test > 1e-12 * total) - terms.shape[1]
         ratio = sizes @ (means - line) ** 2 / of_test.sum() if free > 1 else 1.0
         if ratio < 0.25 and chdtr(free, free * ratio) < _BY_CHANCE:
-            return Reading(feature.name, "the mean labels in", float(given / total), True)
+            return Reading(feature.name, "the target encoding in", float(given / total), True)
     for target in [labels.written[known], *(y == code for code in range(n_classes))]:
         if (share := _shrunk(values * feature.spread, groups, n_test > 0, target)) > _ENCODED:
-            return Reading(feature.name, "the smoothed mean labels in", share, True)
+            return Reading(feature.name, "the smoothed target encoding in", share, True)
     return None
 
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,8 @@ def image_columns(features: Iterable[Feature]) -> list[Feature]:
 
 def image_matches(table: RowTable) -> ImageMatches:
     """Seek the images of the table's queries among those of its references."""
-    parts, sources, n_unread = [], {}, 0
+    sources: dict[str, Any] = {}
+    parts, n_unread = [], 0
     for feature in image_columns(table.features):
         assert feature.pictures is not None
         rows, codes = feature.coded(np.arange(table.n))

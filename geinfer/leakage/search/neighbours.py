@@ -7,6 +7,7 @@ against those beside it in each order. So a row costs the same in a table of any
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -85,8 +86,8 @@ def search(
     heights = np.empty((2, len(columns), len(queries)), dtype=np.float32)
     bins = np.empty(scaled.shape, dtype=np.uint8)
     for j, column in enumerate(columns):
-        a, b = references[:, column], queries[:, column]
-        scaled[j] = _scaled(a, b) if numeric[column] else np.r_[a, b]
+        both = references[:, column], queries[:, column]
+        scaled[j] = _scaled(*both) if numeric[column] else np.r_[both]
         a, b = scaled[j, :n], scaled[j, n:]
         heights[:, j] = _ratios(np.r_[a, b[counted]], b, counted | (equal >= 0), numeric[column])
         bins[j] = _bins(scaled[j], n, numeric[column])
@@ -204,7 +205,8 @@ def _scan(
                 continue
             score = 0.0
             for start in range(0, known.shape[1], _CHUNK):
-                theirs, product = known[row, start : start + _CHUNK], 1.0
+                theirs = known[row, start : start + _CHUNK]
+                product: Any = 1.0
                 ours, same, close = sought[i, start:], if_equal[i, start:], if_close[i, start:]
                 for j in range(len(theirs)):
                     apart = (theirs[j] - ours[j]) * np.float32(1 / WIDTH)

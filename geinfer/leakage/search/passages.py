@@ -230,4 +230,4 @@ def _slots(grams: AnyArray) -> AnyArray:
 
 def _first(texts: IntArray, grams: IntArray) -> BoolArray:
     """Which entries are their text's first use of the n-gram."""
-    return ~pd.Index(texts.astype(np.int64) << 32 | grams).duplicated()
+    return np.asarray(~pd.Index(texts.astype(np.int64) << 32 | grams).duplicated())

@@ -88,7 +88,7 @@ class _Counts:
         self._keys, self._counts = pd.Index(distinct), np.append(np.bincount(codes), 0)
 
     def of(self, keys: AnyArray) -> IntArray:
-        return self._counts[self._keys.get_indexer(pd.Index(keys))]
+        return np.asarray(self._counts[self._keys.get_indexer(pd.Index(keys))])
 
 
 def _contexts(words: Words, at: IntArray) -> list[AnyArray]:

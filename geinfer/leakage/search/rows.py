@@ -125,6 +125,12 @@ class Survey:
             return 0
         return chance.coincidences(self.distinct, self.cells.numeric, self.n_repeats)
 
+    @cached_property
+    def chance_if_planted(self) -> float:
+        """The same, were a batch of planted rows among the repeats."""
+        n_repeats = self.n_repeats + len(self.originals[0])
+        return chance.coincidences(self.distinct, self.cells.numeric, n_repeats)
+
     @property
     def crowded(self) -> bool:
         """Whether it explains most. Derived columns then make a coincidence look isolated."""
@@ -227,9 +233,18 @@ def _sensitivity(seen: Survey, honest: BoolArray) -> dict[str, float]:
         dose = len(originals)
         others = spaced(np.flatnonzero(honest), round(2 * dose / SHARE))
         found = planted.followed_by(rest.take(others))
-        copies = chance.isolated(_surprise(seen, found, np.r_[planted.equal, equal[others]]))
+        matching = np.r_[planted.equal, equal[others]]
+        surprise = _surprise(seen, found, matching)
+        copies = chance.isolated(surprise)
         copies[:dose] &= ~(planted.equal & seen.crowded)
         copies[:dose] |= np.isin(originals, marked)
+        missed = planted.equal & ~copies[:dose]
+        missed[missed] = ~seen.ordinary[originals[missed]]
+        if missed.any():
+            n_repeats = seen.n_repeats + int(np.count_nonzero(planted.equal))
+            apart = (copies | (surprise > _APART))[matching]
+            expected = seen.chance_if_planted * seen.unseen
+            copies[:dose] |= missed & _too_many(n_repeats, expected, apart)
         if not within and seen.unseen == 1 and not copies[:dose].all():
             times = np.r_[np.ones(dose, dtype=np.intp), seen.times[others]]
             copies |= np.logical_or(*_excesses(seen, found, times)[:2])
@@ -258,11 +273,9 @@ def _surprise(seen: Survey, found: Neighbours, equal: BoolArray, size: int = 1) 
 def _fingerprinted(seen: Survey, rows: IntArray) -> BoolArray:
     if not len(rows):
         return np.zeros(0, dtype=np.bool_)
-    cells = seen.cells.values[rows]
-    found = chance.fingerprinted(
-        cells, seen.distinct, seen.cells.numeric, unrepeated=seen.unrepeated
-    )
-    if seen.unrepeated and not found.all() and chance.identified_twice(seen.distinct):
+    cells, numeric = seen.cells.values[rows], seen.cells.numeric
+    found = chance.fingerprinted(cells, seen.distinct, numeric, unrepeated=seen.unrepeated)
+    if seen.unrepeated and not found.all() and chance.identified_twice(seen.distinct, numeric):
         found |= ~np.isnan(cells).any(axis=1)
     return found
 
@@ -285,10 +298,13 @@ def _beyond_chance(seen: Survey, rows: IntArray, found: Neighbours, equal: BoolA
         return copies
     copies &= ~(candidates & seen.crowded)
     copies[candidates] |= _fingerprinted(seen, rows[candidates])
-    apart = np.mean((copies | (surprise > _APART))[candidates])
-    if seen.n_repeats * apart >= _OVER_CHANCE * seen.chance * seen.unseen:
-        copies |= candidates
-    return copies
+    apart = (copies | (surprise > _APART))[candidates]
+    return copies | (candidates & _too_many(seen.n_repeats, seen.chance * seen.unseen, apart))
+
+
+def _too_many(n_repeats: int, expected: float, apart: BoolArray) -> bool:
+    """Whether far more rows repeat than chance explains. Only those that stand `apart` count."""
+    return bool(n_repeats * apart.mean() >= _OVER_CHANCE * expected)
 
 
 def _families(seen: Survey, found: Neighbours) -> IntArray:

@@ -40,10 +40,11 @@ def text_columns(features: Iterable[Feature]) -> list[Feature]:
 def text_matches(table: RowTable, stream: Iterable[Batch] | None = None) -> TextMatches:
     """Seek the table's queries among its references, or else among the records of a stream."""
     from geinfer.leakage.search.passages import KINDS, MANY_HOLDERS, PassageSearch
-    from geinfer.leakage.words import joined_words, spans, words_of
+    from geinfer.leakage.words import Words, joined_words, spans, words_of
 
     features = text_columns(table.features)
-    parts, rows, cells, uses = [], [], [], []
+    parts: list[Words] = []
+    rows, cells, uses = [], [], []
     for feature in features:
         own, codes = feature.coded(np.arange(table.first_query, table.n))
         levels, index = np.unique(codes, return_inverse=True)
