@@ -6,7 +6,7 @@ module is private.
 
 import lazy_loader
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 # The names are declared in __init__.pyi and imported on first use, so that `--help` is instant.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

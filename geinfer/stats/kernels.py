@@ -215,7 +215,7 @@ def areas_across(
             row = negatives[position]
             for column in range(width):
                 passed[column] += by_row[row, column]
-        level = tied
+        level = int(tied)
         if not last:
             row = positives[place]
             for column in range(width):
