@@ -12,7 +12,6 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import IntArray
 from geinfer.data.binding import Bound, bind
 from geinfer.data.frames import (
     Data,
@@ -67,8 +66,8 @@ class ModelSources:
     one_frame: bool = False
     """Whether every model reads the same rows of one frame."""
     notes: Sequence[str] = field(default_factory=tuple)
-    rows: Mapping[str, IntArray] = field(default_factory=dict)
-    """In a long frame, where each model's rows are, so that none need search all of them."""
+    named_in: Hashable | None = None
+    """The column of the models' names, if they share a long frame."""
     doubts: Sequence[str] = ()
     """What may have been meant instead, to say first if the models can't be read."""
 
@@ -82,11 +81,9 @@ class ModelSources:
 
     def bind(self, labels: Data | None, outcome: Outcome, missing: Missing) -> dict[str, Bound]:
         """Validate every model, and report the faults of all in one `InputError`."""
-        rows, faults = {}, dict[str, list[str]]()
+        rows, faults, parts = {}, dict[str, list[str]](), self._parts()
         for number, (name, (data, roles)) in enumerate(self.sources.items()):
-            own: Data | InputFrame | None = data
-            if name in self.rows and data is not None:
-                own = replace(InputFrame.of(data, "predictions"), selected=self.rows[name])
+            own = parts.get(name, data)
             try:
                 # pandera's overhead would add up over a leaderboard, and the rules are the same.
                 rows[name] = bind(own, labels, roles, outcome, missing, by_schema=number == 0)
@@ -102,6 +99,21 @@ class ModelSources:
             self._require_same_order(shared_labels=labels is not None)
             self._require_same_keys(rows, shared_labels=labels is not None)
         return rows
+
+    def _parts(self) -> dict[str, InputFrame]:
+        """Each model's rows of a long frame, found at once so that none need search them all."""
+        frame, _ = next(iter(self.sources.values()))
+        if self.named_in is None or frame is None:
+            return {}
+        whole = InputFrame.of(frame, "predictions")
+        if "log" in whole.details:  # Its epochs are combined before rows are chosen.
+            return {}
+        keys = encode(whole.cells(self.named_in), kind="groups")
+        positions = pd.Series(keys.codes[0]).groupby(keys.codes[0]).indices
+        return {
+            str(name): replace(whole, selected=np.asarray(positions[code]))
+            for code, name in enumerate(keys.values)
+        }
 
     def _require_same_keys(self, rows: Mapping[str, Bound], *, shared_labels: bool) -> None:
         """Refuse to pair by position where a column holds the same keys in another order."""
@@ -380,17 +392,12 @@ def _from_long(frame: pd.DataFrame, model: Hashable, given: Mapping[str, Any]) -
     where = dict(given.get("where", {}))
     names = [keys.values[code] for code in pd.unique(codes)]
     sources = {str(name): (frame, {**given, "where": where | {label: name}}) for name in names}
-    found = ModelSources(sources, notes=keys.notes)
-    if frame[label].dtype.kind == "f":  # Such as a learning rate; or else a model's scores.
-        doubt = (
-            f"model= (--model) is for a column of models' names, and {label!r} holds numbers. If "
-            f"they are one model's scores, leave it out and {_HOW_TO_CHOOSE}."
-        )
-        found = replace(found, doubts=(doubt,))
-    if "log" in frame.attrs.get("geinfer", {}):  # Its epochs are combined before rows are chosen.
-        return found
-    positions = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    return replace(found, rows=dict(zip(map(str, keys.values), positions, strict=True)))
+    doubt = (
+        f"model= (--model) is for a column of models' names, and {label!r} holds numbers. If "
+        f"they are one model's scores, leave it out and {_HOW_TO_CHOOSE}."
+    )
+    fractional = frame[label].dtype.kind == "f"  # Such as a learning rate; or else scores.
+    return ModelSources(sources, notes=keys.notes, named_in=label, doubts=[doubt] * fractional)
 
 
 def _from_wide(

@@ -174,7 +174,7 @@ def test_models_are_compared_at_the_horizon(name):
     assert pair.point == pytest.approx(first - second)
     assert pair.significant
     models["guess"] = models["guess"].assign(years=table["years"] + 1)
-    with pytest.raises(gi.InputError, match="another follow_up"):
+    with pytest.raises(gi.InputError, match="a different follow_up"):
         gi.compare(models, y_prob="risk", metric=name, **roles)
 
 
