@@ -27,7 +27,7 @@ from geinfer.leakage.datasets import (
 from geinfer.leakage.features import Feature, IncomparableError, encode_feature
 from geinfer.leakage.options import AuditOptions
 from geinfer.leakage.search.cells import densified, is_sparse
-from geinfer.leakage.search.rows import RowCopies, equal_copies, row_copies
+from geinfer.leakage.search.rows import RowCopies, equal_copies, only_copies_are_equal, row_copies
 from geinfer.leakage.search.shared_keys import SharedKeys, shared_keys
 from geinfer.leakage.table import Pairs, RowTable
 from geinfer.leakage.times import EarlyRows, early_rows
@@ -202,6 +202,10 @@ class SetPair:
 
     def equal_rows(self) -> EqualRows:
         """The test rows that equal a training row. The sets must share some feature."""
+        if not self.table.within and only_copies_are_equal(self.table):
+            copies = self.across(self.table.equal_pairs)
+            n = len(copies)
+            return EqualRows(copies=copies, n_copies=n, n_matching=n, sensitivity={"exact": 1.0})
         found = self.row_copies
         matching, copies = map(self.across, equal_copies(self.table, found))
         return EqualRows(

@@ -102,6 +102,13 @@ class RowTable:
         return first
 
     @cached_property
+    def equal_pairs(self) -> Pairs:
+        """The rows sought that equal a reference in every feature, each with the first such."""
+        rows = np.arange(self.first_query, self.n)
+        equal = Pairs(rows, self.original[rows])
+        return equal.take((equal.partners < self.n_references) & (equal.partners != rows))
+
+    @cached_property
     def distinct(self) -> IntArray:
         """The rows that equal no earlier row."""
         return np.flatnonzero(self.original == np.arange(self.n))

@@ -26,7 +26,7 @@ def test_two_plain_numberings_with_no_features_are_inconclusive():
 def test_two_numberings_of_unrelated_rows_are_clean(train, fresh):
     result = gi.audit(train.assign(id=range(1000)), fresh.assign(id=range(200)))
     assert result.status == "none_found"
-    assert "numbering" in finding(result, "ids").message
+    assert "only row numbers" in finding(result, "ids").message
 
 
 def test_equal_ids_with_equal_features_are_a_leak_even_where_rows_do_not_identify(rng):

@@ -227,3 +227,13 @@ def test_the_stated_share_of_exact_copies_is_the_share_found_within_one_table(rn
     repeated = stacked(rows, rows.sample(28, random_state=rng))
     assert len(searched(repeated).copies) == 28
     assert searched(rows).sensitivity["exact"] == 1
+
+
+def test_detailed_rows_need_no_search_to_show_exact_copies(train, fresh, monkeypatch):
+    test = stacked(train[:7], fresh)
+    searched = finding(gi.audit(train, test), "exact_copies")
+    monkeypatch.delattr(SetPair, "row_copies")
+    alone = gi.audit(train, test, checks="exact_copies")
+    assert finding(alone, "exact_copies") == searched
+    assert pairs(alone) == [(row, row) for row in range(7)]
+    assert alone.sensitivity == {"exact": 1}

@@ -9,7 +9,7 @@ import numpy as np
 
 from geinfer.arrays import AnyArray, BoolArray, FloatArray, IntArray
 from geinfer.leakage.search import chance
-from geinfer.leakage.search.cells import Cells, cells_of, row_keys, spaced
+from geinfer.leakage.search.cells import SAMPLE, Cells, cells_of, row_keys, spaced
 from geinfer.leakage.search.copies import content_pairs
 from geinfer.leakage.search.neighbours import DEPTH, WIDTH, Neighbours, search
 from geinfer.leakage.search.planting import SHARE, plant
@@ -350,14 +350,28 @@ def copy_pairs(table: RowTable, *, doubtful: bool = False) -> Pairs:
 
 def equal_copies(table: RowTable, found: RowCopies) -> tuple[Pairs, Pairs]:
     """The rows that equal a reference in every feature, and the copies among them."""
-    rows = np.arange(table.first_query, table.n)
-    equal = Pairs(rows, table.original[rows])
-    equal = equal.take((equal.partners < table.n_references) & (equal.partners != rows))
+    equal = table.equal_pairs
     copied = np.isin(equal.rows, found.copies.rows)
     if not copied.all():
         # To the search of rows, a text is one value, however unlikely its words are to recur.
         copied |= np.isin(equal.rows, content_pairs(table).rows)
     return equal, equal.take(copied)
+
+
+def only_copies_are_equal(table: RowTable) -> bool:
+    """Whether the rows have so much detail that equal ones are copies, whatever a search finds."""
+    equal = table.equal_pairs
+    if np.bincount(table.original)[equal.partners].max(initial=0) >= _FREQUENT:
+        return False
+    train, test = np.split(table.distinct, [table.distinct.searchsorted(table.n_references)])
+    known = np.union1d(spaced(train, SAMPLE // 2), equal.partners)
+    rows = np.r_[known, spaced(test, SAMPLE // 2)]
+    some = RowTable([f.take(rows) for f in table.features], len(rows), len(known), len(known))
+    cells = cells_of(some, row_keys(some))
+    if not cells.names or cells.unlike().any():
+        return False
+    marked = chance.fingerprinted(cells.values, cells.values, cells.numeric, unrepeated=False)
+    return bool(marked.all())
 
 
 def _searched(cells: Cells, table: RowTable, *, planting: bool) -> RowCopies:
