@@ -32,16 +32,18 @@ class Windows(NamedTuple):
 def find_windows(table: RowTable) -> Windows | None:
     """The shortest shift of adjacent columns under which the rows form chains, if any does."""
     numbers = [f for f in table.features if f.kind == "number"][:_MOST_COLUMNS]
-    shares = _shares_values(numbers, table)
+    shares, enough = _shares_values(numbers, table), max(_CHAINED * table.n, _FEWEST_ROWS)
     for step in range(1, min(len(numbers) - 1, _LONGEST_STEP + 1)):
         run = _longest_run(np.diagonal(shares, step))
         if len(run) < 2:
             continue
         compared = run[:_COMPARED_CELLS]
         heads, tails = (_hashes([numbers[j + by] for j in compared]) for by in (0, step))
-        before, after = _sole_matches(heads, tails)
-        chained = np.count_nonzero((before >= 0) & (after >= 0))
-        if chained >= max(_CHAINED * table.n, _FEWEST_ROWS):
+        links = np.intersect1d(_unrepeated(heads), _unrepeated(tails), assume_unique=True)
+        if len(links) < enough:
+            continue
+        before, after = _linked(heads, tails, pd.Index(links))
+        if np.count_nonzero((before >= 0) & (after >= 0)) >= enough:
             return Windows([numbers[j].name for j in np.union1d(run, run + step)], before, after)
     return None
 
@@ -82,13 +84,16 @@ def _hashes(features: Sequence[Feature]) -> AnyArray:
     return total
 
 
-def _sole_matches(heads: AnyArray, tails: AnyArray) -> tuple[IntArray, IntArray]:
-    """The other row whose tail is each row's head, and the reverse, where neither is repeated."""
-    codes, distinct = pd.factorize(np.concatenate([heads, tails]))
-    rows, sides = np.arange(len(heads)), np.split(codes, 2)
-    holders = np.full((2, len(distinct)), -1, dtype=np.intp)
+def _unrepeated(keys: AnyArray) -> AnyArray:
+    distinct, counts = np.unique(keys, return_counts=True)
+    return np.asarray(distinct[counts == 1])
+
+
+def _linked(heads: AnyArray, tails: AnyArray, links: pd.Index) -> tuple[IntArray, IntArray]:
+    """The other row whose tail is each row's head, and the reverse, where that is a link."""
+    sides = [links.get_indexer(pd.Index(keys)) for keys in (heads, tails)]
+    holders = np.full((2, len(links) + 1), -1, dtype=np.intp)
     for holder, side in zip(holders, sides, strict=True):
-        holder[side] = rows
-        holder[np.bincount(side, minlength=len(distinct)) != 1] = -1
-    holders[:, (holders < 0).any(axis=0) | (holders[0] == holders[1])] = -1
+        holder[side[side >= 0]] = np.flatnonzero(side >= 0)
+    holders[:, holders[0] == holders[1]] = -1
     return holders[1, sides[0]], holders[0, sides[1]]
