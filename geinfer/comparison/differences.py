@@ -14,7 +14,7 @@ from geinfer.comparison.pairs import PairedDifference
 from geinfer.data.observations import Observations
 from geinfer.errors import InputError, NotEstimableError
 from geinfer.estimators.dependence import find_dependence
-from geinfer.estimators.proxy import corrected_test
+from geinfer.estimators.proxy import corrected_tests
 from geinfer.estimators.risk import bind, sample_of
 from geinfer.options import Options
 from geinfer.progress import part_of, progress_bar
@@ -425,7 +425,8 @@ def _tested(paired: _Paired, *, exact: bool) -> PairedDifference:
         return found(test=_exact(paired, None if disagreement is None else paired.row_differences))
     if own.statistic.own_interval == "proxy":
         try:
-            return found(test=corrected_test(own, paired.second.sample, method))
+            test, worst_case = corrected_tests(own, paired.second.sample, method)
+            return found(test=test, worst_case=worst_case)
         except NoIntervalError as reason:
             return found(std_error=None, notes=(f"No interval: {reason}.",))
     if method not in ("auto", CAUTIOUS.name):

@@ -8,7 +8,7 @@ import numpy as np
 
 from geinfer.arrays import AnyArray, FloatArray, IntArray, dot
 from geinfer.stats.designs.base import NoIntervalError
-from geinfer.stats.intervals.proxy import PROXY
+from geinfer.stats.intervals.proxy import PROXY, PROXY_BY_ROWS
 from geinfer.stats.intervals.unseen import Extremes
 from geinfer.stats.metrics.known import Known
 from geinfer.stats.metrics.means import Formula
@@ -109,6 +109,8 @@ class Corrected(Statistic):
     """Why the labelled rows can't be a random sample, if they can't."""
     group_reach: tuple[float, float] | None = None
     """With groups: how far down and up the proxy could mislead on one that has no label."""
+    groups_fail: bool = True
+    """Whether such a group also fails whole."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bounds", (self.linked or self.truth).bounds)
@@ -214,7 +216,8 @@ class Corrected(Statistic):
             move = own[side].value - truth.value()
             move -= self.weight * (opposite[side].value - judged.value())
             if self.group_reach is not None:
-                whole = truth.bounds[side] - truth.value() + self.slope * self.group_reach[side]
+                failure = truth.bounds[side] - truth.value() if self.groups_fail else 0.0
+                whole = failure + self.slope * self.group_reach[side]
                 move = max(move, whole * weight / (totals.total + weight), key=abs)
             moved = self._plain + move
             return own[side]._replace(value=float(self._linked(moved)) if self.link else moved)
@@ -261,10 +264,12 @@ class CorrectedGap(Combination):
 
     labels_alone: Statistic
     """The same difference without the proxy."""
+    groups_fail: bool = True
+    """Whether they do in both statistics."""
 
     @property
     def own_interval(self) -> str:
-        return PROXY.name
+        return (PROXY if self.groups_fail else PROXY_BY_ROWS).name
 
     @property
     def can_pad(self) -> bool:

@@ -112,12 +112,27 @@ def proxy_use(sample: Sample, data: Observations) -> ProxyUse:
     )
 
 
-def corrected_test(first: Sample, second: Sample, method: str = "auto") -> PairedTest:
-    """The test of one corrected statistic less another. Raises `NoIntervalError` without one."""
-    a, b = (cast(Corrected, each.statistic) for each in (first, second))
-    plain, alone = difference(a, b), difference(a.alone(), b.alone())
-    gap = replace(first, statistic=CorrectedGap(plain.terms, plain.weights, plain.bounds, alone))
-    return Inverted.of(gap, method)
+def corrected_tests(
+    first: Sample, second: Sample, method: str = "auto"
+) -> tuple[PairedTest, PairedTest | None]:
+    """The test of one corrected statistic less another, and any that adds a failed group.
+
+    Raises `NoIntervalError` if there is none.
+    """
+
+    def test(*, groups_fail: bool) -> PairedTest:
+        a, b = (
+            replace(cast(Corrected, each.statistic), groups_fail=groups_fail)
+            for each in (first, second)
+        )
+        plain, alone = difference(a, b), difference(a.alone(), b.alone())
+        gap = CorrectedGap(plain.terms, plain.weights, plain.bounds, alone, groups_fail)
+        return Inverted.of(replace(first, statistic=gap), method)
+
+    grouped = first.design.name in ("clustered", "crossed")
+    if grouped and method == "auto" and first.statistic.can_pad and second.statistic.can_pad:
+        return test(groups_fail=False), test(groups_fail=True)
+    return test(groups_fail=True), None
 
 
 def _labelling(data: Observations) -> Labelling:

@@ -415,7 +415,7 @@ def _within_range(
 ) -> Ends:
     floor, ceiling = bounds
     if math.isfinite(floor) and math.isfinite(ceiling):
-        span, widening = ceiling - floor, level.quantile(df) / level.quantile()
+        span, widening = ceiling - floor, level.widening(df)
         low, high = beta_ends((mean - floor) / span, widening * error / span, rows, level.tail)
         return Ends(floor + span * low, floor + span * high, "Beta with a pseudo-row")
     if error == 0:

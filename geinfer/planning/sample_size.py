@@ -259,7 +259,7 @@ class Planner:
         effective, level = n / self._effect, Level(self.options.tail)
         if not self._few_df:
             return effective
-        return effective * (level.quantile() / level.quantile(self._df(n))) ** 2
+        return effective / level.widening(self._df(n)) ** 2
 
     def _plan(self, n: int, **fields: Any) -> SampleSize:
         assumed, groups = self.assumed, None

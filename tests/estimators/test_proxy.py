@@ -177,6 +177,28 @@ def test_a_comparison_is_not_won_by_the_judges_favourite():
     assert pair.p_value > 0.05
 
 
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_a_judge_keeps_a_comparison_of_dependent_rows_about_as_sharp(role):
+    frame = judged(labels=400).assign(judge=lambda rows: rows["truth"], unit=np.arange(ROWS) % 25)
+    rival = frame["y_pred"].astype(bool) ^ (np.random.default_rng(1).random(ROWS) < 0.15)
+    models = {"a": frame, "b": frame.assign(y_pred=1.0 * rival)}
+    options = {"metric": "error", role: "unit", "n_resamples": 0}
+    pair = gi.compare(models, proxy="judge", **options).pair("a", "b")
+    alone = gi.compare(models, missing="drop", **options).pair("a", "b")
+    errors = [(rows["y_pred"] != rows["truth"]).mean() for rows in models.values()]
+    assert errors[0] - errors[1] in pair.interval
+    assert pair.significant
+    assert width(pair.interval) < 1.2 * width(alone.interval)
+
+
+def test_a_margin_under_a_judge_must_survive_a_group_that_fails_whole():
+    frame = judged(labels=400).assign(unit=np.arange(ROWS) % 25)
+    models = {"a": frame, "b": frame.assign(y_pred=frame["y_pred"].mask(frame.index < 4, 1.0))}
+    pair = gi.compare(models, metric="error", group="unit", margin=0.06, **QUICK).pair("a", "b")
+    assert -0.06 < pair.interval.low < pair.interval.high < 0.06
+    assert not pair.equivalent
+
+
 def test_a_summary_reads_no_stand_in_as_true():
     frame = judged().assign(y_prob=lambda rows: 0.2 + 0.6 * rows["y_pred"])
     summary = gi.summarize(frame, proxy="judge", by="part", require="error < 0.13")

@@ -11,7 +11,7 @@ import geinfer as gi
 from geinfer.arrays import AnyArray
 from validation.cells import REAL_DATA, generator_for, monte_carlo_error, table
 
-RUNS, PAIRED_RUNS, PAIRED_LABELS = 500, 400, 50
+RUNS, PAIRED_RUNS, GROUPED_RUNS, PAIRED_LABELS = 500, 400, 200, 50
 ROWS, POPULATION = 2000, 200_000
 SIZES = (50, 200)
 OPTIONS: dict[str, Any] = {"n_resamples": 0, "independent": True}
@@ -138,6 +138,59 @@ def _paired(labels: int) -> float:
     return alarms / PAIRED_RUNS
 
 
+def _real_pair(rng: Rng) -> pd.DataFrame:
+    """Whether each of two models agrees with the assessors, and with a third as the judge."""
+    relevant = _grades().drop(columns=["query", "passage"]) >= 2
+    agrees = {
+        f"{role} {name}": relevant[model] == relevant[grader]
+        for name, model in (("a", "Olz-gpt4o"), ("b", "h2oloo-fewself"))
+        for role, grader in (("value", "human"), ("judge", "judge"))
+    }
+    return pd.DataFrame(agrees, dtype=float).assign(query=_grades()["query"])
+
+
+def _flattered_pair(rng: Rng) -> pd.DataFrame:
+    """The judge passes all of the first model's answers on a tenth of the queries."""
+    query = np.arange(POPULATION) // 80
+    chances = rng.random(POPULATION) + rng.normal(0, 0.1, (2, POPULATION)) + query % 7 / 20
+    a, b = chances < 0.7
+    both = {"value a": a, "value b": b, "judge a": a | (query % 10 == 0), "judge b": b}
+    return pd.DataFrame(both, dtype=float).assign(query=query)
+
+
+GROUPED_PAIRS = {
+    f"{name}, {how}": (population, whole)
+    for name, population in (("LLMJudge", _real_pair), ("A flattering judge", _flattered_pair))
+    for how, whole in (("200 rows labelled", False), ("5 queries labelled whole", True))
+}
+
+
+def _grouped_pair(name: str) -> dict[str, float]:
+    """Coverage of a difference on 25 queries, and its width beside that of the labels alone."""
+    (make, whole), rng = GROUPED_PAIRS[name], generator_for(f"proxy pair {name}")
+    population, covered, widths = make(rng), 0, []
+    truth = (population["value a"] - population["value b"]).mean()
+    queries = list(population.groupby("query").indices.values())
+    compare = partial(gi.compare, metric="mean", group="group", n_resamples=0)
+    for run in range(GROUPED_RUNS):
+        parts = [queries[each] for each in rng.integers(len(queries), size=25)]
+        test = population.iloc[np.concatenate(parts)].reset_index(drop=True)
+        group = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        labelled = group < 5 if whole else rng.permutation(len(test)) < 200
+        models = {
+            model: pd.DataFrame(
+                {"value": test[f"value {model}"].where(labelled), "judge": test[f"judge {model}"]}
+            ).assign(group=group)
+            for model in "ab"
+        }
+        found = compare(models, proxy="judge").pair("a", "b").interval
+        covered += truth in (found or ())
+        if found and run < GROUPED_RUNS // 5:
+            alone = compare({model: rows[labelled] for model, rows in models.items()})
+            widths.append([each.high - each.low for each in (found, alone.pairs[0].interval)])
+    return {"covered": covered / GROUPED_RUNS, "width": float(np.divide(*np.mean(widths, axis=0)))}
+
+
 def cells() -> dict[str, Callable[[], Any]]:
     """Each case at each number of labels, and the paired test."""
     work: dict[str, Callable[[], Any]] = {
@@ -145,6 +198,7 @@ def cells() -> dict[str, Callable[[], Any]]:
         for name, case in CASES.items()
         for labels in case.sizes
     }
+    work |= {f"proxy pair {name}": partial(_grouped_pair, name) for name in GROUPED_PAIRS}
     return work | {"proxy paired": partial(_paired, PAIRED_LABELS)}
 
 
@@ -170,4 +224,14 @@ def section(results: Mapping[str, Any]) -> Iterator[str]:
         "Of two equally good models, a judge flatters one by 5 points and is otherwise right. In "
         f"{PAIRED_RUNS} runs with {PAIRED_LABELS} labels, `compare` tells them apart in "
         f"{results['proxy paired']:.1%}."
+    )
+    yield (
+        f"The next table is of the difference between two models on 25 queries, in {GROUPED_RUNS} "
+        "runs. The flattering judge is simulated. It passes all of one model's answers on a tenth "
+        "of the queries, and is otherwise right."
+    )
+    pairs = ((name, results[f"proxy pair {name}"]) for name in GROUPED_PAIRS)
+    yield table(
+        ("Case", "Coverage", "Width over that of the labels alone"),
+        ((name, f"{cell['covered']:.3f}", f"{cell['width']:.2f}") for name, cell in pairs),
     )

@@ -37,6 +37,11 @@ class Level(NamedTuple):
         """The positive quantile of Student's t, or of the normal where `df` is None."""
         return -float(ndtri(self.tail) if df is None else stdtrit(df, self.tail))
 
+    def widening(self, df: float | None) -> float:
+        """Student's quantile over the normal's. At the median both are 0, so it is the limit."""
+        level = self if abs(self.tail - 0.5) > 1e-4 else Level(0.5 - 1e-4)
+        return level.quantile(df) / level.quantile()
+
 
 def interval_from(ends: Ends, bounds: tuple[float, float], options: Options) -> Interval:
     """Clip the ends to the metric's range, and open the one that a one-sided interval lacks."""

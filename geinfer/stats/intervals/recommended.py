@@ -23,7 +23,7 @@ from geinfer.stats.designs.base import NoIntervalError
 from geinfer.stats.intervals.bias import allowing_for, bias_of
 from geinfer.stats.intervals.guarantees import GUARANTEES
 from geinfer.stats.intervals.method import Ends, Level, crossing
-from geinfer.stats.intervals.proxy import PROXY
+from geinfer.stats.intervals.proxy import PROXY, PROXY_BY_ROWS
 from geinfer.stats.intervals.sample import BaseSample, IntervalMethod
 from geinfer.stats.intervals.unseen import reach
 from geinfer.stats.metrics.statistic import Padded
@@ -96,7 +96,7 @@ def weight_of_independent_row(sample: BaseSample, level: Level) -> float:
     else:
         # With no variation to go by, assume the worst about dependence within units.
         return max(kish, total / spread.sure_units)
-    return weight * (level.quantile(spread.robust_df) / level.quantile()) ** 2
+    return weight * level.widening(spread.robust_df) ** 2
 
 
 def _beta_end(mean: float, variance: float, quantile: np.ufunc, tail: float) -> float | None:
@@ -257,7 +257,7 @@ R2: IntervalMethod = IntervalMethod(
 )
 
 
-RECOMMENDED = (AUC, R2, PROXY, PSEUDO_GROUP, PSEUDO_ROW, UNSEEN_UNIT)
+RECOMMENDED = (AUC, R2, PROXY, PROXY_BY_ROWS, PSEUDO_GROUP, PSEUDO_ROW, UNSEEN_UNIT)
 """The first of these that suits a sample is used."""
 
 
