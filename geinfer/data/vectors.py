@@ -43,7 +43,7 @@ def as_array(data: Any, name: str) -> Vector:
     if isinstance(data, pd.Series | pd.Index):
         return data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
     if isinstance(data, ExtensionArray):
-        return data
+        return data.to_numpy() if type(data) is pd.arrays.NumpyExtensionArray else data
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     if isinstance(data, pd.DataFrame):

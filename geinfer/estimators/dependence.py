@@ -15,7 +15,7 @@ from geinfer.data.binding import Bound
 from geinfer.data.frames import header_key
 from geinfer.data.observations import Observations
 from geinfer.data.roles import GROUP_ROLES
-from geinfer.data.vectors import Vector
+from geinfer.data.vectors import Vector, as_vector
 from geinfer.estimators.risk import Undeclared, bind
 from geinfer.options import Options
 from geinfer.stats.designs.base import NoIntervalError, centred_within
@@ -303,7 +303,7 @@ def _is_counter(name: str, cells: Vector) -> bool:
 def _is_sorted(cells: Vector) -> bool:
     """Whether the values only rise or only fall, or each come in a single block."""
     series = pd.Series(cells, copy=False).dropna()
-    if len(series) <= len(cells) / 2 or (codes := _codes(series.array)) is None:
+    if len(series) <= len(cells) / 2 or (codes := _codes(as_vector(series, "cells"))) is None:
         return False
     monotonic = series.is_monotonic_increasing != series.is_monotonic_decreasing
     return monotonic or _come_in_blocks([codes])

@@ -83,7 +83,7 @@ def verify_summary(
         for value in _values(_content(saved), _content(again), ()):
             if not earlier:
                 binding.append(_with_earlier_names(value, source, again.provenance))
-            elif value.old is not _ABSENT and not value.is_prose and value.steps[:2] != _FINDINGS:
+            elif value.carries_over:
                 (revisable if value.depends_on_methods else binding).append(value)
         if earlier and again.verdict != saved.verdict:
             problems.append(_why_the_verdict_fell(saved, again))
@@ -117,6 +117,12 @@ class _Value(NamedTuple):
         return not _PROSE.isdisjoint(self.steps)
 
     @property
+    def carries_over(self) -> bool:
+        """Whether another release reported this figure, so that the two can be compared."""
+        worded = self.is_prose or self.steps[-1] == "method" or self.steps[:2] == _FINDINGS
+        return not (worded or self.old is _ABSENT or self.old is None)
+
+    @property
     def depends_on_methods(self) -> bool:
         """False for the counts and points, on which every release must agree."""
         section, name = self.steps[0], self.steps[-1]
@@ -124,7 +130,7 @@ class _Value(NamedTuple):
             # A summary withholds the labels that are each row's own text.
             return section == "class_counts" and self.new is _ABSENT
         # Which rows are flagged and how a curve is smoothed are matters of method too.
-        if self.old is None or not {"leak_effect", "curve"}.isdisjoint(self.steps):
+        if not {"leak_effect", "curve"}.isdisjoint(self.steps):
             return True
         return section not in _SECTIONS_OF_POINTS or name not in _POINTS_AND_COUNTS
 

@@ -47,6 +47,7 @@ def test_a_bound_that_has_since_changed_is_listed():
         == gi.summarize("test.csv", **REQUESTS["met"]).requirements[0].bound
     )
     assert change.field in str(result)
+    assert [c for c in result.changes if c.saved == "null" or c.field.endswith("method")] == []
 
 
 @pytest.mark.parametrize(
