@@ -22,7 +22,8 @@ AMOUNTS = ("bias", "wape", "smape", "rmsle")
 
 def _read(file: str, **roles: str) -> pd.DataFrame:
     frame = pd.read_csv(REAL_DATA / file)
-    return pd.DataFrame({role: frame.eval(formula) for role, formula in roles.items()})
+    columns = {role: frame.eval(formula, engine="python") for role, formula in roles.items()}
+    return pd.DataFrame(columns)
 
 
 def _gusto() -> pd.DataFrame:
