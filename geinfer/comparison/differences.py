@@ -533,7 +533,8 @@ def _studentized(paired: _Paired, spread: Spread) -> dict[str, Any]:
     )
     if statistic.own_interval == "auc" and paired.simple:
         # DeLong's normal quantile is too short where a class has only a handful of rows.
-        fewest = paired.first.smallest_class
+        if (fewest := paired.first.smallest_class) < 2:
+            return {"notes": ("No interval: the difference rests on one row of a class.",)}
         df = fewest - 1 if fewest < _FEW_ROWS else None
         test = replace(test, method="paired DeLong, widened away from zero", df=df, skew=0.0)
     try:

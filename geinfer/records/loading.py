@@ -108,7 +108,7 @@ def read_record(path: PathLike, kind: type[R]) -> R:
 
     _refuse(path, list(_non_finite(content, "")))
     for step in range(version, FORMAT_VERSION):
-        for migration in MIGRATIONS[step]:
+        for migration in MIGRATIONS.get(step, ()):
             for part in _objects(content):
                 migration(part)
     try:

@@ -74,8 +74,11 @@ def test_a_saved_record_that_lost_any_field_is_refused(file, tmp_path):
             gi.load(tmp_path / "damaged.json")
 
 
-def test_every_kind_of_record_is_pinned():
-    assert {json.loads(file.read_text())["kind"] for file in SAVED} == set(KINDS)
+@pytest.mark.parametrize("folder", sorted(HERE.glob("format_*")), ids=lambda folder: folder.name)
+def test_every_kind_of_record_is_pinned(folder):
+    saved = [json.loads(file.read_text()) for file in folder.glob("*.json")]
+    assert {each["kind"] for each in saved} == set(KINDS)
+    assert {f"format_{each['format_version']}" for each in saved} == {folder.name}
 
 
 def test_the_reference_names_everything_public():

@@ -251,7 +251,7 @@ def cautions(sample: BaseSample, spread: Spread | None) -> Iterator[Note]:
         yield from _short_series(sample, spread)
     if sample.design.name == "iid":
         yield from _uneven_weights(sample.statistic.weight_totals)
-    if not sample.statistic.can_pad:
+    if not (sample.statistic.can_pad or np.isfinite(sample.statistic.bounds).all()):
         yield from _few_rows(sample, spread)
         yield from _training_extreme(sample, spread)
 

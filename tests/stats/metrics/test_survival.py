@@ -188,3 +188,13 @@ def test_the_published_gbsg_validation(real_data):
         assert (interval.low, interval.high) == pytest.approx(ends, abs=0.01)
     for name, published in {"observed_over_expected": 1.0174, "cox_slope": 1.0562}.items():
         assert estimate(table, name, horizon=5).point == pytest.approx(published, abs=5e-4)
+
+
+def test_models_are_not_told_apart_by_a_single_event(tmp_path):
+    table = cohort(40).assign(event=np.arange(40) == 0, years=np.arange(1.0, 41))
+    models = {"risk": table, "reversed": table.assign(risk=1 - table["risk"])}
+    result = gi.compare(models, metric="uno_c", n_resamples=0, independent=True, **ROLES)
+    pair = result.pair("risk", "reversed")
+    assert (pair.interval, pair.p_value) == (None, None)
+    result.save(tmp_path / "saved.json")
+    assert gi.load(tmp_path / "saved.json") == result
