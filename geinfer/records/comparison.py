@@ -678,7 +678,7 @@ def _document_of(comparison: Comparison, *, whole: bool) -> Document:
     data = like._data_in_words()
     if comparison.tasks:
         data = f"{counted(len(comparison.tasks), 'task')} and {counted(like.n, 'row')}"
-    return Document(f"{models} compared by {comparison.metric} on {data}", blocks)
+    return Document(f"{comparison.metric}: {models} on {data}", blocks)
 
 
 def _more(count: int) -> str:
