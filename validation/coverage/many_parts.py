@@ -75,7 +75,7 @@ def averages():
     )
     return cells + [
         cell(
-            f"{metric}, 50 strata of 20", metric, partial(_in_strata, draw, 50, 20), truth, runs=100
+            f"{metric}, 50 strata of 20", metric, partial(_in_strata, draw, 50, 20), truth, runs=400
         )
         for metric, draw, truth in (
             ("r2", fitted, lambda: 0.5),
