@@ -73,18 +73,22 @@ def _real(results):
 
 def _heavy_tails(results):
     rows = [
-        [case.table, case.n, *(f"{cell[key]:.3f}" for key in ("covered", "clt")), width]
+        [case.table, case.n, *(f"{cell[key]:.3f}" for key in ("covered", "clt")), width, share]
         for case in real.CHOSEN_ON
+        for share in [f"{results[f'worst row, {case.name}']:.0%}"]
         for cell in [_on_table(results, case)]
         for width in [f"{cell['width']:.1f}"]
     ]
+    headers = ("Table", "Rows", "Coverage", "`clt` covers", "Width over `clt`'s")
     return (
         "### Tables with extreme labels",
         "In these tables a few rows carry much of the squared error, and a small sample often has "
         "none of them. The interval allows for a loss well beyond the largest that it saw, but it "
-        "can't allow for every size. They were picked as hard cases and helped to choose the "
-        f"default. Each has {real.CHOSEN_ON[0].runs} runs of the linear model's mse.",
-        table(("Table", "Rows", "Coverage", "`clt` covers", "Width over `clt`'s"), rows),
+        "can't allow for every size. **Where one row of thousands carries nearly all the error, it "
+        "usually misses.** The last column is that row's share. These tables were picked as hard "
+        f"cases and helped to choose the default. Each has {real.CHOSEN_ON[0].runs} runs of the "
+        "linear model's mse.",
+        table((*headers, "Worst row's share"), rows),
     )
 
 

@@ -77,6 +77,15 @@ def measured(case):
     return found
 
 
+def worst_share(case):
+    """The median share of a fitted model's risk that its one worst row of the table carries."""
+    fit, X, y = _population(case.table, case.learner)
+    samples = generator_for(case.name).integers(len(y), size=(case.runs, case.n))
+    losses = ((y - fit(X[rows], y[rows])(X)) ** 2 for rows in samples)
+    return float(np.median([each.max() / each.sum() for each in losses]))
+
+
 def cells():
     """The cells."""
-    return {case.name: partial(measured, case) for case in (*CHOSEN_ON, *HELD_BACK)}
+    found = {case.name: partial(measured, case) for case in (*CHOSEN_ON, *HELD_BACK)}
+    return found | {f"worst row, {case.name}": partial(worst_share, case) for case in CHOSEN_ON}
