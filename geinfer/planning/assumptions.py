@@ -89,8 +89,8 @@ class Assumed:
     """Otherwise, what decides the unseen row that the interval will allow for."""
     unseen: tuple[float, float] = (0.0, 0.0)
     """How much larger the pilot's own interval shows that row to be, at each end."""
-    rate_rows: float | None = None
-    """From a pilot, how many independent rows `rate` rests on."""
+    pilot_rows: float | None = None
+    """From a pilot, how many independent rows `rate` or `mean` rests on."""
     caution: float = 1.0
     """From a pilot, by what factor the variance may well exceed the one seen."""
     most_df: float = math.inf
@@ -115,10 +115,17 @@ class Assumed:
 
     def rate_toward(self, target: float, tail: float = _UNLUCKY) -> "Assumed":
         """A pilot's rate, moved toward the target as far as its exact bound at this tail."""
-        if self.rate is None or self.rate_rows is None:
+        if self.rate is None or self.pilot_rows is None:
             return self
-        low, high = powers.rate_ends(self.rate, self.rate_rows, tail)
+        low, high = powers.rate_ends(self.rate, self.pilot_rows, tail)
         return replace(self, rate=min(max(target, low), high))
+
+    def mean_toward(self, target: float) -> "Assumed":
+        """A pilot's mean, moved toward the target as far as bad luck may have kept it away."""
+        if self.mean is None or self.sd is None or self.pilot_rows is None:
+            return self
+        far = Level(_UNLUCKY).quantile() * self.sd * math.sqrt(self.caution / self.pilot_rows)
+        return replace(self, mean=min(max(target, self.mean - far), self.mean + far))
 
     def noting(self, note: str) -> "Assumed":
         """The same, with one more note."""
@@ -153,8 +160,7 @@ def from_pilot(pilot: GEEstimate | Pair) -> Assumed:
     rows = pilot.n / assumed.design_effect
     if isinstance(pilot, GEEstimate) and pilot.proxy is not None:
         rows = pilot.proxy.n_labelled
-    if assumed.rate is not None:
-        assumed = replace(assumed, rate_rows=rows)
+    assumed = replace(assumed, pilot_rows=rows)
     if assumed.disagreement is not None:
         most = powers.rate_ends(assumed.disagreement, rows, _UNLUCKY)[1]
         assumed = replace(assumed, disagreement=most)
@@ -261,9 +267,9 @@ def _unseen_rows(pilot: GEEstimate | Pair, most_df: float) -> FloatArray:
     )
     plain = level.quantile(min(pilot.df or max(pilot.n_units - 1, 1), most_df)) * pilot.std_error
     for side, open_when in enumerate(("less", "greater")):
-        reach = abs((pilot.interval.low, pilot.interval.high)[side] - pilot.point)
-        if pilot.alternative != open_when and reach > plain:
-            steps[side] = (reach - plain**2 / reach) / level.quantile() ** 2
+        far = abs((pilot.interval.low, pilot.interval.high)[side] - pilot.point)
+        if pilot.alternative != open_when and far > plain:
+            steps[side] = (far - plain**2 / far) / level.quantile() ** 2
     return steps
 
 

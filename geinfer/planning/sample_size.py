@@ -352,9 +352,12 @@ def plan_threshold(
     if assumed.rate is None and assumed.mean is None and errors is None:
         assumed = assumed.noting("To allow for errors, give the rate that you expect.")
     level = 1 - options.tail if alternative == "two-sided" else options.confidence_level
+    # The rows needed soar as the truth nears the threshold, so it moves at most halfway.
     if assumed.rate is not None:
-        # The rows needed soar as a rate nears the threshold, so the bound is a mild one.
+        # An exact bound is cautious already, so this one is mild.
         assumed = assumed.rate_toward((assumed.rate + threshold) / 2, _MILD_TAIL)
+    elif assumed.mean is not None:
+        assumed = assumed.mean_toward((assumed.mean + threshold) / 2)
     planner = Planner(assumed, Options(confidence_level=level, alternative=side))
     plan = planner.for_threshold(threshold, power, errors)
     return replace(plan, confidence_level=options.confidence_level, alternative=alternative or side)

@@ -106,6 +106,16 @@ def test_a_small_pilot_plans_for_an_upper_bound_on_its_variance():
     assert gi.sample_size(difference=0.2, pilot=pilot).n == expected
 
 
+@pytest.mark.parametrize("limit", [0.2, 1.0])
+def test_a_pilots_mean_moves_to_its_bound_but_at_most_halfway_to_the_limit(limit):
+    values = stats.norm.ppf((np.arange(41) + 0.5) / 41)
+    plan = gi.sample_size(below=limit, pilot=estimate(values, independent=True))
+    bound = stats.norm.ppf(0.8) * stats.sem(values) * np.sqrt(20 / stats.chi2.ppf(0.2, 20))
+    assert float(plan.assumed.split()[3].rstrip(",")) == pytest.approx(
+        min(bound, limit / 2), rel=1e-3
+    )
+
+
 def test_a_recall_pilot_counts_the_negative_rows_too():
     y = errors(100, 1000)
     pilot = gi.estimate(y_true=y, y_pred=errors(90, 1000), metric="recall", n_resamples=0)

@@ -51,7 +51,7 @@ def _page(results: dict[str, Any]) -> list[str]:
     return [
         "# Comparisons and plans",
         "Written by `python -m validation.comparison`, which resumes where it stopped and takes "
-        "some minutes. Everything goes through the public functions, at 95%. "
+        "about half an hour. Everything goes through the public functions, at 95%. "
         "[The manual](../comparison.md) describes the methods.",
         "## False non-inferiority on real squared errors",
         "A table's model is set against least squares on half of its features, on the "
@@ -85,7 +85,7 @@ def _page(results: dict[str, Any]) -> list[str]:
             ),
         ),
         f"The rest are from {pairs.RUNS:,} runs each, so a figure near 0.95 has a standard error "
-        f"of 0.007; unbounded values have {pairs.UNBOUNDED_RUNS} runs, and 0.015. "
+        "of 0.007. "
         "Ratios are of the two models' error deviations. Scores for AUC are binormal. "
         "Groups have lognormal sizes with mean 20, and a latent correlation of 0.3 within them. "
         "The width is the median ratio to that of ±1.96 standard errors.",
@@ -150,7 +150,7 @@ def _page(results: dict[str, Any]) -> list[str]:
             ),
         ),
         f"Each of {power.PILOTS} small pilots gives a plan for a power of 0.8, which is tried once "
-        "(standard error 0.03). A pilot on the wrong side of the limit, or "
+        "(standard error 0.023). A pilot on the wrong side of the limit, or "
         "with no variation, gives no plan.",
         table(
             ["Goal and pilot", "Plans", "Median rows", "Reached"],

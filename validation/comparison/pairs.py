@@ -13,7 +13,7 @@ from scipy.stats import multinomial
 import geinfer as gi
 from validation.cells import generator_for
 
-RUNS, UNBOUNDED_RUNS = 1000, 200
+RUNS = 1000
 _MOST_DISAGREEMENTS = 22
 _EXPECTED_DISAGREEMENTS = np.arange(0.25, 8.01, 0.25)
 _SHARES_ONE_WAY = np.linspace(0.5, 1, 11)
@@ -54,15 +54,14 @@ Scenario = Callable[[np.random.Generator], tuple[float, dict]]
 def coverage(name: str, scenario: Scenario) -> dict[str, float]:
     """The interval's coverage, beside that of 1.96 standard errors, and their ratio of widths."""
     covered, plain, ratios = 0, 0, []
-    runs = UNBOUNDED_RUNS if any(word in name for word in ("squared", "Gaussian", "R2")) else RUNS
-    for run in range(runs):
+    for run in range(RUNS):
         truth, arguments = scenario(generator_for(name, run))
         pair = gi.compare(**arguments, n_resamples=0).pair("a", "b")
         covered += pair.interval is not None and truth in pair.interval
         plain += abs(pair.point - truth) <= 1.96 * (pair.std_error or 0)
         if pair.interval is not None and pair.std_error:
             ratios.append((pair.interval.high - pair.interval.low) / (3.92 * pair.std_error))
-    return {"covered": covered / runs, "plain": plain / runs, "width": float(np.median(ratios))}
+    return {"covered": covered / RUNS, "plain": plain / RUNS, "width": float(np.median(ratios))}
 
 
 def _correlated(generator: np.random.Generator, n: int, rho: float) -> np.ndarray:

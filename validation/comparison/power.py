@@ -12,7 +12,7 @@ import geinfer as gi
 from validation.cells import generator_for
 from validation.coverage import tables
 
-RUNS, ASSUMED_RUNS, PILOTS = 500, 4000, 150
+RUNS, ASSUMED_RUNS, PILOTS = 500, 4000, 300
 _PILOT_ROWS = 100_000
 _MOST_TRIED = 20_000
 _GROUP_SIZE, _ICC = 10, 0.1
@@ -100,13 +100,13 @@ def _gaps(generator: np.random.Generator, n: int, rho: float = 0, squared: bool 
     return {"models": models, "metric": "mean"} | ({"time": np.arange(n)} if rho else {})
 
 
-def _wages(generator: np.random.Generator, n: int) -> dict:
-    population = tables.population("AER/CPS1988")
+def _real(table: str, metric: str, generator: np.random.Generator, n: int) -> dict:
+    population = tables.population(table)
     rows = generator.integers(len(population.labels), size=n)
     return {
         "y_true": population.labels[rows],
         "y_pred": population.predictions[rows],
-        "metric": "mae",
+        "metric": metric,
     }
 
 
@@ -122,7 +122,19 @@ SMALL_PILOTS: dict[str, tuple[Source, dict, int]] = {
     ),
     "error of 0.05 below 0.1, 50 rows": (partial(_errors, rate=0.05), {"below": 0.1}, 50),
     "MSE of 1 below 1.5, 30 rows": (_squared, {"below": 1.5}, 30),
-    "MAE of real wages below 300, 100 rows": (_wages, {"below": 300}, 100),
+} | {
+    f"{table}, {metric} below {limit:,}, {rows} rows": (
+        partial(_real, table, metric),
+        {"below": limit},
+        rows,
+    )
+    for table, metric, limit, rows in (
+        ("AER/CPS1988", "mae", 300, 100),
+        ("causaldata/scorecard", "mae", 6250, 50),
+        ("Ecdat/VietNamH", "mse", 0.355, 50),
+        ("mosaicData/TenMileRace", "mse", 1_200_000, 50),
+        ("dplyr/storms", "mae", 18.8, 50),
+    )
 }
 
 
