@@ -25,6 +25,7 @@ def main() -> None:
         test.assign(y_prob=model.predict_proba(test[X.columns])[:, 1]),
         train=train,
         positive="malignant",
+        threshold=0.5,
         metrics=["auc", "recall", "specificity", "brier"],
         require=["auc >= 0.95", "sensitivity > 92%", "no leakage"],
         name="breast cancer classifier",

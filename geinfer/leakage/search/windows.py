@@ -62,8 +62,8 @@ def _shares_values(numbers: Sequence[Feature], table: RowTable) -> BoolArray:
     rows = table.some(np.arange(table.n), _PROBES)
     probes = np.array([feature.values[rows] for feature in numbers])
     for column, feature in enumerate(numbers):
-        values = np.unique(feature.values)
-        if len(values) >= _FEWEST_VALUES:
+        values = np.sort(feature.values)
+        if np.count_nonzero(values[1:] > values[:-1]) + 1 >= _FEWEST_VALUES:
             nearest = values[values.searchsorted(probes).clip(max=len(values) - 1)]
             shares[column] = (nearest == probes).mean(axis=1) >= 0.5
     return shares & shares.T
@@ -85,8 +85,9 @@ def _hashes(features: Sequence[Feature]) -> AnyArray:
 
 
 def _unrepeated(keys: AnyArray) -> AnyArray:
-    distinct, counts = np.unique(keys, return_counts=True)
-    return np.asarray(distinct[counts == 1])
+    ordered = np.sort(keys)
+    edges = np.r_[True, ordered[1:] != ordered[:-1], True]
+    return np.asarray(ordered[edges[1:] & edges[:-1]])
 
 
 def _linked(heads: AnyArray, tails: AnyArray, links: pd.Index) -> tuple[IntArray, IntArray]:
