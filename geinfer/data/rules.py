@@ -182,8 +182,8 @@ LABELLED = Rule(
 NUMBER = Rule(
     "number",
     "is not a number",
-    "Correct those cells, or give the column a numeric type. Write words such as pass and fail as "
-    "1 and 0.",
+    "Correct those cells, or give the column a numeric type. A word in any row of a file, used or "
+    "not, makes its whole column text. Write words such as pass and fail as 1 and 0.",
     _not_numbers,
 )
 STRING = Rule(
