@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeRegressor
+from statsmodels.discrete.discrete_model import Logit
 
 import geinfer as gi
 
@@ -13,8 +14,8 @@ QUICK = {"method": "optimism", "repeats": 20, "check_copies": False}
 
 
 def slope(y, chance):
-    log_odds = np.log(chance / (1 - chance))[:, None]
-    return LogisticRegression(C=1e12, tol=1e-10).fit(log_odds, y).coef_[0, 0]
+    terms = np.column_stack([np.ones(len(y)), np.log(chance / (1 - chance))])
+    return Logit(np.asarray(y, dtype=float), terms).fit(disp=False).params[1]
 
 
 @pytest.mark.parametrize(
