@@ -293,6 +293,5 @@ def test_a_planted_overlap_is_always_found(seed, copies, columns, same_ids):
     test = pd.concat([rows[100:], planted], ignore_index=True).iloc[:, ::-1]
     with pytest.warns(gi.LeakageWarning):
         result = gi.estimate(test.assign(y_pred=0), metric="error", train=train, n_resamples=0)
-    leaks = [each for each in result.independence.findings if each.status == "leak"]
-    assert {row for each in leaks for row in each.test_rows} == set(range(30, 30 + copies))
+    assert set(result.independence.flagged.test_row) == set(range(30, 30 + copies))
     assert "not a valid estimate" in " ".join(str(result).split())
