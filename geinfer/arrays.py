@@ -74,6 +74,12 @@ def rows_before(keys: Iterable[AnyArray], n: int) -> IntArray:
     return before
 
 
+def rows_by_code(codes: IntArray, n_codes: int = 0) -> list[IntArray]:
+    """For each code from 0, the rows that have it, in order. There are at least `n_codes`."""
+    edges = np.cumsum(np.bincount(codes, minlength=n_codes))[:-1]
+    return np.split(np.argsort(codes, kind="stable"), edges)
+
+
 def run_starts(sorted_keys: Sequence[AnyArray]) -> BoolArray:
     """Which of the sorted rows differ from the row before them."""
     starts = np.zeros(len(sorted_keys[0]), dtype=np.bool_)

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from geinfer.arrays import rows_by_code
 from geinfer.data.binding import Bound, bind
 from geinfer.data.frames import (
     Data,
@@ -109,11 +110,8 @@ class ModelSources:
         if "log" in whole.details:  # Its epochs are combined before rows are chosen.
             return {}
         keys = encode(whole.cells(self.named_in), kind="groups")
-        positions = pd.Series(keys.codes[0]).groupby(keys.codes[0]).indices
-        return {
-            str(name): replace(whole, selected=np.asarray(positions[code]))
-            for code, name in enumerate(keys.values)
-        }
+        parts = zip(keys.values, rows_by_code(keys.codes[0]), strict=False)
+        return {str(name): replace(whole, selected=rows) for name, rows in parts}
 
     def _require_same_keys(self, rows: Mapping[str, Bound], *, shared_labels: bool) -> None:
         """Refuse to pair by position where a column holds the same keys in another order."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import AnyArray, BoolArray, IntArray
+from geinfer.arrays import AnyArray, BoolArray, IntArray, run_starts
 from geinfer.data.keys import Kind, encode
 from geinfer.data.vectors import Vector, absent, as_vector, factorize
 from geinfer.distributed.exchange import exchange
@@ -102,8 +102,7 @@ def _present(keys: Vector, *, whole: bool) -> tuple[IntArray, Vector]:
 
 def _n_distinct(numbers: AnyArray) -> int:
     """Sorting is several times quicker than hashing."""
-    ordered = np.sort(numbers)
-    return len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+    return int(np.count_nonzero(run_starts([np.sort(numbers)])))
 
 
 def _candidates(*sides: Vector) -> list[BoolArray]:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from geinfer.arrays import FloatArray, IntArray, dot
+from geinfer.arrays import FloatArray, IntArray, dot, rows_by_code
 from geinfer.data.observations import Observations
 from geinfer.data.outcomes import VALUES
 from geinfer.errors import InputError, NotEstimableError
@@ -101,9 +101,8 @@ def equally_weighted(data: Observations, units: IntArray) -> Observations:
 def _mean_over_strata(metric: Metric, data: Observations) -> Combination:
     if data.strata is None:
         raise InputError("average_over='strata' needs strata=, to say what the strata are.")
-    edges = np.cumsum(np.bincount(data.strata))[:-1]
     parts = []
-    for rows in np.split(np.argsort(data.strata, kind="stable"), edges):
+    for rows in rows_by_code(data.strata):
         try:
             parts.append((bind(metric, data.take(rows)), rows))
         except NotEstimableError as error:

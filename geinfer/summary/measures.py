@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import IntArray
+from geinfer.arrays import IntArray, rows_by_code
 from geinfer.data.binding import Bound
 from geinfer.data.frames import Column
 from geinfer.data.keys import MISSING, encode
@@ -237,8 +237,7 @@ def _rows_by_label(
     labels = {int(code): names[code] for code in order} | {-1: _MISSING}
     places = {label: place for place, label in enumerate(dict.fromkeys(labels.values()))}
     place_of_row = np.array([places[labels[code]] for code in (*range(len(values)), -1)])[codes]
-    edges = np.cumsum(np.bincount(place_of_row, minlength=len(places)))[:-1]
-    parts = np.split(np.argsort(place_of_row, kind="stable"), edges)
+    parts = rows_by_code(place_of_row, len(places))
     return {label: part for label, part in zip(places, parts, strict=True) if len(part)}
 
 

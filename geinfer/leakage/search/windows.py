@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geinfer.arrays import AnyArray, BoolArray, IntArray
+from geinfer.arrays import AnyArray, BoolArray, IntArray, run_starts
 from geinfer.leakage.features import Feature
 from geinfer.leakage.table import RowTable, cell_hashes
 
@@ -86,7 +86,7 @@ def _hashes(features: Sequence[Feature]) -> AnyArray:
 
 def _unrepeated(keys: AnyArray) -> AnyArray:
     ordered = np.sort(keys)
-    edges = np.r_[True, ordered[1:] != ordered[:-1], True]
+    edges = np.append(run_starts([ordered]), True)
     return np.asarray(ordered[edges[1:] & edges[:-1]])
 
 
