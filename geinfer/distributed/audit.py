@@ -28,7 +28,7 @@ from geinfer.leakage.datasets import TEST, Dataset, SetRoles, named_training, sh
 from geinfer.leakage.evaluation import named_roles
 from geinfer.leakage.options import AuditOptions, Embargo
 from geinfer.leakage.runner import run_audit
-from geinfer.leakage.search.rows import equal_copies, row_copies
+from geinfer.leakage.search.rows import row_copies
 from geinfer.leakage.search.shared_keys import SharedKeys
 from geinfer.leakage.set_pair import EqualRows, Excerpt, Needs, Obstacle, SetPair, ids_of
 from geinfer.leakage.table import Pairs, cell_hashes, joined
@@ -140,17 +140,14 @@ class PartitionedPair(SetPair):
         excerpt = self.around(shared.pairs)
         unseen = self.n_train / len(excerpt.train_rows) * self.n_test / len(excerpt.test_rows)
         table = replace(excerpt.pair.table, unseen=unseen)
-        found = row_copies(table, planting=True)
-        matching, copies = equal_copies(table, found)
+        found = excerpt.pair.equal_rows_in(row_copies(table, planting=True))
         all_listed = len(shared.pairs) == shared.n_rows
-        return EqualRows(
-            copies=excerpt.outward(excerpt.pair.across(copies)),
-            n_copies=shared.counted(len(copies)),
-            n_matching=len(matching) if all_listed else shared.n_rows,
-            n_excess=found.n_excess * (found.n_excess <= len(matching)),
+        return replace(
+            found,
+            copies=excerpt.outward(found.copies),
+            n_copies=shared.counted(found.n_copies),
+            n_matching=found.n_matching if all_listed else shared.n_rows,
             all_judged=all_listed,
-            sensitivity=found.of_exact,
-            n_unexplained=min(found.n_unexplained, len(matching)),
             notes=() if all_listed else (SOME_LISTED,),
         )
 

@@ -202,11 +202,16 @@ class SetPair:
 
     def equal_rows(self) -> EqualRows:
         """The test rows that equal a training row. The sets must share some feature."""
-        if not self.table.within and only_copies_are_equal(self.table):
+        # A full audit searches anyway, so only a choice of checks has the search to save.
+        chosen = self.options.checks is not None
+        if chosen and not self.table.within and only_copies_are_equal(self.table):
             copies = self.across(self.table.equal_pairs)
             n = len(copies)
             return EqualRows(copies=copies, n_copies=n, n_matching=n, sensitivity={"exact": 1.0})
-        found = self.row_copies
+        return self.equal_rows_in(self.row_copies)
+
+    def equal_rows_in(self, found: RowCopies) -> EqualRows:
+        """The same, as one search of `table` judged them."""
         matching, copies = map(self.across, equal_copies(self.table, found))
         return EqualRows(
             copies=copies,
