@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -264,12 +264,11 @@ class CorrectedGap(Combination):
 
     labels_alone: Statistic
     """The same difference without the proxy."""
-    groups_fail: bool = True
-    """Whether they do in both statistics."""
 
     @property
     def own_interval(self) -> str:
-        return (PROXY if self.groups_fail else PROXY_BY_ROWS).name
+        groups_fail = cast(Corrected, self.terms[0].statistic).groups_fail
+        return (PROXY if groups_fail else PROXY_BY_ROWS).name
 
     @property
     def can_pad(self) -> bool:

@@ -126,7 +126,7 @@ def corrected_tests(
             for each in (first, second)
         )
         plain, alone = difference(a, b), difference(a.alone(), b.alone())
-        gap = CorrectedGap(plain.terms, plain.weights, plain.bounds, alone, groups_fail)
+        gap = CorrectedGap(plain.terms, plain.weights, plain.bounds, alone)
         return Inverted.of(replace(first, statistic=gap), method)
 
     grouped = first.design.name in ("clustered", "crossed")

@@ -267,9 +267,9 @@ def _unseen_rows(pilot: GEEstimate | Pair, most_df: float) -> FloatArray:
     )
     plain = level.quantile(min(pilot.df or max(pilot.n_units - 1, 1), most_df)) * pilot.std_error
     for side, open_when in enumerate(("less", "greater")):
-        far = abs((pilot.interval.low, pilot.interval.high)[side] - pilot.point)
-        if pilot.alternative != open_when and far > plain:
-            steps[side] = (far - plain**2 / far) / level.quantile() ** 2
+        reach = abs((pilot.interval.low, pilot.interval.high)[side] - pilot.point)
+        if pilot.alternative != open_when and reach > plain:
+            steps[side] = (reach - plain**2 / reach) / level.quantile() ** 2
     return steps
 
 
