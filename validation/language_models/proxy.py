@@ -78,6 +78,12 @@ CASES = {
 }
 
 
+def _whole_queries(queries: list[AnyArray], count: int, rng: Rng) -> tuple[AnyArray, AnyArray]:
+    """The rows of so many queries drawn with replacement, and which draw each row is of."""
+    parts = [queries[each] for each in rng.integers(len(queries), size=count)]
+    return np.concatenate(parts), np.repeat(np.arange(count), [len(part) for part in parts])
+
+
 def _drawn(
     population: pd.DataFrame, design: str, labels: int, rng: Rng
 ) -> tuple[pd.DataFrame, AnyArray, dict[str, Any]]:
@@ -86,9 +92,7 @@ def _drawn(
     roles: dict[str, Any] = {}
     if design == "group":
         queries = list(population.groupby("query").indices.values())
-        parts = [queries[each] for each in rng.integers(len(queries), size=len(queries))]
-        rows = np.concatenate(parts)
-        roles = {"group": np.repeat(np.arange(len(parts)), [len(part) for part in parts])}
+        rows, roles["group"] = _whole_queries(queries, len(queries), rng)
     if design == "whole":  # Neighbouring rows share a query, and so are alike.
         rows = (rows[: ROWS // 5, None] + np.arange(5)).ravel() % len(population)
         return population.iloc[rows], np.arange(ROWS) < labels, {"group": np.arange(ROWS) // 5}
@@ -173,9 +177,8 @@ def _grouped_pair(name: str) -> dict[str, float]:
     queries = list(population.groupby("query").indices.values())
     compare = partial(gi.compare, metric="mean", group="group", n_resamples=0)
     for run in range(GROUPED_RUNS):
-        parts = [queries[each] for each in rng.integers(len(queries), size=25)]
-        test = population.iloc[np.concatenate(parts)].reset_index(drop=True)
-        group = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        rows, group = _whole_queries(queries, 25, rng)
+        test = population.iloc[rows].reset_index(drop=True)
         labelled = group < 5 if whole else rng.permutation(len(test)) < 200
         models = {
             model: pd.DataFrame(
@@ -186,7 +189,7 @@ def _grouped_pair(name: str) -> dict[str, float]:
         found = compare(models, proxy="judge").pair("a", "b").interval
         covered += truth in (found or ())
         if found and run < GROUPED_RUNS // 5:
-            alone = compare({model: rows[labelled] for model, rows in models.items()})
+            alone = compare({model: own[labelled] for model, own in models.items()})
             widths.append([each.high - each.low for each in (found, alone.pairs[0].interval)])
     return {"covered": covered / GROUPED_RUNS, "width": float(np.divide(*np.mean(widths, axis=0)))}
 

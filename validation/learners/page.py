@@ -72,13 +72,11 @@ def _real(results):
 
 
 def _heavy_tails(results):
-    rows = [
-        [case.table, case.n, *(f"{cell[key]:.3f}" for key in ("covered", "clt")), width, share]
-        for case in real.CHOSEN_ON
-        for share in [f"{results[f'worst row, {case.name}']:.0%}"]
-        for cell in [_on_table(results, case)]
-        for width in [f"{cell['width']:.1f}"]
-    ]
+    rows = []
+    for case in real.CHOSEN_ON:
+        cell, share = _on_table(results, case), results[f"worst row, {case.name}"]
+        covered = (f"{cell[key]:.3f}" for key in ("covered", "clt"))
+        rows.append([case.table, case.n, *covered, f"{cell['width']:.1f}", f"{share:.0%}"])
     headers = ("Table", "Rows", "Coverage", "`clt` covers", "Width over `clt`'s")
     return (
         "### Tables with extreme labels",
